@@ -1,0 +1,1 @@
+"""The commands, one module for each job. Each imports its job only when it runs."""

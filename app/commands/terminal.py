@@ -1,0 +1,61 @@
+"""What all commands share: their common options, progress on standard error, and output."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from controllers.progress import Progress, Report
+from controllers.workspace import ENVIRONMENT_VARIABLE, Workspace
+
+WorkspaceOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--workspace",
+        metavar="FOLDER",
+        help=f"Where runs are stored. Default: {ENVIRONMENT_VARIABLE}, else your data folder.",
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+_LOG_INTERVAL_S = 5.0
+
+
+def workspace_for(context: typer.Context, folder: Path | None) -> Workspace:
+    """`--workspace` may come before or after the command's name."""
+    return Workspace.find(folder or context.find_root().params.get("workspace"))
+
+
+def finish(result: object, text: str, as_json: bool) -> None:
+    print(json.dumps(result, default=str) if as_json else text)
+
+
+@contextmanager
+def shown_progress() -> Iterator[Report]:
+    """A bar on a terminal. Into a file or a pipe, a line every few seconds."""
+    if not sys.stderr.isatty():
+        next_line_s = 0.0
+
+        def log(progress: Progress) -> None:
+            nonlocal next_line_s
+            if time.monotonic() >= next_line_s:
+                next_line_s = time.monotonic() + _LOG_INTERVAL_S
+                print(progress.note, file=sys.stderr)
+
+        yield log
+        return
+
+    from rich import console, progress
+
+    note = progress.TextColumn("{task.description}", markup=False)
+    columns = (note, progress.BarColumn(), progress.TimeRemainingColumn())
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+        line = bar.add_task("Starting", total=None)
+        yield lambda now: bar.update(
+            line, description=now.note, completed=now.done, total=now.total or None
+        )

@@ -1,0 +1,94 @@
+"""One arrangement of the docks for each task, remembered between starts."""
+
+import itertools
+from dataclasses import dataclass
+
+from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtWidgets import QMainWindow
+
+from widgets.dock import Dock
+
+# A saved layout of another version is set aside for the default one.
+VERSION = 1
+
+_Tabs = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Layout:
+    icon: str
+    tip: str
+    columns: dict[tuple[_Tabs, ...], int]
+    """Left to right: each column's cells from the top, and its share of the width in percent."""
+    heights: dict[str, int]
+    """The share of its column, in percent, for the first tab of each cell."""
+
+
+LAYOUTS = {
+    "Drive": Layout(
+        "gamepad-variant",
+        "Connect a device and drive it",
+        {(("Connection",), ("Log",)): 32, (("Arena",), ("Camera",)): 68},
+        {"Connection": 75, "Log": 25, "Arena": 55, "Camera": 45},
+    ),
+    "Evolve": Layout(
+        "dna",
+        "Evolve pilots, and look inside them",
+        {(("Evolution", "Genome"),): 64, (("Arena",), ("Camera", "Connection")): 36},
+        {"Arena": 54, "Camera": 46},
+    ),
+}
+FIRST = "Evolve"
+
+
+class Layouts:
+    def __init__(self, window: QMainWindow, docks: dict[str, Dock], settings: QSettings) -> None:
+        self._window, self._docks, self._settings = window, docks, settings
+        last = settings.value("layout")
+        self.current = last if isinstance(last, str) and last in LAYOUTS else FIRST
+
+    def switch(self, name: str) -> None:
+        self.save()
+        self.current = name
+        self.restore()
+
+    def save(self) -> None:
+        self._settings.setValue("layout", self.current)
+        self._settings.setValue(f"layouts/{self.current}", self._window.saveState(VERSION))
+
+    def restore(self) -> None:
+        state = self._settings.value(f"layouts/{self.current}")
+        if not (isinstance(state, QByteArray) and self._window.restoreState(state, VERSION)):
+            self.reset()
+
+    def reset(self) -> None:
+        window, layout = self._window, LAYOUTS[self.current]
+        for dock in self._docks.values():
+            dock.setFloating(False)
+            window.removeDockWidget(dock)
+        tops = [self._docks[cells[0][0]] for cells in layout.columns]
+        for top in tops:
+            window.addDockWidget(
+                Qt.DockWidgetArea.LeftDockWidgetArea, top, Qt.Orientation.Horizontal
+            )
+            top.show()
+        for cells in layout.columns:
+            fronts = [self._docks[tabs[0]] for tabs in cells]
+            for above, below in itertools.pairwise(fronts):
+                window.splitDockWidget(above, below, Qt.Orientation.Vertical)
+                below.show()
+            for front, tabs in zip(fronts, cells, strict=True):
+                for name in tabs[1:]:
+                    window.tabifyDockWidget(front, self._docks[name])
+                    self._docks[name].show()
+                front.raise_()
+        for dock in self._docks.values():
+            if window.dockWidgetArea(dock) is Qt.DockWidgetArea.NoDockWidgetArea:
+                window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
+                dock.hide()
+
+        widths = [window.width() * share // 100 for share in layout.columns.values()]
+        window.resizeDocks(tops, widths, Qt.Orientation.Horizontal)
+        heights = [window.height() * share // 100 for share in layout.heights.values()]
+        cells_shown = [self._docks[name] for name in layout.heights]
+        window.resizeDocks(cells_shown, heights, Qt.Orientation.Vertical)

@@ -1,0 +1,34 @@
+"""Space and Esc as the emergency stop, wherever the focus is."""
+
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
+from PySide6.QtGui import QKeyEvent
+
+from controllers.station import Station
+
+_STOP_KEYS = (Qt.Key.Key_Space, Qt.Key.Key_Escape)
+
+
+class StopKeys(QObject):
+    """While no motor is under command, both keys keep their usual meaning."""
+
+    def __init__(self, station: Station, parent: QObject) -> None:
+        super().__init__(parent)
+        self._station = station
+        self._held: set[int] = set()
+        if application := QCoreApplication.instance():
+            application.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not isinstance(event, QKeyEvent) or event.key() not in _STOP_KEYS:
+            return False
+        releasing = event.type() is QEvent.Type.KeyRelease
+        if not releasing and self._station.under_command:
+            self._station.stop.press()
+            self._held.add(event.key())
+        # The rest of that key stroke must not reach a button, least of all the one that releases.
+        swallowed = event.key() in self._held
+        if releasing and not event.isAutoRepeat():
+            self._held.discard(event.key())
+        if swallowed:
+            event.accept()
+        return swallowed

@@ -1,0 +1,134 @@
+"""The main window: its docks, toolbar, menus and status bar."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
+from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar
+
+from app.layouts import LAYOUTS, Layouts
+from app.station_bar import Banner, StationBar
+from app.stop_keys import StopKeys
+from controllers.evolution.controller import EvolutionController
+from controllers.journal import Journal
+from controllers.station import Station
+from widgets.arena import ArenaPanel
+from widgets.camera import CameraPanel
+from widgets.connection.panel import ConnectionPanel
+from widgets.dock import Dock, Panel
+from widgets.evolution.panel import EvolutionPanel
+from widgets.genome.panel import GenomePanel
+from widgets.log import LogPanel
+from widgets.views.controls import readout
+from widgets.views.task_bar import TaskBar
+from widgets.views.theme import BLUE, icon
+
+_REFRESH_MS = 100
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, station: Station, journal: Journal) -> None:
+        super().__init__(animated=False, dockNestingEnabled=True)
+        self.setWindowTitle("Lobula")
+        self.setWindowIcon(icon("bee", BLUE))
+        self.station = station
+        self.evolution = evolution = EvolutionController(station)
+        panels: dict[str, Callable[[], Panel]] = {
+            "Connection": lambda: ConnectionPanel(station),
+            "Camera": lambda: CameraPanel(station, evolution.lab),
+            "Arena": lambda: ArenaPanel(station),
+            "Evolution": lambda: EvolutionPanel(station, evolution, partial(self.reveal, "Genome")),
+            "Genome": lambda: GenomePanel(evolution),
+            "Log": lambda: LogPanel(journal),
+        }
+        self.docks = {title: Dock(title, build, self) for title, build in panels.items()}
+        path = station.workspace.folder / "window.ini"
+        self._settings = QSettings(str(path), QSettings.Format.IniFormat, self)
+        self.layouts = Layouts(self, self.docks, self._settings)
+        self._stop_keys = StopKeys(station, self)
+        self._make_bars()
+        self._make_menus()
+
+        geometry = self._settings.value("geometry")
+        if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
+            self.resize(self.screen().availableSize().boundedTo(QSize(1366, 768)))
+        self.layouts.restore()
+        self._timer = QTimer(self, interval=_REFRESH_MS)
+        self._timer.timeout.connect(self._refresh)
+        self._timer.start()
+        self._refresh()
+
+    def start(self) -> None:
+        """Begin the background work of a first screen. Call it once the window is up."""
+        if not self.station.connections:
+            self.station.connect_simulated("khepera")
+        self.evolution.prepare()
+
+    def reveal(self, title: str) -> None:
+        self.docks[title].show()
+        self.docks[title].raise_()
+
+    def createPopupMenu(self) -> QMenu:
+        """Without Qt's entries for toolbars, which could hide the emergency stop."""
+        menu = QMenu(self)
+        menu.addActions([dock.toggleViewAction() for dock in self.docks.values()])
+        return menu
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        for connection in self.station.connections:
+            self.station.disconnect(connection)
+        self._timer.stop()
+        self.layouts.save()
+        self._settings.setValue("geometry", self.saveGeometry())
+        self._settings.sync()
+        super().closeEvent(event)
+
+    def _toolbar(self, name: str) -> QToolBar:
+        bar = QToolBar(name, self, movable=False)
+        bar.setObjectName(name)
+        bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.addToolBar(bar)
+        self.addToolBarBreak()
+        return bar
+
+    def _make_bars(self) -> None:
+        self.toolbar, group = self._toolbar("Tasks"), QActionGroup(self)
+        self.layout_actions: dict[str, QAction] = {}
+        for number, (name, layout) in enumerate(LAYOUTS.items(), 1):
+            action = self.layout_actions[name] = group.addAction(icon(layout.icon), name)
+            action.setCheckable(True)
+            action.setChecked(name == self.layouts.current)
+            action.setShortcut(QKeySequence(f"Ctrl+{number}"))
+            action.setToolTip(f"{layout.tip} (Ctrl+{number})")
+            action.triggered.connect(lambda _=False, name=name: self.layouts.switch(name))
+        self.toolbar.addActions(group.actions())
+        self.station_bar = StationBar(self.station)
+        self.toolbar.addWidget(self.station_bar)
+        self.banner, self._banner_bar = Banner(self.station), self._toolbar("Banner")
+        self._banner_bar.addWidget(self.banner)
+
+        self.status, self.task_bar = readout(), TaskBar(pausable=False)
+        self.statusBar().addWidget(self.status, 1)
+        self.statusBar().addPermanentWidget(self.task_bar)
+        self.statusBar().setFixedHeight(self.task_bar.sizeHint().height() + 4)
+
+    def _make_menus(self) -> None:
+        self.menuBar().addMenu("&File").addAction("&Quit", QKeySequence("Ctrl+Q"), self.close)
+        view = self.menuBar().addMenu("&View")
+        view.addActions(list(self.layout_actions.values()))
+        self.reset_layout = view.addAction("&Reset this layout", self.layouts.reset)
+        view.addSeparator()
+        for dock in self.docks.values():
+            view.addAction(dock.toggleViewAction())
+            dock.toggleViewAction().triggered.connect(lambda _=False, dock=dock: dock.raise_())
+
+    def _refresh(self) -> None:
+        self.station_bar.refresh()
+        self._banner_bar.setVisible(self.banner.refresh())
+        self.task_bar.follow(next((task for task in self.station.tasks.active if task.title), None))
+        steering = [
+            f"{loop.job.title} is running on {loop.connection.name}." for loop in self.station.loops
+        ]
+        hint = ["Space or Esc stops every motor."] * self.station.under_command
+        self.status.setText(" ".join(steering + hint))

@@ -1,0 +1,1 @@
+"""The control loop, safety, long work, the workspace and one package per job. No Qt."""

@@ -1,0 +1,91 @@
+"""The TOML and JSON files that users edit: checked field by field, with errors that name it."""
+
+import difflib
+import json
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from controllers.files import read_bytes
+from drivers.errors import LobulaError
+
+_MOST_SHOWN = 40
+
+
+class Section(BaseModel):
+    """A table of fields. Their names may be in any letter case; an unknown one is an error."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_fields(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        fields = {}
+        for written, value in given.items():
+            name = written.strip().lower().replace("-", "_")
+            if name not in cls.model_fields:
+                guess = difflib.get_close_matches(name, cls.model_fields, n=1)
+                hint = f"Did you mean {guess[0]}" if guess else "Is it in the right section"
+                raise ValueError(f"unknown field {written[:_MOST_SHOWN]!r}. {hint}?")
+            if name in fields:
+                raise ValueError(f"{name} is given twice")
+            fields[name] = value
+        return fields
+
+    @classmethod
+    def checked(cls, fields: object, source: object) -> Self:
+        """Raises `LobulaError`, naming the source and the first field that is wrong."""
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            raise LobulaError(f"{source}: {_describe(error.errors()[0])}") from None
+
+    @classmethod
+    def from_toml(cls, path: Path) -> Self:
+        return cls.checked(
+            _parse(path, "TOML", lambda raw: tomllib.loads(raw.decode("utf-8-sig"))), path
+        )
+
+    @classmethod
+    def from_json(cls, path: Path) -> Self:
+        return cls.checked(_parse(path, "JSON", json.loads), path)
+
+
+def check_version(document: Any, current: int) -> Any:
+    """For a validator that runs first, since a newer document's other fields may be unknown."""
+    found = document.get("version") if isinstance(document, dict) else None
+    if isinstance(found, int) and found > current:
+        raise ValueError(f"version: {found} is from a newer Lobula. Upgrade Lobula to open it")
+    return document
+
+
+def _parse(path: Path, language: str, parse: Callable[[bytes], object]) -> object:
+    try:
+        return parse(read_bytes(path))
+    except UnicodeDecodeError:
+        raise LobulaError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise LobulaError(f"{path} is nested too deeply.") from None
+    except ValueError as error:
+        raise LobulaError(f"{path} is not valid {language}: {error}.") from None
+
+
+def _describe(error: ErrorDetails) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"])
+    place = "".join(steps).removeprefix(".")
+    if error["type"] == "value_error":
+        problem = error["msg"].removeprefix("Value error, ")
+    elif error["type"] == "missing":
+        problem = "is missing"
+    elif error["type"] == "model_type":
+        problem = "should be a table of named fields"
+    else:
+        problem = f"{error['msg'].removeprefix('Input ')}, not {error['input']!r:.{_MOST_SHOWN}}"
+    sentence = problem if problem.endswith("?") else f"{problem}."
+    return f"{place}: {sentence}" if place else sentence

@@ -1,0 +1,91 @@
+"""Testing one genome on new simulated trials."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import numpy.typing as npt
+
+from controllers.evolution.genome import Genome
+from controllers.evolution.recipe import MAX_TRIAL_S
+from controllers.evolution.trials import TrialRunner
+from controllers.files import replacing
+from controllers.progress import Progress, Report, unwatched
+from drivers.address import Address
+from drivers.errors import LobulaError
+from drivers.sim.bodies import PERIOD_S, body_at
+
+MAX_TRIALS = 1_000_000
+
+_EVALUATION = 3  # a stream of seeds that evolution never uses
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Means over the trials."""
+
+    trials: int
+    seconds: float
+    fitness: float
+    fitness_error: float
+    """The standard error of `fitness`."""
+    speed_m_s: float
+    clean_share: float
+    """The share of trials that never touched a wall."""
+
+
+def _write_trace(file: TextIO, first_trial: int, trace: npt.NDArray[np.float32]) -> None:
+    times = [f"{(cycle + 1) * PERIOD_S:.1f}" for cycle in range(trace.shape[1])]
+    for trial, steps in enumerate(trace, first_trial):
+        # One format for the whole trial is three times as quick as one for each row.
+        rows = "".join(f"{trial},{time},%.5f,%.5f,%.4f,%d\n" for time in times)
+        file.write(rows % tuple(steps.ravel().tolist()))
+
+
+def evaluate(
+    genome: Genome,
+    uri: str | None = None,
+    trials: int = 100,
+    seconds: float | None = None,
+    seed: int = 0,
+    scramble_vision: bool = False,
+    trace: Path | None = None,
+    report: Report = unwatched,
+) -> Evaluation:
+    """Run trials in the standard room. The robot and their length default to the genome's own.
+
+    One seed gives every genome the same rooms and starts. `trace` is a CSV file to write.
+    """
+    robot = body_at(Address.parse(uri)) if uri else genome.robot
+    seconds = genome.recipe.trials.seconds if seconds is None else seconds
+    if not 1 <= trials <= MAX_TRIALS:
+        raise LobulaError(f"trials must be from 1 to {MAX_TRIALS:,}.")
+    if not PERIOD_S <= seconds <= MAX_TRIAL_S:
+        raise LobulaError(f"seconds must be from {PERIOD_S} to {MAX_TRIAL_S}.")
+
+    blocks, done = [], 0
+    with ExitStack() as stack:
+        if trace:
+            draft = stack.enter_context(replacing(trace))
+            file = stack.enter_context(draft.open("w", encoding="utf-8"))
+            file.write("trial,t,x,y,heading,contact\n")
+        runner = TrialRunner(
+            genome.recipe, robot, seconds, scrambled=scramble_vision, traced=bool(trace)
+        )
+        for block in stack.enter_context(runner).run(genome.wiring, trials, (seed, _EVALUATION)):
+            report(Progress(done, trials, f"Trial {done + 1} of {trials}"))
+            if trace:
+                _write_trace(file, done, block.trace)
+            blocks.append(block.scores)
+            done += len(block.scores)
+    fitness, speed_m_s, clean = np.concatenate(blocks).astype(float).T
+    return Evaluation(
+        trials=trials,
+        seconds=seconds,
+        fitness=float(fitness.mean()),
+        fitness_error=float(fitness.std() / np.sqrt(max(trials - 1, 1))),
+        speed_m_s=float(speed_m_s.mean()),
+        clean_share=float(clean.mean()),
+    )

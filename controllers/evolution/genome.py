@@ -1,0 +1,135 @@
+"""One network with all that is needed to run it, and its JSON file."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from controllers.documents import Section, check_version
+from controllers.evolution.catalogue import MOTOR_NEURONS
+from controllers.evolution.recipe import Recipe
+from controllers.evolution.wiring import Wiring
+from controllers.files import write_text
+from drivers.sim.bodies import BODIES
+
+FORMAT = "lobula-genome"
+VERSION = 1
+
+
+class Neuron(Section):
+    sign: Literal[1, -1]
+    silenced: bool = False
+    from_neurons: tuple[Literal[0, 1], ...]
+    from_receptors: tuple[Literal[0, 1], ...]
+
+
+class Genome(Section):
+    """Immutable: an edit returns a new one."""
+
+    format: str
+    version: int = Field(ge=1)
+    name: str = Field(max_length=200)
+    robot: str
+    recipe: Recipe
+    neurons: tuple[Neuron, ...]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _not_newer(cls, given: Any) -> Any:
+        return check_version(given, VERSION)
+
+    @field_validator("format")
+    @classmethod
+    def _is_a_genome(cls, found: str) -> str:
+        if found != FORMAT:
+            raise ValueError(f"should be '{FORMAT}'")
+        return found
+
+    @field_validator("robot")
+    @classmethod
+    def _known_robot(cls, found: str) -> str:
+        if found.lower() not in BODIES:
+            raise ValueError(f"should be {' or '.join(BODIES)}")
+        return found.lower()
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        neurons, receptors = self.recipe.network.neurons, self.recipe.receptor_count(self.robot)
+        sizes = [("neurons", len(self.neurons), neurons)]
+        for index, neuron in enumerate(self.neurons):
+            sizes.append((f"neurons[{index}].from_neurons", len(neuron.from_neurons), neurons))
+            sizes.append(
+                (f"neurons[{index}].from_receptors", len(neuron.from_receptors), receptors)
+            )
+        for field, found, expected in sizes:
+            if found != expected:
+                raise ValueError(f"{field}: has {found} entries, but its recipe needs {expected}")
+        return self
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        """Raises `LobulaError`, naming the field that is wrong."""
+        return cls.from_json(Path(path))
+
+    @classmethod
+    def from_wiring(cls, wiring: Wiring, recipe: Recipe, robot: str, name: str) -> Self:
+        """The first network of the wiring."""
+        neurons = tuple(
+            Neuron(sign=sign, from_neurons=recurrent, from_receptors=sensory, silenced=silenced)
+            for sign, recurrent, sensory, silenced in zip(
+                *(part[0].tolist() for part in wiring), strict=True
+            )
+        )
+        return cls(
+            format=FORMAT, version=VERSION, name=name, robot=robot, recipe=recipe, neurons=neurons
+        )
+
+    def save(self, path: Path | str) -> None:
+        write_text(Path(path), self.to_json())
+
+    def to_json(self) -> str:
+        """With one neuron to a line, so that the file reads as the connection matrix."""
+        head = json.dumps(self.model_dump(exclude={"neurons"}), indent=2).removesuffix("\n}")
+        rows = ",\n".join(f"    {neuron.model_dump_json()}" for neuron in self.neurons)
+        return f'{head},\n  "neurons": [\n{rows}\n  ]\n}}\n'
+
+    @property
+    def wiring(self) -> Wiring:
+        """A new copy, of this one network."""
+        return Wiring(
+            signs=np.array([[neuron.sign for neuron in self.neurons]], np.int8),
+            from_neurons=np.array([[neuron.from_neurons for neuron in self.neurons]], np.int8),
+            from_receptors=np.array([[neuron.from_receptors for neuron in self.neurons]], np.int8),
+            silenced=np.array([[neuron.silenced for neuron in self.neurons]]),
+        )
+
+    def sender_name(self, sender: int) -> str:
+        """Senders are numbered through the neurons, then on through the receptors."""
+        receptor, eyes = sender - len(self.neurons), self.recipe.receptors.photoreceptors
+        if receptor < 0:
+            role = f" ({MOTOR_NEURONS[sender]})" if sender < len(MOTOR_NEURONS) else ""
+            return f"neuron {sender + 1}{role}"
+        if receptor < eyes:
+            return f"photoreceptor {receptor + 1}"
+        return f"the {self.recipe.body_receptors(self.robot)[receptor - eyes]}"
+
+    def with_sign_flipped(self, neuron: int) -> Self:
+        return self._with(neuron, sign=-self.neurons[neuron].sign)
+
+    def with_silence_flipped(self, neuron: int) -> Self:
+        return self._with(neuron, silenced=not self.neurons[neuron].silenced)
+
+    def with_synapse_flipped(self, neuron: int, sender: int) -> Self:
+        inputs = [*self.neurons[neuron].from_neurons, *self.neurons[neuron].from_receptors]
+        inputs[sender] = 0 if inputs[sender] else 1
+        split = len(self.neurons)
+        return self._with(
+            neuron, from_neurons=tuple(inputs[:split]), from_receptors=tuple(inputs[split:])
+        )
+
+    def _with(self, index: int, **changes: object) -> Self:
+        neurons = list(self.neurons)
+        neurons[index] = neurons[index].model_copy(update=changes)
+        return self.model_copy(update={"neurons": tuple(neurons)})

@@ -1,0 +1,89 @@
+"""The job that steers any device with a genome."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import numpy.typing as npt
+
+from controllers.evolution.vision import photoreceptors
+from controllers.loop import Job
+from drivers.device import LEFT_SPEED, RIGHT_SPEED, Actuator, Command, Description, Reading
+from drivers.errors import LobulaError
+from drivers.sim.bodies import PERIOD_S
+
+if TYPE_CHECKING:
+    from controllers.evolution.genome import Genome
+
+SHOWN_MS = 300
+
+_CYCLES_SHOWN = round(SHOWN_MS / 1000 / PERIOD_S)
+
+
+@dataclass(frozen=True)
+class Activity:
+    """What the network has just done."""
+
+    receptor_spikes: npt.NDArray[np.bool_]
+    """In the last cycle."""
+    spikes: npt.NDArray[np.bool_]
+    """By millisecond of the last few cycles, then neuron."""
+    potentials: npt.NDArray[np.float32]
+    command: Command
+
+
+class Pilot(Job):
+    """On a device with a camera and no drive, the network runs and its commands go nowhere."""
+
+    title = "The evolved pilot"
+    rate_hz = 1 / PERIOD_S
+
+    def __init__(
+        self,
+        genome: "Genome",
+        rng: np.random.Generator | None = None,
+        await_kernels: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.genome = genome
+        """Another may be set at any time. It takes over with the next cycle."""
+        self.activity: Activity | None = None
+        self._rng, self._await_kernels = rng or np.random.default_rng(), await_kernels
+        self._top_speed_m_s: float | None = None
+        self._history: deque[tuple[npt.NDArray[np.bool_], npt.NDArray[np.float32]]]
+
+    def prepare(self, description: Description) -> frozenset[Actuator]:
+        if not description.has_camera:
+            raise LobulaError(f"{description.name} has no camera, and a pilot steers by one.")
+        self._await_kernels()
+        self._top_speed_m_s = description.top_speed_m_s
+        self._install(self.genome)
+        return description.actuators & {Actuator.DRIVE}
+
+    def _install(self, genome: "Genome") -> None:
+        from controllers.evolution.brain import new_brains, think
+
+        self._installed, self._think = genome, think
+        self._brains = new_brains(genome.recipe, genome.wiring, self._rng, record_potentials=True)
+        self._history = deque(maxlen=_CYCLES_SHOWN)
+
+    def step(self, reading: Reading, last_command: Command) -> Command:
+        if self.genome is not self._installed:
+            self._install(self.genome)
+        if reading.image is None:
+            return Command()
+        brains, networks = self._brains, self._brains.networks
+        brains.levels[:] = photoreceptors(reading.image, len(brains.levels))[:, None]
+        wheels = ((LEFT_SPEED, last_command.left), (RIGHT_SPEED, last_command.right))
+        for side, (sensor, commanded) in enumerate(wheels):
+            if self._top_speed_m_s and sensor.name in reading.sensors:
+                measured = reading.sensors[sensor.name] / self._top_speed_m_s
+                brains.wheel_errors[side] = commanded - measured
+        self._think(brains)
+
+        command = Command(*brains.motors[:, 0].tolist())
+        self._history.append((networks.spikes[..., 0] != 0, networks.potentials[..., 0].copy()))
+        spikes, potentials = map(np.concatenate, zip(*self._history, strict=True))
+        self.activity = Activity(networks.receptor_spikes[:, 0] != 0, spikes, potentials, command)
+        return command

@@ -1,0 +1,18 @@
+"""Calls each of the job's kernels once, which compiles them or loads them from disk."""
+
+import numpy as np
+
+from controllers.evolution import search  # noqa: F401  # so that a warm worker has it ready
+from controllers.evolution.brain import new_brains, think
+from controllers.evolution.breeding import first_population
+from controllers.evolution.evaluation import evaluate
+from controllers.evolution.genome import Genome
+from controllers.evolution.recipe import Recipe
+from controllers.evolution.wiring import decode
+
+
+def warm_up() -> None:
+    recipe, robot, rng = Recipe.load("paper"), "khepera", np.random.default_rng(0)
+    wiring = decode(first_population(1, recipe.gene_count(robot), rng), recipe.network.neurons)
+    evaluate(Genome.from_wiring(wiring, recipe, robot, ""), trials=1, seconds=0.1)
+    think(new_brains(recipe, wiring, rng))

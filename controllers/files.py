@@ -1,0 +1,51 @@
+"""Reading small files, and replacing files so that a crash leaves the old or the new."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from drivers.errors import LobulaError
+
+SMALL_FILE_BYTES = 1024 * 1024
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give an empty file to write to, which takes the place of `path` once the block succeeds.
+
+    Entering the block proves that the place can be written to, so do it before long work.
+    """
+    target = path.resolve()
+    draft = target.with_name(f".{secrets.token_hex(4)}{path.suffix}")
+    try:
+        if target.exists() and not target.is_file():
+            raise LobulaError(f"{path} is not a plain file. Give the name of a file to write.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch()
+        try:
+            yield draft
+            with draft.open("r+b") as written:
+                os.fsync(written.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise LobulaError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def read_bytes(path: Path, limit_bytes: int = SMALL_FILE_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit_bytes + 1)
+    except OSError as error:
+        raise LobulaError(f"{path} cannot be read: {error.strerror}.") from error
+    if len(content) > limit_bytes:
+        raise LobulaError(f"{path} is over {limit_bytes // 1024} KiB, the limit for such a file.")
+    return content

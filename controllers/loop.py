@@ -1,0 +1,103 @@
+"""The control loop that runs any job on any device."""
+
+import logging
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+
+from controllers.connection import Connection
+from controllers.pacing import Metronome
+from controllers.progress import Cancelled
+from controllers.safety import Lease
+from drivers.device import Actuator, Command, Description, Reading
+from drivers.errors import LobulaError, explain
+
+_POLL_S = 0.1
+_TIMINGS_KEPT = 600
+_log = logging.getLogger(__name__)
+
+
+class Job(ABC):
+    """What turns readings into commands. It knows a device only by its `Description`."""
+
+    title: str
+    rate_hz: float
+
+    @abstractmethod
+    def prepare(self, description: Description) -> frozenset[Actuator]:
+        """The actuators it will command. May block; raises `LobulaError` if the device won't do."""
+
+    @abstractmethod
+    def step(self, reading: Reading, last_command: Command) -> Command:
+        """`last_command` is what the motors really got, which a user may have overridden."""
+
+
+class ControlLoop:
+    """Runs a job on its own thread until it is stopped, fails, or loses its actuators."""
+
+    def __init__(self, job: Job, connection: Connection) -> None:
+        self.job, self.connection = job, connection
+        self.ended_because = ""
+        """Empty while it runs, and after a plain `stop`."""
+        self.step_times_s: deque[float] = deque(maxlen=_TIMINGS_KEPT)
+        self._lease: Lease | None = None
+        self._stopping = threading.Event()
+        self._epoch = connection.arbiter.epoch
+        self._thread = threading.Thread(target=self._run, name=job.title, daemon=True)
+        self._thread.start()
+
+    @property
+    def running(self) -> bool:
+        return not self._stopping.is_set()
+
+    @property
+    def starting(self) -> bool:
+        return self.running and self._lease is None
+
+    @property
+    def has_thread(self) -> bool:
+        return self._thread.is_alive()
+
+    def stop(self) -> None:
+        """The motors stop at once, even if the job hangs. Does not block."""
+        self._stopping.set()
+        if self._lease:
+            self.connection.arbiter.release(self._lease)
+
+    def wait(self, timeout_s: float | None = None) -> None:
+        self._thread.join(timeout_s)
+
+    def _run(self) -> None:
+        try:
+            while not (description := self.connection.wait_open(_POLL_S)):
+                if self._stopping.is_set():
+                    return
+            actuators = self.job.prepare(description)
+            if not self._stopping.is_set():
+                self._lease = self.connection.arbiter.claim(self.job.title, actuators, self._epoch)
+                self._repeat(self._lease)
+        except Cancelled:
+            pass
+        except Exception as error:
+            closed_by_user = not self.connection.is_open and not self.connection.error
+            if not (self._stopping.is_set() or closed_by_user):
+                self.ended_because = explain(error, _log)
+        finally:
+            self.stop()
+
+    def _repeat(self, lease: Lease) -> None:
+        # Begin on a new reading, so that each beat falls just after one and not just before.
+        seen = self.connection.snapshot.number if self.connection.snapshot else -1
+        metronome = None
+        while not self._stopping.wait(metronome.remaining_s if metronome else 0):
+            snapshot = self.connection.wait_snapshot(seen, _POLL_S)
+            if lease.revoked_because:
+                raise LobulaError(lease.revoked_because)
+            if snapshot is None:
+                continue  # with no new reading there is no new command, and the last one expires
+            metronome = metronome or Metronome(self.job.rate_hz)
+            metronome.beat()
+            seen = snapshot.number
+            self.step_times_s.append(time.monotonic())
+            self.connection.arbiter.submit(lease, self.job.step(snapshot.reading, snapshot.command))

@@ -1,0 +1,24 @@
+"""How long work tells of its progress, and learns that it should stop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: float = 0
+    total: float = 0
+    """0 where the amount of work is not known."""
+    note: str = ""
+
+
+class Cancelled(Exception):
+    """Raised inside long work, from its `Report`, to end it."""
+
+
+Report = Callable[[Progress], None]
+"""Long work calls this often. It blocks while the work is paused, and may raise `Cancelled`."""
+
+
+def unwatched(_progress: Progress) -> None:
+    """The `Report` for work that nobody follows."""

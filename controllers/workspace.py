@@ -1,0 +1,105 @@
+"""The folder that holds all that Lobula stores, and its database."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from drivers.errors import LobulaError
+
+ENVIRONMENT_VARIABLE = "LOBULA_WORKSPACE"
+
+# Entry N takes a database from version N to N + 1. A released entry is never changed.
+_MIGRATIONS = (
+    (
+        """CREATE TABLE runs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            started TEXT NOT NULL,
+            robot TEXT NOT NULL,
+            recipe_name TEXT NOT NULL,
+            recipe TEXT NOT NULL,
+            seed INTEGER NOT NULL)""",
+        """CREATE TABLE generations (
+            run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+            number INTEGER NOT NULL,
+            best REAL NOT NULL,
+            mean REAL NOT NULL,
+            diversity REAL NOT NULL,
+            scores BLOB NOT NULL,
+            genes BLOB NOT NULL,
+            PRIMARY KEY (run, number))""",
+    ),
+)
+VERSION = len(_MIGRATIONS)
+
+_BUSY_TIMEOUT_S = 30.0
+
+
+def _use_write_ahead_log(database: sqlite3.Connection) -> None:
+    try:
+        database.execute("PRAGMA journal_mode = WAL")
+    except sqlite3.OperationalError as error:
+        # The first switch does not wait for others. It lasts, so a later connection will do it.
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Making one touches no file. Any number of threads and processes may share it."""
+
+    folder: Path
+
+    @classmethod
+    def find(cls, folder: Path | str | None = None) -> "Workspace":
+        """The folder given, else the one in the environment, else the platform's own."""
+        chosen = folder or os.environ.get(ENVIRONMENT_VARIABLE)
+        return cls(Path(chosen or platformdirs.user_data_path("lobula")).expanduser().absolute())
+
+    @contextmanager
+    def database(self) -> Iterator[sqlite3.Connection]:
+        """A connection for this thread, in which each statement commits by itself.
+
+        Raises `LobulaError` when the workspace cannot be read or written, in the block too.
+        """
+        path = self.folder / "lobula.sqlite"
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise self._unusable(error.strerror) from error
+        try:
+            with closing(sqlite3.connect(path, _BUSY_TIMEOUT_S, isolation_level=None)) as database:
+                self._upgrade(database)
+                _use_write_ahead_log(database)
+                # With WAL, a killed process loses no commit, and a power cut only the newest.
+                database.execute("PRAGMA synchronous = NORMAL")
+                database.execute("PRAGMA foreign_keys = ON")
+                yield database
+        except sqlite3.DatabaseError as error:
+            raise self._unusable(error) from error
+
+    def _unusable(self, reason: object) -> LobulaError:
+        return LobulaError(
+            f"The workspace {self.folder} cannot be used: {reason}. "
+            "Put that right, or choose another with --workspace."
+        )
+
+    def _version(self, database: sqlite3.Connection) -> int:
+        version: int = database.execute("PRAGMA user_version").fetchone()[0]
+        if version > VERSION:
+            raise self._unusable(f"it is from a newer Lobula (format {version}, not {VERSION})")
+        return version
+
+    def _upgrade(self, database: sqlite3.Connection) -> None:
+        if self._version(database) == VERSION:
+            return
+        database.execute("BEGIN EXCLUSIVE")
+        for migration in _MIGRATIONS[self._version(database) :]:  # another may have come first
+            for statement in migration:
+                database.execute(statement)
+        database.execute(f"PRAGMA user_version = {VERSION}")
+        database.execute("COMMIT")

@@ -1,0 +1,1 @@
+"""Devices: the contract, cameras and simulators. No Qt."""

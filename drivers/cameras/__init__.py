@@ -1,0 +1,1 @@
+"""Devices that offer a camera and nothing else."""

@@ -1,0 +1,25 @@
+"""Which driver opens a path."""
+
+from drivers.address import Address
+from drivers.cameras.photos import Photos, is_photo, photos_in
+from drivers.cameras.video import VIDEO_SUFFIXES, Video
+from drivers.device import Playback
+
+
+def open_path(address: Address) -> Playback:
+    path = address.path
+    try:
+        if not path.exists():
+            raise address.error(
+                "no such file or folder. A device's address looks like sim://khepera or camera://0."
+            )
+        if not path.is_dir():
+            return Photos(path.name, [path]) if is_photo(path) else Video(path)
+        if photos := photos_in(path):
+            return Photos(path.resolve().name, photos)
+        videos = [entry for entry in path.iterdir() if entry.suffix.lower() in VIDEO_SUFFIXES]
+    except OSError as error:
+        raise address.error(f"{error.strerror}.") from error
+    if len(videos) == 1:
+        return Video(videos[0])
+    raise address.error("this folder holds no images. Choose one that does, or a video file.")

@@ -1,0 +1,68 @@
+"""Image files, played in the order of their names."""
+
+import logging
+import re
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+
+from drivers.device import Description, Image, Playback, Reading
+from drivers.errors import DeviceError
+
+PHOTO_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+
+_RATE_HZ = 10.0
+_log = logging.getLogger(__name__)
+
+
+def is_photo(path: Path) -> bool:
+    # macOS leaves a "._" twin beside each file that it copies to another disk.
+    return path.suffix.lower() in PHOTO_SUFFIXES and not path.name.startswith(".")
+
+
+def _reading_order(path: Path) -> list[str | int]:
+    parts = re.split(r"(\d+)", path.name.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def photos_in(folder: Path) -> list[Path]:
+    """The folder's images, with 2.jpg before 10.jpg."""
+    return sorted(filter(is_photo, folder.iterdir()), key=_reading_order)
+
+
+def read_photo(path: Path) -> Image:
+    """Upright and in 8 bits. Raises `DeviceError` for a file that is not a whole image."""
+    try:
+        with PIL.Image.open(path) as stored:
+            upright = PIL.ImageOps.exif_transpose(stored)
+            if upright.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them
+                return np.asarray(np.asarray(upright) >> 8, np.uint8)
+            return np.asarray(upright.convert("RGB"))
+    except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError) as error:
+        raise DeviceError(f"{path.name} cannot be read as an image: {error}") from error
+
+
+class Photos(Playback):
+    def __init__(self, name: str, paths: list[Path]) -> None:
+        self.description = Description(name, _RATE_HZ, has_camera=True)
+        self._paths = paths
+        self._next = 0
+
+    def read(self) -> Reading:
+        while self._next < len(self._paths):
+            try:
+                image = read_photo(self._paths[self._next])
+            except DeviceError as error:
+                if len(self._paths) == 1:
+                    raise
+                _log.warning("Skipped: %s", error)
+                del self._paths[self._next]
+            else:
+                self._next += 1
+                return Reading(image)
+        raise EOFError
+
+    def rewind(self) -> None:
+        self._next = 0

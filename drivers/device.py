@@ -1,0 +1,127 @@
+"""The contract that every device obeys, simulated or real."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy as np
+import numpy.typing as npt
+
+Image = npt.NDArray[np.uint8]
+"""Rows × columns of grey, or rows × columns × 3 of RGB. A line camera has one row."""
+
+
+class Actuator(Enum):
+    """What a job can own. The value names its fields in a `Command`."""
+
+    DRIVE = ("left", "right")
+    LIFT = ("lift",)
+    PAN_TILT = ("pan", "tilt")
+
+
+@dataclass(frozen=True)
+class Command:
+    """Each motor's speed or thrust, from -1 to 1 of the most it gives. The default is a stop."""
+
+    left: float = 0.0
+    right: float = 0.0
+    lift: float = 0.0
+    pan: float = 0.0
+    tilt: float = 0.0
+
+
+STOP = Command()
+
+
+@dataclass(frozen=True)
+class Sensor:
+    name: str
+    unit: str = ""
+
+
+# Jobs look for these by name. A driver may add sensors of its own.
+LEFT_SPEED = Sensor("left_speed", "m/s")
+RIGHT_SPEED = Sensor("right_speed", "m/s")
+AIRSPEED = Sensor("airspeed", "m/s")
+ALTITUDE = Sensor("altitude", "m")
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a device offers. Jobs go by this, and never by the device's type."""
+
+    name: str
+    rate_hz: float | None
+    """How often to read it, or None where `read` itself waits for the next frame."""
+    has_camera: bool = False
+    actuators: frozenset[Actuator] = frozenset()
+    sensors: tuple[Sensor, ...] = ()
+    top_speed_m_s: float | None = None
+    """The speed at a drive command of 1, where it is known."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All that the device senses at one moment. The driver must not reuse the image's memory."""
+
+    image: Image | None = None
+    sensors: Mapping[str, float] = field(default_factory=dict)
+
+
+class Device(ABC):
+    """An open device. One thread makes it, uses it and closes it.
+
+    The constructor takes an `Address`, may block, and raises `DeviceError` with what to try.
+    """
+
+    description: Description
+
+    @abstractmethod
+    def read(self) -> Reading:
+        """Block until there is a new reading. Raises `DeviceError` when the link is lost."""
+
+    def write(self, command: Command) -> None:  # noqa: B027  # a camera has nothing to write
+        """Set the motors. Blocks and raises as `read` does."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of the link. The motors have been sent a stop already."""
+
+
+class Playback(Device):
+    """Stored frames. After the last one, `read` raises `EOFError`."""
+
+    @abstractmethod
+    def rewind(self) -> None:
+        """Make the next `read` give the first frame."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A simulator's true state, seen from above, in metres. For display: no job may steer by it."""
+
+    stripes: npt.NDArray[np.float32]
+    """One row each: x and y of both ends, and the grey level."""
+    x_m: float
+    y_m: float
+    heading_rad: float
+    length_m: float
+    width_m: float
+    view_rad: float
+    trail: npt.NDArray[np.float32]
+    """One row for each recent step: x, y, and 1 if the robot touched a wall."""
+    elapsed_s: float
+    touching_s: float
+    """For how long the robot has been against a wall."""
+
+
+class Simulator(Device):
+    """A device whose world moves on by one period with each `read`, however fast it is called."""
+
+    @abstractmethod
+    def scene(self) -> Scene:
+        """The world as the last `read` left it."""
+
+    @abstractmethod
+    def new_trial(self) -> None:
+        """Draw a new world, and put the robot in it at rest."""

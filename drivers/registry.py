@@ -1,0 +1,42 @@
+"""From an address to its driver. A driver is imported only when an address asks for it."""
+
+import pkgutil
+from importlib.metadata import entry_points
+
+from drivers.address import FILE, Address
+from drivers.device import Device
+from drivers.sim.bodies import SIM, body_at
+
+ENTRY_POINT_GROUP = "lobula.drivers"
+
+_BUILT_IN = {
+    SIM: "drivers.sim.robot:SimulatedRobot",
+    "camera": "drivers.cameras.webcam:Webcam",
+    FILE: "drivers.cameras.files:open_path",
+}
+
+
+def _driver_name(address: Address) -> str:
+    if address.protocol in _BUILT_IN:
+        return _BUILT_IN[address.protocol]
+    plug_ins = {entry.name: entry.value for entry in entry_points(group=ENTRY_POINT_GROUP)}
+    if address.protocol not in plug_ins:
+        known = ", ".join(sorted({*_BUILT_IN, *plug_ins}))
+        raise address.error(f"unknown protocol '{address.protocol}'. Known protocols: {known}.")
+    return plug_ins[address.protocol]
+
+
+def kernels_for(address: Address) -> str | None:
+    """The module whose kernels the device runs on, for a caller that wants them compiled first."""
+    if address.protocol != SIM:
+        return None
+    body_at(address)  # a bad name should not have to wait for the compiler
+    return "drivers.sim.robot"
+
+
+def open_device(address: Address | str) -> Device:
+    """Blocks until the device answers. Raises `LobulaError` with what to try."""
+    if isinstance(address, str):
+        address = Address.parse(address)
+    device: Device = pkgutil.resolve_name(_driver_name(address))(address)
+    return device

@@ -1,0 +1,67 @@
+"""The simulated robots and their standard rooms, as numbers."""
+
+import math
+from typing import NamedTuple
+
+from drivers.address import Address
+
+SIM = "sim"
+PERIOD_S = 0.1
+
+
+class Body(NamedTuple):
+    """A robot, its line camera and its room. Kernels take it as it is, so it holds no text."""
+
+    flies: bool
+    length_m: float
+    width_m: float
+    motor_spacing_m: float
+    top_speed_m_s: float
+    view_rad: float
+    pixels: int
+    room_length_m: float
+    room_width_m: float
+    narrowest_stripe_m: float
+    widest_stripe_m: float
+
+
+BODIES = {
+    "khepera": Body(
+        flies=False,
+        length_m=0.057,
+        width_m=0.057,
+        motor_spacing_m=0.052,
+        top_speed_m_s=0.08,
+        view_rad=math.radians(36),
+        pixels=64,
+        room_length_m=0.6,
+        room_width_m=0.4,
+        narrowest_stripe_m=0.005,
+        widest_stripe_m=0.05,
+    ),
+    "blimp": Body(
+        flies=True,
+        length_m=1.0,
+        width_m=0.6,
+        motor_spacing_m=0.4,
+        top_speed_m_s=0.756,  # where drag equals full thrust
+        view_rad=math.radians(150),
+        pixels=48,
+        room_length_m=5.0,
+        room_width_m=5.0,
+        narrowest_stripe_m=0.05,
+        widest_stripe_m=0.5,
+    ),
+}
+
+
+def body_at(address: Address) -> str:
+    """The key in `BODIES` that the address names. Raises `LobulaError` for any other address."""
+    choices = " or ".join(f"{SIM}://{name}" for name in BODIES)
+    if address.protocol != SIM:
+        raise address.error(f"this is not a simulated robot. Use {choices}.")
+    address.allow("seed")
+    name = address.target.rstrip("/").lower()
+    if name not in BODIES:
+        raise address.error(f"the name after {SIM}:// is not a known robot. Use {choices}.")
+    return name

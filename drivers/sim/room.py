@@ -1,0 +1,105 @@
+"""Rooms with striped walls, one per lane: how they are drawn, seen and bumped into."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from drivers.kernels.basics import clip
+from drivers.kernels.jit import kernel
+from drivers.kernels.lanes import LANES, Lanes, convert, full, look_up, minimum, sqrt, where
+from drivers.sim.bodies import Body
+
+# The levels at which a K213 camera sees black and white paper.
+BLACK, WHITE = 50, 245
+TEXELS = 4096
+
+_CORNER_OVERLAP_M = 1e-4  # so that no ray slips between two walls
+
+
+class Rooms(NamedTuple):
+    walls: npt.NDArray[np.float32]
+    """One row each: x and y of its start, its unit direction, its length and its first texel."""
+    texels_per_m: float
+    paint: npt.NDArray[np.uint8]
+    """For each lane, the grey levels along all the walls in turn."""
+
+
+@cache
+def _standard_walls(body: Body) -> tuple[npt.NDArray[np.float32], float]:
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * [body.room_length_m, body.room_width_m]
+    sides = np.roll(corners, -1, axis=0) - corners
+    lengths_m = np.hypot(*sides.T)
+    texels_per_m = float(TEXELS / lengths_m.sum())
+    first_texels = (lengths_m.cumsum() - lengths_m) * texels_per_m
+    walls = np.column_stack([corners, sides / lengths_m[:, None], lengths_m, first_texels])
+    return walls.astype(np.float32), texels_per_m
+
+
+@kernel
+def _paint_stripes(narrowest: int, widest: int, seed: int) -> npt.NDArray[np.uint8]:
+    """One long roll of wallpaper, cut into a length for each lane."""
+    np.random.seed(seed)  # in a kernel, this is a generator of the thread's own
+    roll = np.full(LANES * TEXELS, BLACK, np.uint8)
+    start = -np.random.randint(0, 2 * widest)
+    while start < len(roll):
+        end = start + np.random.randint(narrowest, widest + 1)
+        roll[max(start, 0) : max(end, 0)] = WHITE
+        start = end + np.random.randint(narrowest, widest + 1)
+    return roll.reshape(LANES, TEXELS)
+
+
+def draw_rooms(body: Body, rng: np.random.Generator) -> Rooms:
+    """The body's standard room, with a corner at the origin and new stripes in every lane."""
+    walls, texels_per_m = _standard_walls(body)
+    narrowest = round(body.narrowest_stripe_m * texels_per_m)
+    widest = round(body.widest_stripe_m * texels_per_m)
+    return Rooms(walls, texels_per_m, _paint_stripes(narrowest, widest, int(rng.integers(2**32))))
+
+
+def stripe_outline(rooms: Rooms, lane: int) -> npt.NDArray[np.float32]:
+    """One lane's stripes, in the form of `Scene.stripes`."""
+    paint, stripes = rooms.paint[lane], []
+    for x_m, y_m, along_x, along_y, length_m, first_texel in rooms.walls:
+        shades = paint[round(first_texel) : round(first_texel + length_m * rooms.texels_per_m)]
+        starts = np.flatnonzero(np.r_[True, shades[1:] != shades[:-1]])
+        edges_m = np.r_[starts / rooms.texels_per_m, length_m]
+        points = np.column_stack([x_m + edges_m * along_x, y_m + edges_m * along_y])
+        stripes.append(np.column_stack([points[:-1], points[1:], shades[starts]]))
+    return np.asarray(np.concatenate(stripes), np.float32)
+
+
+@kernel
+def shade_seen(rooms: Rooms, x_m: Lanes, y_m: Lanes, ray_x: Lanes, ray_y: Lanes) -> Lanes:
+    """The grey level of the first wall that a ray meets."""
+    nearest_m, texel = full(np.inf, np.float32), full(0, np.float32)
+    for wall in range(len(rooms.walls)):
+        start_x, start_y, along_x, along_y, length_m, first_texel = rooms.walls[wall]
+        to_x, to_y = start_x - x_m, start_y - y_m
+        scale = 1 / (ray_x * along_y - ray_y * along_x)
+        distance_m = (to_x * along_y - to_y * along_x) * scale
+        place_m = (to_x * ray_y - to_y * ray_x) * scale
+        on_wall = abs(place_m - length_m / 2) < length_m / 2 + _CORNER_OVERLAP_M
+        hit = on_wall & (distance_m > 0) & (distance_m < nearest_m)
+        nearest_m = where(hit, distance_m, nearest_m)
+        texel = where(hit, first_texel + place_m * rooms.texels_per_m, texel)
+    return look_up(rooms.paint, convert(clip(texel, 0.0, TEXELS - 1.0), np.int32))
+
+
+@kernel
+def offset_from_wall(rooms: Rooms, wall: int, x_m: Lanes, y_m: Lanes) -> tuple[Lanes, Lanes]:
+    """From the nearest point of one wall to a place."""
+    start_x, start_y, along_x, along_y, length_m, _ = rooms.walls[wall]
+    from_x, from_y = x_m - start_x, y_m - start_y
+    place_m = clip(from_x * along_x + from_y * along_y, 0.0, float(length_m))
+    return from_x - place_m * along_x, from_y - place_m * along_y
+
+
+@kernel
+def distance_to_walls(rooms: Rooms, x_m: Lanes, y_m: Lanes) -> Lanes:
+    squared = full(np.inf, np.float32)
+    for wall in range(len(rooms.walls)):
+        away_x, away_y = offset_from_wall(rooms, wall, x_m, y_m)
+        squared = minimum(squared, away_x * away_x + away_y * away_y)
+    return sqrt(squared)

@@ -1,0 +1,159 @@
+"""The Camera panel: a device's picture, and each stage from there to receptor spikes."""
+
+from collections import deque
+
+import numpy as np
+import numpy.typing as npt
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from controllers.connection import LinkState
+from controllers.evolution import vision
+from controllers.evolution.lab import GenomeLab
+from controllers.station import Station
+from drivers.device import Image
+from widgets.dock import Latest, Panel
+from widgets.views.controls import column, readout
+from widgets.views.empty import OrEmpty
+from widgets.views.picture import draw_array, fitted
+from widgets.views.theme import BLUE, ORANGE, RED, faded, ink, paper
+
+_STRIP_FRAMES = 100
+_GAP_PX = 4
+_ROW_PX = 18
+_CAPTIONS = ("Image", "Receptors", "Contrast", "Spikes", "Space-time")
+
+
+class VisionView(QWidget):
+    """Five bands that share their columns, so that a stripe can be followed down through them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setToolTip(
+            "From the top: the picture; the grey level at each photoreceptor;\n"
+            "its Laplace contrast, from 0 to 1; the spikes drawn with that chance;\n"
+            f"and the last {_STRIP_FRAMES} rows of grey levels, newest first"
+        )
+        self.setMinimumSize(240, 150)
+        self.image: Image | None = None
+        self.contrast: npt.NDArray[np.float32] = np.zeros(0, np.float32)
+        self.spikes: npt.NDArray[np.bool_] = np.zeros(0, bool)
+        self.strip: deque[Image] = deque(maxlen=_STRIP_FRAMES)
+        self.stale = False
+        self._rng = np.random.default_rng()
+
+    def add_frame(self, image: Image, count: int) -> None:
+        levels = vision.photoreceptors(image, count)
+        if self.strip and len(self.strip[0]) != count:
+            self.strip.clear()
+        self.strip.appendleft(levels.round().astype(np.uint8))
+        self.image, self.contrast = image, vision.contrast_row(levels)
+        self.spikes = self._rng.random(count) < self.contrast
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.image is None or not self.strip:
+            return
+        with QPainter(self) as painter:
+            picture, levels, contrast, spikes, strip = bands = self._bands(self.image)
+            for band, caption in zip(bands, _CAPTIONS, strict=True):
+                beside = QRectF(0, band.top(), band.left() - 6, band.height())
+                align = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+                painter.drawText(beside, align, caption)
+                painter.fillRect(band, paper())
+            self._draw_picture(painter, picture, self.image)
+            draw_array(painter, levels, self.strip[0][None])
+            strip.setHeight(strip.height() * len(self.strip) / _STRIP_FRAMES)
+            draw_array(painter, strip, np.array(self.strip))
+
+            pitch_px = levels.width() / len(self.contrast)
+            radius_px = min(pitch_px, spikes.height()) * 0.3
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            for place, (level, fired) in enumerate(zip(self.contrast, self.spikes, strict=True)):
+                left_px, tall_px = (
+                    levels.left() + place * pitch_px,
+                    float(level) * contrast.height(),
+                )
+                bar = QRectF(left_px + 1, contrast.bottom() - tall_px, pitch_px - 2, tall_px)
+                painter.fillRect(bar, BLUE)
+                painter.setBrush(ORANGE if fired else ink(0.12))
+                cell = QRectF(left_px, spikes.top(), pitch_px, spikes.height())
+                painter.drawEllipse(cell.center(), radius_px, radius_px)
+            if self.stale:
+                painter.fillRect(self.rect(), faded(paper(), 0.75))
+                painter.setPen(RED)
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "No new pictures")
+
+    def _bands(self, image: Image) -> list[QRectF]:
+        left_px = max(map(self.fontMetrics().horizontalAdvance, _CAPTIONS)) + 8
+        width_px = float(self.width() - left_px)
+        spare_px = self.height() - 4 * _GAP_PX - 2 * _ROW_PX
+        contrast_px = min(spare_px * 0.2, 60)
+        picture_px = min(spare_px * 0.2, 48)
+        if len(image) > 1:
+            room = QRectF(0, 0, width_px, spare_px * 0.62)
+            width_px, picture_px = fitted(image.shape[1], len(image), room).size().toTuple()
+        bands, top_px = [], 0.0
+        strip_px = spare_px - picture_px - contrast_px
+        for height_px in (picture_px, _ROW_PX, contrast_px, _ROW_PX, strip_px):
+            bands.append(QRectF(left_px, top_px, width_px, height_px))
+            top_px += height_px + _GAP_PX
+        return bands
+
+    @staticmethod
+    def _draw_picture(painter: QPainter, band: QRectF, image: Image) -> None:
+        # Qt converts all of a picture before it scales it, which is slow for a photo.
+        stride = max(int(image.shape[1] / band.width() / painter.device().devicePixelRatioF()), 1)
+        draw_array(painter, band, image[::stride, ::stride] if stride > 2 else image)
+        if len(image) > 1:
+            rows, scale = vision.horizon_rows(len(image)), band.height() / len(image)
+            painter.setPen(ORANGE)
+            top_px, tall_px = band.top() + rows.start * scale, (rows.stop - rows.start) * scale
+            painter.drawRect(QRectF(band.left(), top_px, band.width() - 1, tall_px))
+
+
+class CameraPanel(Panel):
+    def __init__(self, station: Station, lab: GenomeLab) -> None:
+        super().__init__()
+        self._station, self._lab = station, lab
+        self._device, self._frame, self._activity = Latest(), Latest(), Latest()
+        self.view = VisionView()
+        self.caption = readout()
+        self.stack = OrEmpty(
+            self.view,
+            "Shows what a camera sees, and the row of photoreceptors that a pilot steers by.",
+            "Connect a simulated Khepera",
+            lambda: station.connect_simulated("khepera"),
+        )
+        self.setLayout(layout := column(self.stack, self.caption))
+        layout.setStretch(0, 1)
+
+    def refresh(self) -> None:
+        connection = self._station.current
+        snapshot = connection.snapshot if connection else None
+        image = snapshot.reading.image if snapshot else None
+        waiting = connection and connection.state is LinkState.CONNECTING
+        self.stack.show_content(image is not None, "Connecting…" if waiting else "")
+        if connection is None or image is None:
+            self.caption.clear()
+            return
+
+        loop = self._lab.loop
+        genome = self._lab.flying if loop and loop.connection is connection else None
+        activity = self._lab.activity if genome else None
+        count = genome.recipe.receptors.photoreceptors if genome else vision.PHOTORECEPTORS
+        if self._device.changed(connection):
+            self.view.strip.clear()
+        if self._frame.changed(image) or not self.view.strip:
+            self.view.add_frame(image, count)
+        if self._activity.changed(image, activity, connection.is_stale):
+            if activity and len(activity.receptor_spikes) >= count == len(self.view.contrast):
+                self.view.spikes = activity.receptor_spikes[:count]
+            self.view.stale = connection.is_stale
+            self.view.update()
+            text = f"{connection.name}, {image.shape[1]} × {len(image)} pixels"
+            if activity:
+                command = activity.command
+                text += f". Pilot: left {command.left:+.0%}, right {command.right:+.0%}"
+            self.caption.setText(text)

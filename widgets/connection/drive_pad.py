@@ -1,0 +1,149 @@
+"""Manual driving: an on-screen stick that also takes the keys while it has the focus."""
+
+import math
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QWidget
+
+from controllers.safety import Arbiter
+from drivers.device import Actuator, Command
+from widgets.views.picture import fitted
+from widgets.views.theme import BLUE, ink, paper
+
+_REPEAT_MS = 100
+_KEY_TURN = 0.5
+_KEYS = {
+    **dict.fromkeys((Qt.Key.Key_Up, Qt.Key.Key_W), QPointF(0, 1)),
+    **dict.fromkeys((Qt.Key.Key_Down, Qt.Key.Key_S), QPointF(0, -1)),
+    **dict.fromkeys((Qt.Key.Key_Left, Qt.Key.Key_A), QPointF(-_KEY_TURN, 0)),
+    **dict.fromkeys((Qt.Key.Key_Right, Qt.Key.Key_D), QPointF(_KEY_TURN, 0)),
+}
+_LETTING_GO = (
+    QEvent.Type.FocusOut,
+    QEvent.Type.WindowDeactivate,
+    QEvent.Type.Hide,
+    QEvent.Type.EnabledChange,
+)
+
+
+def mix(right: float, forward: float) -> Command:
+    """A stick's position as motor commands, scaled together so that the curve is kept."""
+    scale = max(abs(forward) + abs(right), 1.0)
+    return Command(left=(forward + right) / scale, right=(forward - right) / scale)
+
+
+class DrivePad(QWidget):
+    def __init__(self) -> None:
+        super().__init__(accessibleName="Drive")
+        self.setToolTip("Drag to drive. Or click here, then hold the arrow keys or W, A, S and D")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMinimumSize(110, 110)
+        self._arbiter: Arbiter | None = None
+        self._epoch = 0
+        self._keys: set[Qt.Key] = set()
+        self._dragged: QPointF | None = None
+        self._pressed_at = QPointF()
+        self._repeat = QTimer(self, interval=_REPEAT_MS)
+        self._repeat.timeout.connect(self._send)
+        self.setEnabled(False)
+
+    def attach(self, arbiter: Arbiter | None) -> None:
+        """Input that was held for one device never carries over to another."""
+        if arbiter is not self._arbiter:
+            self._let_go()
+            self._arbiter = arbiter
+            self.setEnabled(arbiter is not None)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in _LETTING_GO:
+            self._let_go()
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        chord = event.modifiers() & ~(
+            Qt.KeyboardModifier.KeypadModifier | Qt.KeyboardModifier.ShiftModifier
+        )
+        if event.key() not in _KEYS or chord:
+            super().keyPressEvent(event)
+        elif not event.isAutoRepeat():
+            self._keys.add(Qt.Key(event.key()))
+            self._send()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if event.key() in self._keys and not event.isAutoRepeat():
+            self._keys.remove(Qt.Key(event.key()))
+            self._send()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() is Qt.MouseButton.LeftButton:
+            self._dragged = QPointF()  # a click that only gives the focus must not drive
+            self._pressed_at = event.position()
+            self._send()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._dragged is not None:
+            offset = (event.position() - self._pressed_at) / self._travel_px()
+            offset /= max(math.hypot(offset.x(), offset.y()), 1.0)
+            self._dragged = QPointF(offset.x(), -offset.y())
+            self._send()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._dragged = None
+        self._send()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            dial = self._dial()
+            painter.setPen(QPen(BLUE, 2) if self.hasFocus() else QPen(ink(0.3), 1))
+            painter.setBrush(paper())
+            painter.drawEllipse(dial)
+            painter.setPen(ink(0.5 if self.isEnabled() else 0.2))
+            align = Qt.AlignmentFlag
+            for key, side in (
+                ("W", align.AlignTop | align.AlignHCenter),
+                ("S", align.AlignBottom | align.AlignHCenter),
+                ("A", align.AlignLeft | align.AlignVCenter),
+                ("D", align.AlignRight | align.AlignVCenter),
+            ):
+                painter.drawText(dial.adjusted(8, 4, -8, -4), side, key)
+            stick = self._position() * self._travel_px()
+            knob_px = dial.width() / 2 - self._travel_px()
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(BLUE if self.isEnabled() else ink(0.15))
+            painter.drawEllipse(dial.center() + QPointF(stick.x(), -stick.y()), knob_px, knob_px)
+
+    def _dial(self) -> QRectF:
+        return fitted(1, 1, QRectF(self.rect()).adjusted(3, 3, -3, -3))
+
+    def _travel_px(self) -> float:
+        return self._dial().width() * 0.37
+
+    def _position(self) -> QPointF:
+        if self._dragged is not None:
+            return self._dragged
+        held = sum((_KEYS[key] for key in self._keys), QPointF())
+        return held / max(math.hypot(held.x(), held.y()), 1.0)
+
+    def _send(self) -> None:
+        if self._arbiter is None:
+            return
+        if not self._repeat.isActive():
+            self._epoch = self._arbiter.epoch
+            self._repeat.start()
+        # After an emergency stop or a lost link, what was held has to be pressed anew.
+        if self._epoch != self._arbiter.epoch or not (self._keys or self._dragged is not None):
+            self._let_go()
+            return
+        position = self._position()
+        self._arbiter.manual(Actuator.DRIVE, mix(position.x(), position.y()))
+        self.update()
+
+    def _let_go(self) -> None:
+        if self._arbiter and self._repeat.isActive():
+            self._arbiter.manual(Actuator.DRIVE, None)
+        self._repeat.stop()
+        self._keys.clear()
+        self._dragged = None
+        self.update()

@@ -1,0 +1,63 @@
+"""Start and follow runs of evolution, and pick individuals from them."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSplitter
+
+from controllers.evolution.controller import EvolutionController
+from controllers.station import Station
+from widgets.dock import Latest, Panel
+from widgets.evolution.curves import Curves
+from widgets.evolution.population import Population
+from widgets.evolution.run_list import RunList
+from widgets.evolution.setup import RunSetup
+from widgets.views.controls import NoticeLabel, column
+from widgets.views.empty import OrEmpty
+from widgets.views.task_bar import TaskBar
+
+
+class EvolutionPanel(Panel):
+    def __init__(
+        self, station: Station, controller: EvolutionController, inspect: Callable[[], None]
+    ) -> None:
+        super().__init__()
+        self._station, self._controller = station, controller
+        self._latest, self._device = Latest(), Latest()
+        self.setup = RunSetup(controller)
+        self.task_bar = TaskBar(pausable=True)
+        self.notice = NoticeLabel()
+        self.curves = Curves()
+        self.runs = RunList(controller)
+        self.population = Population(station, controller, inspect)
+
+        tables = QSplitter(childrenCollapsible=False, handleWidth=10)
+        tables.addWidget(self.runs)
+        tables.addWidget(self.population)
+        tables.setSizes([540, 460])
+        results = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        results.addWidget(self.curves)
+        results.addWidget(tables)
+        results.setSizes([620, 380])
+        self.stack = OrEmpty(
+            results,
+            "Breeds small spiking networks that steer a robot through a striped room, from 16 "
+            "photoreceptors.\nWhen the run ends, its best network takes over the simulated robot.",
+            "Evolve a pilot",
+            self.setup.start,
+        )
+        self.setLayout(layout := column(self.setup, self.task_bar, self.notice, self.stack))
+        layout.setStretch(3, 1)
+
+    def refresh(self) -> None:
+        controller, view, device = self._controller, self._controller.view, self._station.current
+        if self._device.changed(device) and device and device.simulated_robot:
+            self.setup.robot.setCurrentIndex(self.setup.robot.findData(device.simulated_robot))
+        self.setup.setHidden(controller.busy)
+        self.task_bar.follow(controller.task)
+        self.notice.display(controller.chores.notice or controller.lab.flight_notice)
+        self.stack.show_content(view.shown is not None, "Starting…" if controller.busy else "")
+        self.runs.display(view)
+        self.population.display(view)
+        if self._latest.changed(view):
+            self.curves.display(view)

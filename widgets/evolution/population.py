@@ -1,0 +1,92 @@
+"""One generation's individuals, best first."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QSpinBox, QWidget
+
+from controllers.evolution.controller import EvolutionController, RunsView
+from controllers.station import Station
+from widgets.dock import Latest
+from widgets.views.controls import STRETCH, button, column, label, relabel, row
+from widgets.views.table import Table
+
+_HEADINGS = {
+    "Rank": "Double-click an individual to run it",
+    "Fitness": "The mean over its trials",
+    "Speed": "Mean forward speed",
+    "No contact": "The share of its trials in which it touched no wall",
+}
+
+
+class Population(QWidget):
+    def __init__(
+        self, station: Station, controller: EvolutionController, inspect: Callable[[], None]
+    ) -> None:
+        super().__init__()
+        self._station, self._controller, self._show_genome = station, controller, inspect
+        self._view = RunsView()
+        self._latest = Latest()
+        self.generation = QSpinBox(minimum=1)
+        self.generation.setKeyboardTracking(False)
+        self.generation.setToolTip("The generation whose population is listed")
+        self.generation.valueChanged.connect(self._go_to)
+        self.table = Table(_HEADINGS, ("Rank", "Fitness", "000 mm/s", "100%"))
+        self.table.chosen.connect(controller.select)
+        self.table.doubleClicked.connect(self._fly)
+        self.run = button("Run", "play", "Let this individual steer the device", self._run_or_stop)
+        self.inspect = button("Inspect", "magnify", "Open it in the Genome panel", self._inspect)
+        heading = row(
+            label("Generation", bold=True), self.generation, STRETCH, self.run, self.inspect
+        )
+        self.setLayout(layout := column(heading, self.table))
+        layout.setContentsMargins(0, 0, 0, 0)
+
+    def display(self, view: RunsView) -> None:
+        before, self._view, generation = self._view, view, view.generation
+        relabel(self.run, *(("Stop", "stop") if self._selected_is_flying() else ("Run", "play")))
+        for control in (self.generation, self.run, self.inspect):
+            control.setEnabled(generation is not None)
+        if not self._latest.changed(view):
+            return
+        with QSignalBlocker(self.generation):
+            self.generation.setMaximum(max(view.shown.generations_done, 1) if view.shown else 1)
+            if generation and not self.generation.hasFocus():
+                self.generation.setValue(generation.number)
+        if generation is not before.generation:
+            size = len(generation.genes) if generation else 0
+            self.table.fill(size, self._cells, 0 if size else None)
+
+    def _cells(self, rank: int) -> tuple[str, ...]:
+        assert self._view.generation is not None
+        fitness, speed_m_s, clean = self._view.generation.scores[rank].tolist()
+        return str(rank + 1), f"{fitness:.3f}", f"{speed_m_s * 1000:.0f} mm/s", f"{clean:.0%}"
+
+    def _selected_is_flying(self) -> bool:
+        run, generation, lab = self._view.shown, self._view.generation, self._controller.lab
+        if not (run and generation and (flying := lab.flying) and lab.loop):
+            return False
+        name = generation.name(run, self.table.selected or 0)
+        return (flying.name, flying.robot, lab.loop.connection) == (
+            name,
+            run.robot,
+            self._station.current,
+        )
+
+    def _go_to(self, number: int) -> None:
+        if run := self._view.shown:
+            self._controller.show(run.id, None if number == run.generations_done else number)
+
+    def _run_or_stop(self) -> None:
+        if self._selected_is_flying():
+            self._controller.lab.stop_flying()
+        else:
+            self._fly()
+
+    def _fly(self) -> None:
+        self._controller.select(self.table.selected or 0)
+        self._controller.lab.fly()
+
+    def _inspect(self) -> None:
+        self._controller.select(self.table.selected or 0)
+        self._show_genome()

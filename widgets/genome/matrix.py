@@ -1,0 +1,211 @@
+"""The connection matrix, in which a click flips a bit."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import numpy.typing as npt
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QToolTip, QWidget
+
+from controllers.evolution.catalogue import MOTOR_NEURONS
+from controllers.evolution.lab import GenomeLab
+from widgets.views.picture import draw_array
+from widgets.views.theme import BLUE, GREEN, ORANGE, RED, ink, paper, rgba
+
+if TYPE_CHECKING:
+    from controllers.evolution.genome import Genome
+
+ON, SIGN, FIRST_SENDER = 0, 1, 2
+
+_SMALLEST_CELL_PX, _LARGEST_CELL_PX = 10, 28
+_STEPS = {
+    Qt.Key.Key_Left: (0, -1),
+    Qt.Key.Key_Right: (0, 1),
+    Qt.Key.Key_Up: (-1, 0),
+    Qt.Key.Key_Down: (1, 0),
+}
+
+
+def _bits(genome: "Genome") -> npt.NDArray[np.int8]:
+    """One row a neuron, in the matrix's columns."""
+    wiring = genome.wiring
+    parts = (~wiring.silenced[0], wiring.signs[0], wiring.from_neurons[0], wiring.from_receptors[0])
+    return np.column_stack(parts).astype(np.int8)
+
+
+class Matrix(QWidget):
+    """A row is a neuron: whether it is on, its sign, and what it listens to."""
+
+    neuron_chosen = Signal(int)
+
+    def __init__(self, lab: GenomeLab) -> None:
+        super().__init__(accessibleName="Connection matrix")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setToolTip("Click a cell to flip it, or use the arrow keys and Enter")
+        self._lab = lab
+        self.genome: Genome | None = None
+        self._bits = np.zeros((0, 0), np.int8)
+        self.differences: npt.NDArray[np.bool_] | None = None
+        """From the reference, where there is one of the same size."""
+        self.neuron, self._column = 0, FIRST_SENDER
+
+    def display(self, genome: "Genome", reference: "Genome | None") -> None:
+        self.genome, self._bits = genome, _bits(genome)
+        other = _bits(reference) if reference else None
+        comparable = other is not None and other.shape == self._bits.shape
+        self.differences = self._bits != other if comparable else None
+        rows, columns = self._bits.shape
+        origin = self._origin()
+        self.setMinimumSize(
+            int(origin.x()) + columns * _SMALLEST_CELL_PX + 2,
+            int(origin.y()) + rows * _SMALLEST_CELL_PX + 2,
+        )
+        self._go_to(self.neuron, self._column)
+
+    def choose(self, neuron: int) -> None:
+        self._go_to(neuron, self._column)
+
+    def cell(self, neuron: int, column: int) -> QRectF:
+        origin, (rows, columns) = self._origin(), self._bits.shape
+        width_px = min((self.width() - int(origin.x()) - 2) // columns, _LARGEST_CELL_PX)
+        height_px = min((self.height() - int(origin.y()) - 2) // rows, _LARGEST_CELL_PX)
+        return QRectF(
+            origin.x() + column * width_px, origin.y() + neuron * height_px, width_px, height_px
+        )
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and (place := self._place(QPointF(event.pos()))):
+            QToolTip.showText(event.globalPos(), self._describe(*place), self)
+            return True
+        return super().event(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() is Qt.MouseButton.LeftButton and (place := self._place(event.position())):
+            neuron, column = place
+            self._go_to(neuron, self._column if column < 0 else column)
+            if column >= 0:
+                self._flip()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _STEPS:
+            down, right = _STEPS[Qt.Key(event.key())]
+            self._go_to(self.neuron + down, self._column + right)
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._flip()
+        else:
+            super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.genome is None:
+            return
+        rows, columns = self._bits.shape
+        grid = self.cell(0, 0).united(self.cell(rows - 1, columns - 1))
+        with QPainter(self) as painter:
+            painter.fillRect(grid, paper())
+            draw_array(painter, grid, self._colours())
+            self._draw_grid(painter, grid)
+            self._draw_captions(painter, grid)
+            if self.differences is not None:
+                changed = np.argwhere(self.differences)
+                width_px, height_px = grid.width() / columns, grid.height() / rows
+                painter.setPen(QPen(ink(), min(width_px, height_px) * 0.4))
+                centres = (changed[:, ::-1] + 0.5) * (width_px, height_px) + (
+                    grid.left(),
+                    grid.top(),
+                )
+                painter.drawPoints([QPointF(*centre) for centre in centres.tolist()])
+            painter.setPen(QPen(ink(), 1))
+            painter.drawRect(self.cell(self.neuron, 0).united(self.cell(self.neuron, columns - 1)))
+            if self.hasFocus():
+                painter.setPen(QPen(ink(), 2))
+                painter.drawRect(self.cell(self.neuron, self._column))
+
+    def _colours(self) -> npt.NDArray[np.uint8]:
+        rows, columns = self._bits.shape
+        on, excites = self._bits[:, ON] > 0, self._bits[:, SIGN] > 0
+        by_sign = np.where(excites[:, None], rgba(BLUE), rgba(RED))
+        colours = np.full((rows, columns, 4), rgba(ORANGE), np.uint8)
+        colours[:, ON], colours[:, SIGN] = rgba(GREEN), by_sign
+        colours[:, FIRST_SENDER : FIRST_SENDER + rows] = by_sign
+        colours[~on, SIGN:, 3] = colours[:, FIRST_SENDER + np.flatnonzero(~on), 3] = 60
+        colours[self._bits == 0] = 0
+        return colours
+
+    def _draw_grid(self, painter: QPainter, grid: QRectF) -> None:
+        rows, columns = self._bits.shape
+        lefts = np.linspace(grid.left(), grid.right(), columns + 1)
+        tops = np.linspace(grid.top(), grid.bottom(), rows + 1)
+        painter.setPen(self.palette().window().color())
+        painter.drawLines([QLineF(x, grid.top(), x, grid.bottom()) for x in lefts])
+        painter.drawLines([QLineF(grid.left(), y, grid.right(), y) for y in tops])
+        painter.setPen(QPen(ink(0.7), 1))
+        for column in (FIRST_SENDER, FIRST_SENDER + rows):
+            painter.drawLine(QLineF(lefts[column], grid.top() - 14, lefts[column], grid.bottom()))
+
+    def _draw_captions(self, painter: QPainter, grid: QRectF) -> None:
+        rows, align = len(self._bits), Qt.AlignmentFlag
+        font = painter.font()
+        font.setPixelSize(min(int(self.cell(0, 0).height()), self.fontInfo().pixelSize()))
+        painter.setFont(font)
+        for neuron in range(rows):
+            sign = self.cell(neuron, SIGN)
+            role = MOTOR_NEURONS[neuron] if neuron < len(MOTOR_NEURONS) else ""
+            painter.setPen(ink())
+            beside = QRectF(0, sign.top(), grid.left() - 4, sign.height())
+            painter.drawText(beside, align.AlignRight | align.AlignVCenter, f"{role}  {neuron + 1}")
+            painter.setPen(Qt.GlobalColor.white)
+            painter.drawText(sign, align.AlignCenter, "+" if self._bits[neuron, SIGN] > 0 else "−")
+        painter.setPen(ink())
+        painter.setFont(self.font())
+        above = QRectF(0, 0, self.cell(0, FIRST_SENDER).left() - 4, grid.top())
+        painter.drawText(above, align.AlignRight | align.AlignVCenter, "On, sign")
+        for column, text in (
+            (FIRST_SENDER, "From neurons"),
+            (FIRST_SENDER + rows, "From receptors"),
+        ):
+            above.moveLeft(self.cell(0, column).left() + 4)
+            painter.drawText(above, align.AlignVCenter, text)
+
+    def _origin(self) -> QPointF:
+        metrics = self.fontMetrics()
+        return QPointF(metrics.horizontalAdvance("right forward  0") + 6, metrics.height() + 4)
+
+    def _place(self, point: QPointF) -> tuple[int, int] | None:
+        """The neuron and column there. A row's caption has a negative column."""
+        if self.genome is None:
+            return None
+        first, (rows, columns) = self.cell(0, 0), self._bits.shape
+        neuron = int((point.y() - first.top()) // first.height())
+        column = int((point.x() - first.left()) // first.width())
+        return (neuron, column) if 0 <= neuron < rows and column < columns else None
+
+    def _go_to(self, neuron: int, column: int) -> None:
+        rows, columns = self._bits.shape
+        self.neuron, self._column = max(min(neuron, rows - 1), 0), max(min(column, columns - 1), 0)
+        self.neuron_chosen.emit(self.neuron)
+        self.update()
+
+    def _describe(self, neuron: int, column: int) -> str:
+        assert self.genome is not None
+        name = self.genome.sender_name(neuron)
+        if column < 0:
+            return f"Click to show {name} in the circuit and the plot"
+        is_set = self._bits[neuron, column] > 0
+        if column == ON:
+            return f"Click to {'silence' if is_set else 'wake'} {name}"
+        if column == SIGN:
+            return f"Click to make {name} {'inhibit' if is_set else 'excite'}"
+        sender = self.genome.sender_name(column - FIRST_SENDER)
+        return f"Click to {'cut' if is_set else 'add'} the connection from {sender} to {name}"
+
+    def _flip(self) -> None:
+        neuron, column = self.neuron, self._column
+        if column == ON:
+            self._lab.edit(lambda genome: genome.with_silence_flipped(neuron))
+        elif column == SIGN:
+            self._lab.edit(lambda genome: genome.with_sign_flipped(neuron))
+        else:
+            self._lab.edit(
+                lambda genome: genome.with_synapse_flipped(neuron, column - FIRST_SENDER)
+            )

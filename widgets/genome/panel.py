@@ -1,0 +1,160 @@
+"""Look into one network, change it, and see at once what the change does."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSplitter
+
+from controllers.evolution.controller import EvolutionController
+from controllers.evolution.lab import RETEST_TRIALS, Bench
+from widgets.dock import Latest, Panel
+from widgets.genome.activity import ActivityView
+from widgets.genome.circuit import Circuit
+from widgets.genome.matrix import Matrix
+from widgets.views.controls import (
+    NoticeLabel,
+    boxed,
+    button,
+    choose_path,
+    column,
+    menu_button,
+    readout,
+    relabel,
+    row,
+)
+from widgets.views.empty import OrEmpty
+from widgets.views.table import Table
+
+if TYPE_CHECKING:
+    from controllers.evolution.genome import Genome
+
+_GENOME_FILES = "Genomes (*.json)"
+_HEADINGS = {
+    "Retest": f"Both genomes get the same {RETEST_TRIALS} new trials",
+    "Fitness": "The mean, and its standard error",
+    "Speed": "Mean forward speed",
+    "No contact": "The share of trials in which it touched no wall",
+    "Genome": "Bits that differ from the reference are dotted in the matrix",
+}
+
+
+class GenomePanel(Panel):
+    def __init__(self, controller: EvolutionController) -> None:
+        super().__init__()
+        self._controller, self._lab = controller, controller.lab
+        self._bench, self._scores, self._activity = Latest(), Latest(), Latest()
+        self.name = readout(bold=True)
+        self.notice = NoticeLabel()
+        self.matrix = Matrix(self._lab)
+        self.circuit = Circuit()
+        self.matrix.neuron_chosen.connect(self._show_circuit)
+        self.circuit.neuron_clicked.connect(self.matrix.choose)
+        self.scores = Table(_HEADINGS, ("Reference", "0.000 ± 0.000", "000 mm/s", "No contact"))
+        self.scores.set_visible_rows(2)
+        self.activity = ActivityView()
+        self.live = OrEmpty(
+            self.activity,
+            "Run the genome to see its spikes and membrane potentials.",
+            "Run it",
+            self._lab.fly,
+        )
+
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setFrameShape(QFrame.Shape.NoFrame)
+        scroller.setWidget(self.matrix)
+        wiring = QSplitter(childrenCollapsible=False)
+        wiring.addWidget(scroller)
+        wiring.addWidget(self.circuit)
+        wiring.setSizes([680, 320])
+        parts = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        parts.addWidget(boxed(column(wiring, self.scores)))
+        parts.addWidget(self.live)
+        parts.setSizes([620, 380])
+        self.stack = OrEmpty(
+            parts,
+            "Shows an evolved network's wiring and spikes, and lets you change it bit by bit.",
+            "Evolve a Khepera pilot",
+            lambda: controller.evolve("khepera"),
+        )
+        self.setLayout(layout := column(self._make_buttons(), self.notice, self.stack))
+        layout.setStretch(2, 1)
+
+    def _make_buttons(self) -> QHBoxLayout:
+        self.run = button("Run", "play", "Let this genome steer the device", self._run_or_stop)
+        self.undo = button("Undo", "undo", "Go back one edit or genome (Ctrl+Z)", self._lab.undo)
+        self.undo.setShortcut(QKeySequence(QKeySequence.StandardKey.Undo))
+        self.compare, menu = menu_button("Compare", "compare", "Choose a reference genome")
+        self.pin = menu.addAction("Keep this one as the reference for others", self._pin)
+        self.pin_file = menu.addAction("Use a genome file as the reference…", self._pick_reference)
+        self.unpin = menu.addAction("Drop the reference", lambda: self._lab.pin(None))
+        self.import_button = button("Import…", "import", "Open a genome file", self._pick_import)
+        self.export = button("Export…", "export", "Save this genome, as edited", self._pick_export)
+        buttons = row(self.name, self.run, self.undo, self.compare, self.import_button, self.export)
+        buttons.setStretch(0, 1)
+        return buttons
+
+    def refresh(self) -> None:
+        lab, bench = self._lab, self._lab.bench
+        self.stack.show_content(bench is not None, "Evolving…" if self._controller.busy else "")
+        self.notice.display(lab.chores.notice or lab.flight_notice)
+        self.undo.setEnabled(lab.can_undo)
+        for control in (self.run, self.compare, self.export):
+            control.setEnabled(bench is not None)
+        if bench is None:
+            return
+        if self._bench.changed(bench):
+            self.name.setText(bench.genome.name)
+            self.unpin.setEnabled(bench.reference is not None)
+            self.matrix.display(bench.genome, bench.reference)
+        if self._scores.changed(bench, lab.evaluations):
+            rows = self._score_rows(bench)
+            self.scores.fill(len(rows), rows.__getitem__, None)
+
+        flying = lab.bench_is_flying
+        relabel(self.run, *(("Stop", "stop") if flying else ("Run", "play")))
+        activity = lab.activity if flying else None
+        self.live.show_content(activity is not None, "Starting…" if flying else "")
+        if activity and self._activity.changed(activity, self.matrix.neuron):
+            self.activity.display(
+                activity, self.matrix.neuron, bench.genome.recipe.network.threshold
+            )
+
+    def _score_rows(self, bench: Bench) -> list[tuple[str, str, str, str, str]]:
+        differences = self.matrix.differences
+        remark = ""
+        if bench.reference:
+            count = "another size" if differences is None else f"bits changed: {differences.sum()}"
+            remark = f" ({count})"
+        rows = [("This one", *self._score_cells(bench.genome), bench.genome.name + remark)]
+        if bench.reference:
+            rows.append(("Reference", *self._score_cells(bench.reference), bench.reference.name))
+        return rows
+
+    def _score_cells(self, genome: "Genome") -> tuple[str, str, str]:
+        if (result := self._lab.evaluations.get(genome)) is None:
+            return "Testing…", "", ""
+        return (
+            f"{result.fitness:.3f} ± {result.fitness_error:.3f}",
+            f"{result.speed_m_s * 1000:.0f} mm/s",
+            f"{result.clean_share:.0%}",
+        )
+
+    def _show_circuit(self, neuron: int) -> None:
+        if self.matrix.genome:
+            self.circuit.display(self.matrix.genome, neuron)
+
+    def _run_or_stop(self) -> None:
+        (self._lab.stop_flying if self._lab.bench_is_flying else self._lab.fly)()
+
+    def _pin(self) -> None:
+        self._lab.pin(self.matrix.genome)
+
+    def _pick_reference(self) -> None:
+        choose_path(self, "Compare with a genome", self._lab.pin_file, _GENOME_FILES)
+
+    def _pick_import(self) -> None:
+        choose_path(self, "Import a genome", self._lab.import_file, _GENOME_FILES)
+
+    def _pick_export(self) -> None:
+        choose_path(self, "Export the genome", self._lab.export_file, _GENOME_FILES, "genome.json")

@@ -1,0 +1,22 @@
+"""The Log panel."""
+
+from PySide6.QtWidgets import QPlainTextEdit
+
+from controllers.journal import LINES_KEPT, Journal
+from widgets.dock import Panel
+from widgets.views.controls import column, plain_tip
+
+
+class LogPanel(Panel):
+    def __init__(self, journal: Journal) -> None:
+        super().__init__()
+        self._journal, self._count = journal, 0
+        self.text = QPlainTextEdit(readOnly=True, maximumBlockCount=LINES_KEPT)
+        self.text.setPlaceholderText("Connections, stops and errors are listed here.")
+        self.text.setToolTip(plain_tip(f"Also kept in {journal.path}"))
+        self.setLayout(column(self.text))
+
+    def refresh(self) -> None:
+        lines, self._count = self._journal.lines_after(self._count)
+        if lines:
+            self.text.appendPlainText("\n".join(lines))

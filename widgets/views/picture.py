@@ -1,0 +1,30 @@
+"""Arrays as pictures."""
+
+import numpy as np
+from PySide6.QtCore import QRectF, QSizeF
+from PySide6.QtGui import QImage, QPainter
+
+from drivers.device import Image
+
+_FORMATS = {
+    1: QImage.Format.Format_Grayscale8,
+    3: QImage.Format.Format_RGB888,
+    4: QImage.Format.Format_RGBA8888,
+}
+
+
+def draw_array(painter: QPainter, target: QRectF, image: Image) -> None:
+    """Stretch grey, RGB or RGBA pixels over the target, without copying them if it can."""
+    pixels = np.ascontiguousarray(image)
+    height, width = pixels.shape[:2]
+    row_bytes = pixels.size // height
+    kind = _FORMATS[row_bytes // width]
+    painter.drawImage(target, QImage(pixels.data, width, height, row_bytes, kind))
+
+
+def fitted(width: float, height: float, room: QRectF) -> QRectF:
+    """The largest rectangle of that shape, in the middle of the room."""
+    scale = min(room.width() / width, room.height() / height)
+    result = QRectF(room.topLeft(), QSizeF(width * scale, height * scale))
+    result.moveCenter(room.center())
+    return result

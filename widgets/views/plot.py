@@ -1,0 +1,69 @@
+"""A pyqtgraph plot that follows the theme, with labelled axes and a legend."""
+
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from widgets.views.theme import ink, paper
+
+pg.setConfigOptions(imageAxisOrder="row-major")
+
+_AXIS_WIDTH_PX = 56
+
+
+class Plot(QWidget):
+    def __init__(self, x_label: str, y_label: str, tip: str) -> None:
+        super().__init__(toolTip=tip)
+        self._view = pg.PlotWidget(enableMenu=False)
+        self.item: Any = self._view.getPlotItem()
+        self.item.setMouseEnabled(False, False)
+        self.item.hideButtons()
+        self.item.getAxis("left").setWidth(_AXIS_WIDTH_PX)
+        for side, text in (("bottom", x_label), ("left", y_label)):
+            self.item.getAxis(side).enableAutoSIPrefix(False)
+            self.item.setLabel(side, text or None)
+        self._legend: Any = None
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._view)
+        self.setMinimumSize(160, 80)
+        self._apply_theme()
+
+    def line(
+        self, name: str | None, colour: QColor, dashed: bool = False, width_px: int = 2
+    ) -> Any:
+        """A new curve. Those with a name are in the legend, above the plot."""
+        style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+        curve = self.item.plot(pen=pg.mkPen(colour, width=width_px, style=style))
+        curve.setDownsampling(auto=True, method="peak")
+        if name:
+            self._shown_legend().addItem(curve, name)
+        return curve
+
+    def remove(self, curve: Any) -> None:
+        if self._legend:
+            self._legend.removeItem(curve)
+        self.item.removeItem(curve)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() is QEvent.Type.PaletteChange:
+            self._apply_theme()
+        super().changeEvent(event)
+
+    def _shown_legend(self) -> Any:
+        if self._legend is None:
+            self._legend = pg.LegendItem(colCount=4, labelTextColor=ink(), verSpacing=-4)
+            self.item.layout.removeItem(self.item.titleLabel)
+            self.item.layout.addItem(self._legend, 0, 1, Qt.AlignmentFlag.AlignLeft)
+        return self._legend
+
+    def _apply_theme(self) -> None:
+        self._view.setBackground(paper())
+        for side in ("bottom", "left"):
+            self.item.getAxis(side).setPen(ink(0.4))
+            self.item.getAxis(side).setTextPen(ink())
+        for _, name in self._legend.items if self._legend else ():
+            name.setText(name.text, color=ink())

@@ -1,0 +1,38 @@
+"""Colours and icons. The accents are Okabe and Ito's, which colour-blind users can tell apart."""
+
+import qtawesome
+from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPalette
+
+BLUE = QColor("#2b8fd0")  # between their two blues, to show on light and dark alike
+ORANGE = QColor("#e69f00")
+GREEN = QColor("#009e73")
+RED = QColor("#d55e00")
+PURPLE = QColor("#cc79a7")
+YELLOW = QColor("#c2b500")
+SERIES = (GREEN, PURPLE, RED, YELLOW)
+
+
+def ink(opacity: float = 1.0) -> QColor:
+    """The theme's text colour."""
+    return faded(QGuiApplication.palette().color(QPalette.ColorRole.Text), opacity)
+
+
+def paper() -> QColor:
+    """The theme's background for plots and pictures."""
+    return QGuiApplication.palette().color(QPalette.ColorRole.Base)
+
+
+def faded(colour: QColor, opacity: float) -> QColor:
+    result = QColor(colour)
+    result.setAlphaF(opacity)
+    return result
+
+
+def rgba(colour: QColor) -> tuple[int, int, int, int]:
+    return colour.red(), colour.green(), colour.blue(), colour.alpha()
+
+
+def icon(name: str, colour: QColor | str | None = None) -> QIcon:
+    """A Material Design icon. With no colour it follows the theme."""
+    result: QIcon = qtawesome.icon(f"mdi6.{name}", **({"color": colour} if colour else {}))
+    return result
