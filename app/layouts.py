@@ -28,8 +28,8 @@ LAYOUTS = {
     "Drive": Layout(
         "gamepad-variant",
         "Connect a device and drive it",
-        {(("Connection",), ("Log",)): 32, (("Arena",), ("Camera",)): 68},
-        {"Connection": 75, "Log": 25, "Arena": 55, "Camera": 45},
+        {(("Connection",),): 30, (("Camera",),): 35, (("Arena",), ("Log",)): 35},
+        {"Arena": 70, "Log": 30},
     ),
     "Evolve": Layout(
         "dna",

@@ -33,6 +33,8 @@ class Section(BaseModel):
                 guess = difflib.get_close_matches(name, cls.model_fields, n=1)
                 hint = f"Did you mean {guess[0]}" if guess else "Is it in the right section"
                 raise ValueError(f"unknown field {written[:_MOST_SHOWN]!r}. {hint}?")
+            if isinstance(value, bool) and cls.model_fields[name].annotation in (int, float):
+                raise ValueError(f"{name} should be a number")
             if name in fields:
                 raise ValueError(f"{name} is given twice")
             fields[name] = value

@@ -62,9 +62,9 @@ def stripe_outline(rooms: Rooms, lane: int) -> npt.NDArray[np.float32]:
     """One lane's stripes, in the form of `Scene.stripes`."""
     paint, stripes = rooms.paint[lane], []
     for x_m, y_m, along_x, along_y, length_m, first_texel in rooms.walls:
-        shades = paint[round(first_texel) : round(first_texel + length_m * rooms.texels_per_m)]
+        shades = paint[int(first_texel) : int(first_texel + length_m * rooms.texels_per_m) + 1]
         starts = np.flatnonzero(np.r_[True, shades[1:] != shades[:-1]])
-        edges_m = np.r_[starts / rooms.texels_per_m, length_m]
+        edges_m = np.r_[(starts - first_texel % 1).clip(0) / rooms.texels_per_m, length_m]
         points = np.column_stack([x_m + edges_m * along_x, y_m + edges_m * along_y])
         stripes.append(np.column_stack([points[:-1], points[1:], shades[starts]]))
     return np.asarray(np.concatenate(stripes), np.float32)

@@ -53,7 +53,8 @@ class Circuit(QWidget):
             return
         neurons, centres = self._genome.neurons, self.centres()
         colours = [
-            ink(0.3) if cell.silenced else BLUE if cell.sign > 0 else RED for cell in neurons
+            QColor(Qt.GlobalColor.gray) if cell.silenced else BLUE if cell.sign > 0 else RED
+            for cell in neurons
         ]
         colours += [ORANGE] * (len(centres) - len(neurons))
         radius_px = min(12.0, max(QLineF(centres[1], centres[2]).length() * 0.45, 2.0))

@@ -5,7 +5,7 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
 from widgets.views.theme import ink, paper
 
@@ -57,6 +57,7 @@ class Plot(QWidget):
         if self._legend is None:
             self._legend = pg.LegendItem(colCount=4, labelTextColor=ink(), verSpacing=-4)
             self.item.layout.removeItem(self.item.titleLabel)
+            self._legend.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
             self.item.layout.addItem(self._legend, 0, 1, Qt.AlignmentFlag.AlignLeft)
         return self._legend
 

@@ -1,0 +1,121 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from app.main import run
+from controllers.evolution.genome import Genome
+from controllers.evolution.store import RunStore
+from tests.support import LOBULA, eventually, random_genome
+
+
+@pytest.fixture
+def lobula(capsys, tmp_path, monkeypatch):
+    def call(line):
+        status = run(line.split())
+        return status, *capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    return call
+
+
+def test_copy_a_recipe_evolve_and_evaluate(lobula):
+    assert lobula("recipe paper --out mine.toml")[0] == 0
+    line = "evolve sim://blimp --recipe mine.toml --seed 4 --generations 2 --out g.json --json"
+    status, out, progress = lobula(line)
+    assert (status, json.loads(out)["generations"]) == (0, 2)
+    assert "Generation 1 of 2" in progress
+    assert Genome.load("g.json").robot == "blimp"
+    assert [each["recipe"] for each in json.loads(lobula("runs --json")[1])] == ["mine"]
+    line = (
+        "evaluate g.json sim://blimp --trials 3 --seconds 2 --scramble-vision --trace t.csv --json"
+    )
+    assert json.loads(lobula(line)[1])["trials"] == 3
+
+
+def test_the_workspace_option_goes_before_or_after_the_command(lobula):
+    lobula("--workspace elsewhere evolve sim://khepera --generations 1")
+    assert "khepera" in lobula("runs --workspace elsewhere")[1]
+    assert "No runs" in lobula("runs")[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("evolve", "Give a robot"),
+        ("evolve sim://kepera --out new.json", "not a known robot"),
+        ("evolve sim://khepera --recipe papr", "No recipe is called 'papr'"),
+        ("evolve sim://khepera --seed x", "--seed"),
+        ("evolve sim://khepera --generations 0", "--generations"),
+        ("evolve sim://khepera --out .", "not a plain file"),
+        ("evolve sim://khepera --out g.json/deeper.json", "cannot be written"),
+        ("evolve --resume 5", "no run 5"),
+        ("evolve --resume 5 --seed 1", "Leave them out"),
+        ("evaluate none.json", "none.json cannot be read"),
+        ("evaluate g.json camera://0", "not a simulated robot"),
+        ("evaluate g.json --seconds nan", "seconds must be"),
+        ("evaluate g.json --trials 0", "trials must be"),
+        ("recipe paper --out g.json", "exists"),
+        ("evolv", "No such command"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing_behind(lobula, tmp_path, line, cause):
+    random_genome().save("g.json")
+    status, out, error = lobula(line)
+    assert status != 0
+    assert (out, error.count("\n")) == ("", 1)
+    assert cause in error
+    assert {path.name for path in tmp_path.iterdir()} <= {"g.json", "workspace"}
+    assert "No runs" in lobula("runs")[1]
+
+
+@pytest.mark.parametrize("ending", ["kill", "terminate"])
+def test_a_killed_run_keeps_its_generations_and_resumes_to_the_same_end(lobula, workspace, ending):
+    def generations_done():
+        with RunStore.open(workspace) as store:
+            return sum(run.generations_done for run in store.runs())
+
+    line = "evolve sim://khepera --recipe paper --seed 3 --generations"
+    with subprocess.Popen([*LOBULA, *line.split(), "9999"], stderr=subprocess.PIPE) as process:
+        seen = eventually(lambda: (done := generations_done()) >= 3 and done)
+        getattr(process, ending)()
+        assert b"Traceback" not in process.stderr.read()
+    done = generations_done()
+    assert done >= seen
+    lobula(f"evolve --resume 1 --generations {done + 2} --out resumed.json")
+    lobula(f"{line} {done + 2} --out whole.json")
+    assert Genome.load("resumed.json") == Genome.load("whole.json")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+@pytest.mark.parametrize(
+    ("display", "message"), [({}, "no display"), ({"DISPLAY": ":4711"}, ":4711 cannot be opened")]
+)
+def test_with_no_display_it_points_to_the_commands(display, message):
+    hidden = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM", "XDG_SESSION_TYPE")
+    environment = {name: value for name, value in os.environ.items() if name not in hidden}
+    done = subprocess.run(LOBULA, env=environment | display, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert message in done.stderr
+    assert "lobula --help" in done.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_the_real_window_connects_by_itself_and_closes_on_a_signal(workspace):
+    log = workspace.folder / "lobula.log"
+    with subprocess.Popen(LOBULA, stderr=subprocess.PIPE) as process:
+        eventually(lambda: log.exists() and "Connected to Simulated Khepera" in log.read_text())
+        process.send_signal(signal.SIGTERM)
+        assert b"Traceback" not in process.stderr.read()
+    assert process.returncode == 0
+    assert "ERROR" not in log.read_text()
+    assert (workspace.folder / "window.ini").exists()
+
+
+def test_the_window_needs_no_heavy_library():
+    code = "import sys, app.main, app.window; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numba", "cv2", "av", "pydantic", "rich"} & set(loaded)

@@ -1,0 +1,146 @@
+import threading
+
+import pytest
+
+from controllers.connection import Connection, LinkState
+from controllers.loop import ControlLoop, Job
+from controllers.safety import EmergencyStop
+from drivers.address import Address
+from drivers.device import STOP, Actuator, Command
+from drivers.errors import DeviceError
+from tests.support import FakeRobot, eventually, striped_image, write_video
+
+AHEAD = Command(0.5, 0.5)
+
+
+class Cruise(Job):
+    title, rate_hz = "Cruise", 50
+
+    def __init__(self):
+        self.then = lambda: None
+
+    def prepare(self, description):
+        return frozenset({Actuator.DRIVE})
+
+    def step(self, reading, last_command):
+        self.then()
+        return AHEAD
+
+
+@pytest.fixture
+def stop():
+    return EmergencyStop()
+
+
+@pytest.fixture
+def connect(stop):
+    made = []
+
+    def connect(robot):
+        made.append(Connection(Address("fake", ""), stop, lambda _: robot))
+        made[-1].wait_open()
+        return made[-1]
+
+    yield connect
+    for connection in made:
+        connection.close()
+
+
+@pytest.fixture
+def cruising(connect):
+    robot = FakeRobot()
+    loop = ControlLoop(Cruise(), connect(robot))
+    eventually(lambda: robot.commands[-1] == AHEAD)
+    yield robot, loop
+    loop.stop()
+
+
+def test_a_connection_begins_and_ends_with_a_stop(cruising):
+    robot, loop = cruising
+    loop.connection.close()
+    loop.wait()
+    assert robot.commands[0] == robot.commands[-1] == STOP
+    assert robot.closed
+    assert (loop.connection.state, loop.ended_because) == (LinkState.DISCONNECTED, "")
+
+
+def test_a_lost_link_ends_the_job_and_still_tries_a_stop(cruising):
+    robot, loop = cruising
+    robot.broken = True
+    loop.wait()
+    eventually(lambda: loop.connection.state is LinkState.LOST)
+    assert loop.ended_because == "The cable is out."
+    assert robot.commands[-1] == STOP
+
+
+def test_a_hung_job_stops_the_robot(cruising):
+    robot, loop = cruising
+    hang = threading.Event()
+    loop.job.then = hang.wait
+    eventually(lambda: robot.commands[-1] == STOP)
+    hang.set()
+
+
+def test_a_job_that_raises_stops_the_robot(cruising, caplog):
+    robot, loop = cruising
+    loop.job.then = lambda: 1 / 0
+    loop.wait()
+    eventually(lambda: robot.commands[-1] == STOP)
+    assert "ZeroDivisionError" in loop.ended_because
+    assert "Traceback" in caplog.text
+
+
+def test_stale_readings_give_no_commands(cruising):
+    robot, loop = cruising
+    robot.answering.clear()
+    eventually(lambda: loop.connection.is_stale and loop.connection.arbiter.command() == STOP)
+    robot.answering.set()
+
+
+def test_the_emergency_stop_ends_a_job_for_good(cruising, stop):
+    robot, loop = cruising
+    stop.press()
+    stop.release()
+    loop.wait()
+    eventually(lambda: robot.commands[-1] == STOP)
+    assert "emergency stop" in loop.ended_because
+
+
+def test_a_command_does_not_wait_for_the_next_reading(connect):
+    robot = FakeRobot(rate_hz=1e-3)
+    connection = connect(robot)
+    connection.arbiter.manual(Actuator.DRIVE, AHEAD)
+    eventually(lambda: AHEAD in robot.commands)
+    assert connection.snapshot.number == 0
+
+
+def test_lift_starts_with_driving_and_ends_with_the_stop(connect, stop):
+    robot = FakeRobot((Actuator.DRIVE, Actuator.LIFT), sensors={"altitude": 0.0})
+    connection = connect(robot)
+    eventually(lambda: connection.snapshot.number > 5)
+    assert set(robot.commands) == {STOP}
+    connection.arbiter.manual(Actuator.DRIVE, AHEAD)
+    eventually(lambda: robot.commands[-1] == Command(lift=1))
+    stop.press()
+    stop.release()
+    seen = connection.snapshot.number
+    eventually(lambda: connection.snapshot.number > seen + 5)
+    assert robot.commands[-1] == STOP
+
+
+def test_failed_is_not_lost(station):
+    connection = station.connect("sim://nothing")
+    with pytest.raises(DeviceError, match="not a known robot"):
+        connection.wait_open()
+    assert connection.state is LinkState.FAILED
+    assert station.events.empty()
+
+
+def test_a_station_holds_several_devices_and_opens_each_once(station, tmp_path):
+    clip = write_video(tmp_path / "a.mp4", [striped_image()] * 2, rate_hz=100)
+    robot, video = station.connect("sim://khepera"), station.connect(str(clip))
+    assert video.wait_snapshot(after=5, timeout_s=30), "a video starts again at its end"
+    assert station.connect("sim://khepera") is robot is station.current
+    station.disconnect(robot)
+    assert station.connections == (video,)
+    assert station.current is video

@@ -1,0 +1,104 @@
+"""What many tests share."""
+
+import sys
+import threading
+import time
+from pathlib import Path
+
+import av
+import numpy as np
+
+from controllers.evolution.breeding import first_population
+from controllers.evolution.catalogue import recipe_path
+from controllers.evolution.genome import Genome
+from controllers.evolution.recipe import Recipe
+from controllers.evolution.wiring import decode
+from drivers.device import Actuator, Description, Device, Reading
+from drivers.errors import DeviceError
+
+ROOT = Path(__file__).parents[1]
+SHARED_DATA = ROOT.parent / "shared" / "data"
+LOBULA = [sys.executable, "-m", "lobula"]
+PATIENCE_S = 20
+
+
+def eventually(condition, message="it never happened"):
+    deadline_s = time.monotonic() + PATIENCE_S
+    while not (result := condition()):
+        assert time.monotonic() < deadline_s, message
+        time.sleep(0.005)
+    return result
+
+
+def recipe_with(**sections):
+    fields = Recipe.load("paper").model_dump()
+    for section, changes in sections.items():
+        fields[section] |= changes
+    return Recipe.checked(fields, "test")
+
+
+def recipe_file(folder, *replacements):
+    """The paper recipe as a user's copy, with each pair of old and new text replaced."""
+    text = recipe_path("paper").read_text()
+    for old, new in zip(replacements[::2], replacements[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new)
+    (path := folder / "mine.toml").write_text(text)
+    return path
+
+
+def random_genome(seed=0, robot="khepera", recipe=None):
+    recipe = recipe or Recipe.load("paper")
+    genes = first_population(1, recipe.gene_count(robot), np.random.default_rng(seed))
+    return Genome.from_wiring(
+        decode(genes, recipe.network.neurons), recipe, robot, f"random {seed}"
+    )
+
+
+def forward_genome(robot="khepera"):
+    """Its two forward neurons keep themselves firing once any photoreceptor has."""
+    genome = random_genome(robot=robot)
+    wiring = genome.wiring
+    wiring.signs[:], wiring.from_neurons[:], wiring.from_receptors[:] = 1, 0, 0
+    for neuron in (0, 2):
+        wiring.from_neurons[0, neuron, [0, 2]] = wiring.from_receptors[0, neuron, :16] = 1
+    return Genome.from_wiring(wiring, genome.recipe, robot, "forward")
+
+
+def write_video(path, images, rate_hz=20):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", rate_hz, {"crf": "5"})
+        stream.height, stream.width = images[0].shape[:2]
+        for image in images:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
+        container.mux(stream.encode())
+    return path
+
+
+def striped_image(shift=0, height=48, width=64):
+    row = (np.arange(width) + shift) // 8 % 2 * 255
+    return np.broadcast_to(row[None, :, None], (height, width, 3)).astype(np.uint8)
+
+
+class FakeRobot(Device):
+    """It notes what it is told, and can be made to hang or fail."""
+
+    def __init__(self, actuators=(Actuator.DRIVE,), rate_hz=100, sensors=None):
+        self.description = Description("Fake", rate_hz, True, frozenset(actuators))
+        self.sensors = sensors or {}
+        self.commands = []
+        self.closed = self.broken = False
+        self.answering = threading.Event()
+        self.answering.set()
+
+    def read(self):
+        self.answering.wait(PATIENCE_S)
+        if self.broken:
+            raise DeviceError("The cable is out.")
+        return Reading(striped_image(), dict(self.sensors))
+
+    def write(self, command):
+        self.commands.append(command)
+
+    def close(self):
+        self.closed = True

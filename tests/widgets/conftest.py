@@ -1,0 +1,36 @@
+import pytest
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
+
+from app.window import MainWindow
+from controllers.journal import Journal
+from tests.widgets.user import User
+
+
+@pytest.fixture
+def open_window(qtbot, station, caplog):
+    windows = []
+
+    def open_window():
+        windows.append(window := MainWindow(station, journal))
+        window.resize(1366, 740)
+        with qtbot.waitActive(window):
+            window.show()
+        window.start()
+        return User(qtbot, window)
+
+    with Journal(station.workspace) as journal:
+        yield open_window
+        for window in windows:
+            window.close()
+            window.deleteLater()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert not [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()]
+    assert not [record for record in caplog.get_records("call") if record.levelname == "ERROR"]
+
+
+@pytest.fixture
+def user(open_window):
+    user = open_window()
+    user.until(lambda: user.station.current.snapshot)
+    return user

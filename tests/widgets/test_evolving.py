@@ -1,0 +1,147 @@
+from PySide6.QtCore import Qt
+
+from controllers.evolution.genome import Genome
+from controllers.tasks import TaskState
+from tests.support import forward_genome, random_genome, recipe_with
+from tests.widgets.user import cell
+from widgets.genome.matrix import FIRST_SENDER, ON, SIGN
+
+
+def test_one_click_evolves_a_pilot_that_then_steers(user):
+    panel = user.panel("Evolution")
+    panel.setup.recipe.setCurrentText("paper")
+    user.type_in(panel.setup.seed, "1")
+    user.click(panel.stack.start)
+    user.until(lambda: cell(panel.runs.table, 0, 4) == "30/30")
+    mean = panel.curves.mean.getOriginalDataset()[1]
+    assert mean[-1] > 3 * mean[0]
+    assert panel.population.table.model().rowCount() == 60
+    user.until(lambda: user.command.left > 0 and user.command.right > 0)
+    user.until(lambda: panel.population.run.text() == "Stop")
+    user.click(panel.population.run)
+    assert not user.station.under_command
+
+
+def test_choosing_the_blimp_connects_and_flies_it(user):
+    user.bot.keyClick(user.panel("Evolution").setup.robot, Qt.Key.Key_B)
+    user.evolve_to_the_end()
+    user.until(lambda: user.lab.activity)
+    assert user.lab.loop.connection.name == user.station.current.name == "Simulated Blimp"
+
+
+def test_pause_cancel_and_resume(user):
+    panel = user.panel("Evolution")
+    user.evolve(generations=9999)
+    user.until(lambda: user.evolution.view.generation)
+    user.click(panel.task_bar.pause)
+    assert user.evolution.task.state is TaskState.PAUSED
+    user.until(lambda: panel.task_bar.pause.text() == "Resume")
+    paused_at = user.evolution.view.shown.generations_done
+    user.click(panel.task_bar.pause)
+    user.until(lambda: user.evolution.view.shown.generations_done > paused_at + 3)
+    user.click(panel.task_bar.cancel)
+    user.until(lambda: not user.evolution.busy)
+    assert not user.lab.flying
+    cancelled_at = user.evolution.view.shown.generations_done
+    user.click(panel.runs.resume)
+    user.until(lambda: user.evolution.view.shown.generations_done > cancelled_at)
+
+
+def test_old_runs_reopen_overlay_and_delete(user, open_window):
+    user.evolve_to_the_end(generations=2)
+    user.evolve_to_the_end(generations=4)
+    user.window.close()
+    user = open_window()
+    panel = user.panel("Evolution")
+    user.click_row(panel.runs.table, 0, tick=True)
+    user.click_row(panel.runs.table, 1)
+    user.until(lambda: list(panel.curves.overlays) == [2])
+    assert len(panel.curves.best.getOriginalDataset()[0]) == 2
+    assert len(panel.curves.overlays[2][0].getOriginalDataset()[0]) == 4
+
+    user.bot.keyClick(panel.population.generation, Qt.Key.Key_Down)
+    user.until(lambda: user.evolution.view.generation.number == 1)
+    panel.refresh()
+    user.click_row(panel.population.table, 4)
+    user.click(panel.population.run)
+    assert user.lab.flying.name.endswith("generation 1, rank 5")
+    user.pick(panel.runs.delete, panel.runs.confirm_delete)
+    user.until(lambda: [run.id for run in user.evolution.view.runs] == [2])
+
+
+def test_a_copied_recipe_is_used_and_its_mistakes_are_named(user, tmp_path):
+    panel = user.panel("Evolution")
+    panel.setup.recipe.setCurrentText("paper")
+    user.click(panel.setup.copy_recipe)
+    user.answer_dialog(path := tmp_path / "mine.toml")
+    user.until(path.exists)
+    path.write_text(path.read_text().replace("elites = 1", "elites = -1"))
+    user.evolve(recipe="mine.toml")
+    user.until(lambda: "selection.elites" in panel.notice.text())
+
+
+def import_genome(user, genome, path):
+    genome.save(path)
+    user.click((panel := user.panel("Genome")).import_button)
+    user.answer_dialog(path)
+    user.until(lambda: panel.matrix.genome == genome)
+    return panel
+
+
+def flip(user, matrix, neuron, column):
+    user.click(matrix, matrix.cell(neuron, column).center().toPoint())
+
+
+def test_silencing_a_neuron_is_retested_and_reaches_the_running_pilot(user, tmp_path):
+    panel = import_genome(user, forward_genome(), tmp_path / "g.json")
+    user.click(panel.run)
+    user.until(lambda: user.command.left > 0 and panel.activity.isVisible())
+    user.until(lambda: panel.activity.spikes.image[..., 3].any())
+    assert panel.activity.potential.getOriginalDataset()[1].max() > 0.1
+
+    flip(user, panel.matrix, 0, ON)
+    user.until(
+        lambda: cell(panel.scores, 0, 1).startswith("0.000") and "±" in cell(panel.scores, 1, 1)
+    )
+    assert not cell(panel.scores, 1, 1).startswith("0.00")
+    user.until(lambda: user.command.left == 0 and user.command.right > 0)
+    user.click(panel.undo)
+    user.until(lambda: user.command.left > 0)
+
+
+def test_bits_flip_by_mouse_and_keys_and_are_exported(user, tmp_path):
+    panel = import_genome(user, genome := random_genome(), tmp_path / "g.json")
+    flip(user, panel.matrix, 6, SIGN)
+    for key in (Qt.Key.Key_Right, Qt.Key.Key_Up, Qt.Key.Key_Return):
+        user.bot.keyClick(panel.matrix, key)
+    flip(user, panel.matrix, 9, FIRST_SENDER + 27)
+    user.click(panel.export)
+    user.answer_dialog(tmp_path / "edited")
+    user.until(lambda: "Saved" in panel.notice.text())
+    expected = genome.with_sign_flipped(6).with_synapse_flipped(5, 0).with_synapse_flipped(9, 27)
+    assert Genome.load(tmp_path / "edited.json") == expected
+    user.click(panel.circuit, panel.circuit.centres()[3].toPoint())
+    assert panel.matrix.neuron == 3
+
+
+def test_two_genomes_are_compared_even_of_different_sizes(user, tmp_path):
+    first, second = random_genome(1), random_genome(1).with_sign_flipped(2)
+    panel = import_genome(user, first, tmp_path / "1.json")
+    user.pick(panel.compare, panel.pin)
+    import_genome(user, second, tmp_path / "2.json")
+    user.until(lambda: "bits changed: 1" in cell(panel.scores, 0, 4))
+    import_genome(
+        user, random_genome(recipe=recipe_with(network={"neurons": 100})), tmp_path / "3.json"
+    )
+    user.until(
+        lambda: "another size" in cell(panel.scores, 0, 4) and "±" in cell(panel.scores, 0, 1)
+    )
+
+
+def test_a_bad_genome_file_is_explained_and_changes_nothing(user, tmp_path):
+    panel = import_genome(user, random_genome(), path := tmp_path / "g.json")
+    path.write_text(path.read_text().replace('"sign":1', '"sign":2', 1))
+    user.click(panel.import_button)
+    user.answer_dialog(path)
+    user.until(lambda: ".sign: should be 1 or -1" in panel.notice.text())
+    assert user.lab.bench.genome == random_genome()

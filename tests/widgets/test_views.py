@@ -1,0 +1,105 @@
+import numpy as np
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox
+
+from controllers.evolution.vision import contrast_row, photoreceptors
+from tests.support import forward_genome, striped_image, write_video
+from widgets.views.theme import ORANGE, RED
+
+
+def shows(widget, colour):
+    image = widget.grab().toImage()
+    pixels = np.frombuffer(image.constBits(), np.uint32)
+    return bool((pixels == colour.rgb()).any())
+
+
+def test_a_video_shows_its_receptors_and_feeds_a_genome(user, tmp_path):
+    user.click(user.panel("Connection").video_button)
+    user.answer_dialog(write_video(tmp_path / "clip.mp4", [striped_image()] * 3))
+    camera = user.panel("Camera")
+    user.until(lambda: "clip.mp4, 64 × 48" in camera.caption.text() and len(camera.view.strip) > 2)
+    expected = contrast_row(photoreceptors(striped_image()))
+    np.testing.assert_allclose(camera.view.contrast, expected, atol=0.03)
+    assert shows(camera.view, ORANGE)
+
+    user.lab.open(forward_genome())
+    user.click((genome := user.panel("Genome")).run)
+    user.until(lambda: user.lab.activity and user.lab.activity.command.left > 0)
+    user.until(
+        lambda: "Pilot: left" in camera.caption.text() and "no motors" in genome.notice.text()
+    )
+    assert not user.station.under_command
+
+
+def test_the_arena_shows_contacts_and_starts_new_trials(user):
+    arena = user.panel("Arena")
+    user.until(lambda: arena.view.scene)
+    first_room = arena.view.scene.stripes
+    assert not shows(arena.view, RED)
+    user.click(arena.new_trial)
+    user.until(lambda: arena.view.scene.stripes is not first_room)
+
+    trail = np.array([[0.3, 0.2, 0], [0.03, 0.2, 1], [0.03, 0.2, 1]], np.float32)
+    arena.view.scene = type(scene := arena.view.scene)(**vars(scene) | {"trail": trail, "x_m": 0.3})
+    assert shows(arena.view, RED)
+
+
+def test_an_empty_panel_starts_itself(user):
+    user.click(user.panel("Connection").disconnect_button)
+    user.click(user.panel("Arena").stack.start)
+    user.until(user.panel("Arena").view.isVisible)
+    assert user.station.current.name == "Simulated Khepera"
+
+
+def test_hidden_panels_are_neither_built_nor_refreshed(user):
+    camera = user.panel("Camera")
+    assert user.window.docks["Genome"].panel is None
+    user.panel("Connection")
+    frames = len(camera.view.strip)
+    user.wait_readings()
+    assert len(camera.view.strip) == frames
+
+
+def test_layouts_survive_a_restart_and_can_be_reset(user, open_window):
+    user.click_action(user.window.layout_actions["Drive"])
+    user.window.docks["Log"].close()
+    user.window.close()
+    again = open_window()
+    docks = again.window.docks
+    assert again.window.layout_actions["Drive"].isChecked()
+    assert [docks[name].isVisible() for name in ("Arena", "Log", "Evolution")] == [
+        True,
+        False,
+        False,
+    ]
+    again.window.reset_layout.trigger()
+    assert docks["Log"].isVisible()
+
+
+def test_every_layout_fits_a_small_screen_and_every_control_has_a_tooltip(user):
+    user.evolve_to_the_end()
+    for action in user.window.layout_actions.values():
+        user.click_action(action)
+        for title in [title for title, dock in user.window.docks.items() if dock.isVisible()]:
+            panel = user.panel(title)
+            controls = panel.findChildren(QAbstractButton) + panel.findChildren(QComboBox)
+            assert [each for each in controls if each.isVisible() and not each.toolTip()] == []
+        needed = user.window.minimumSizeHint()
+        assert needed.width() <= 1366
+        assert needed.height() <= 700
+
+
+def test_plots_follow_a_change_of_theme(user):
+    user.evolve_to_the_end()
+    plot, light, night = (
+        user.panel("Evolution").curves.fitness,
+        QApplication.palette(),
+        QColor("#123456"),
+    )
+    dark = QPalette(light)
+    dark.setColor(QPalette.ColorRole.Base, night)
+    QApplication.setPalette(dark)
+    try:
+        user.until(lambda: shows(plot, night))
+    finally:
+        QApplication.setPalette(light)
