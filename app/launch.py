@@ -4,6 +4,8 @@ import gc
 import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import TracebackType
 from typing import TYPE_CHECKING
 
@@ -15,6 +17,8 @@ from drivers.errors import LobulaError, explain
 
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
+
+    from app.window import MainWindow
 
 _COMMANDS = "The commands need no display: see `lobula --help`."
 _LIBRARIES = (
@@ -60,8 +64,9 @@ def stop_on_exception(station: Station) -> None:
     sys.excepthook = handle
 
 
-def open_window(workspace: Workspace) -> None:
-    """Returns when the window has closed and every motor has been sent a stop."""
+@contextmanager
+def opened_window(workspace: Workspace) -> Iterator["MainWindow"]:
+    """When the block ends, every motor has been sent a stop."""
     application = _application()
     from PySide6.QtCore import QTimer
 
@@ -77,4 +82,11 @@ def open_window(workspace: Workspace) -> None:
         application.processEvents()
         gc.freeze()  # a full collection over all that the imports made would stall the window
         QTimer.singleShot(0, window.start)
-        application.exec()
+        yield window
+
+
+def open_window(workspace: Workspace) -> None:
+    with opened_window(workspace):
+        from PySide6.QtWidgets import QApplication
+
+        QApplication.exec()

@@ -1,0 +1,66 @@
+"""The network alone on one core, beside JAX and Brian2 on the same networks and input."""
+
+import numpy as np
+
+from controllers.evolution.breeding import first_population
+from controllers.evolution.network import new_networks, run_cycle
+from controllers.evolution.recipe import Recipe
+from controllers.evolution.wiring import decode
+from drivers.kernels.lanes import LANES
+from tests.benchmarks import peers
+from tests.benchmarks.timing import best_seconds, use_one_core
+
+NETWORKS, CYCLES, RECEPTORS = 128, 200, 18
+
+
+def experiment(neurons, cycles):
+    rng = np.random.default_rng(0)
+    wiring = decode(first_population(NETWORKS, neurons * (1 + neurons + RECEPTORS), rng), neurons)
+    return wiring, rng.random((cycles, RECEPTORS, NETWORKS)) < 0.15
+
+
+def in_lobula(wiring, receptor_spikes):
+    model = Recipe.load("paper").network.model_copy(update={"neurons": wiring.signs.shape[1]})
+    blocks = []
+    for lanes in np.arange(NETWORKS).reshape(-1, LANES):
+        networks = new_networks(model, wiring.take(lanes), np.random.default_rng(0))
+        blocks.append((networks, -receptor_spikes[..., lanes].astype(np.int8)))
+
+    def run(count=False):
+        fired = 0
+        for networks, inputs in blocks:
+            for spikes in inputs:
+                networks.receptor_spikes[:] = spikes
+                run_cycle(networks)
+                fired += count and np.count_nonzero(networks.spikes)
+        return fired
+
+    return run
+
+
+def against_peers():
+    wiring, receptor_spikes = experiment(10, CYCLES)
+    sensed = np.einsum("nir,crn->cni", wiring.from_receptors.astype(int), receptor_spikes)
+    ours, jax = in_lobula(wiring, receptor_spikes), peers.in_jax(wiring.weights, sensed)
+    brian2 = peers.in_brian2(wiring.weights, sensed)
+    brian2_runs = [brian2() for _ in range(5)]
+    spikes = ours(count=True), jax(), brian2_runs[0][0]
+    assert np.ptp(spikes) < 0.02 * spikes[0], f"the models differ: {spikes} spikes"
+    times_s = *best_seconds(ours, jax, rounds=15), min(time_s for _, time_s in brian2_runs)
+    for name, time_s, count in zip(("Lobula", "JAX", "Brian2"), times_s, spikes, strict=True):
+        step_ns = time_s / (NETWORKS * CYCLES * 100) * 1e9
+        ratio = time_s / times_s[0]
+        print(f"{name}: {step_ns:.2f} ns a network step, {ratio:.1f}x, {count:.0f} spikes")
+
+
+def by_size():
+    for neurons in (10, 30, 100):
+        (time_s,) = best_seconds(in_lobula(*experiment(neurons, 50)))
+        synapse_ps = time_s / (NETWORKS * 50 * 100 * neurons**2) * 1e12
+        print(f"{neurons} neurons: {synapse_ps:.1f} ps a synapse and step")
+
+
+if __name__ == "__main__":
+    use_one_core()
+    against_peers()
+    by_size()

@@ -1,0 +1,46 @@
+"""Start-up, and the event loop under load. It needs a display; `xvfb-run` will do."""
+
+import subprocess
+import sys
+import time
+
+from tests.benchmarks import desk
+from tests.benchmarks.timing import percentiles_ms
+
+IMPORTS = "import PySide6.QtWidgets, pyqtgraph"
+USABLE = """
+import app.main
+from app.launch import Workspace, opened_window
+with opened_window(Workspace.find()) as window:
+    assert window.docks["Evolution"].panel.setup.evolve.isVisible()
+    window.repaint()
+"""
+
+
+def seconds_to_reach(code, indent=""):
+    code += f"\n{indent}print(flush=True)"
+    started_s = time.perf_counter()
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline()
+        return time.perf_counter() - started_s
+
+
+def start_up():
+    pairs = [(seconds_to_reach(IMPORTS), seconds_to_reach(USABLE, "    ")) for _ in range(10)]
+    imports_s, usable_s = map(min, zip(*pairs, strict=True))
+    print(f"start-up: {usable_s:.2f} s, {usable_s / imports_s:.2f}x the imports' {imports_s:.2f} s")
+
+
+def lag():
+    with desk.window() as window:
+        started_s = time.perf_counter()
+        window.evolution.evolve("khepera", "paper", 1)
+        desk.run_until(lambda: window.evolution.lab.activity)
+        print(f"from Evolve to a running winner: {time.perf_counter() - started_s:.2f} s")
+        desk.evolve_on_every_core(window)
+        print(f"lag while evolving: {percentiles_ms(desk.event_loop_lags_s(20))}")
+
+
+if __name__ == "__main__":
+    start_up()
+    lag()

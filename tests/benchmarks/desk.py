@@ -1,0 +1,47 @@
+"""The real window in this process, set up as `lobula` does it, for benchmarks to time."""
+
+import time
+from contextlib import contextmanager
+
+import numpy as np
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+
+from app.launch import opened_window
+from controllers.workspace import Workspace
+from tests.benchmarks import timing  # noqa: F401  # for its scratch workspace
+
+_TICK_MS = 5
+
+
+def run_for(seconds):
+    QTimer.singleShot(round(seconds * 1000), (loop := QEventLoop()).quit)
+    loop.exec()
+
+
+def run_until(condition):
+    while not condition():
+        run_for(0.01)
+
+
+@contextmanager
+def window():
+    with opened_window(Workspace.find()) as window:
+        run_until(lambda: window.station.current and window.station.current.snapshot)
+        run_until(lambda: not window.station.tasks.active)
+        yield window
+
+
+def evolve_on_every_core(window):
+    window.evolution.evolve("khepera", "paper", 1, 99_999)
+    run_until(lambda: window.evolution.view.generation)
+
+
+def event_loop_lags_s(seconds):
+    """How much later than due each tick of a timer comes."""
+    ticks_s = []
+    timer = QTimer(interval=_TICK_MS, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: ticks_s.append(time.perf_counter()))
+    timer.start()
+    run_for(seconds)
+    timer.stop()
+    return (np.diff(ticks_s) - _TICK_MS / 1000).clip(0)
