@@ -29,8 +29,7 @@ from drivers.kernels.lanes import (
 
 _TRACES = ("slow", "fast", "refractory")
 _NEURON = np.dtype(
-    [(name, np.float32, LANES) for name in (*_TRACES, "threshold", "sensed")]
-    + [("random", np.int32, LANES)]
+    [(name, np.float32, LANES) for name in (*_TRACES, "threshold")] + [("random", np.int32, LANES)]
 )
 # Arithmetic on denormal numbers is very slow. A trace above this cannot decay to one in a cycle.
 _NEGLIGIBLE = 1e-12
@@ -45,6 +44,8 @@ class Networks(NamedTuple):
     receptor_weights: npt.NDArray[np.int8]
     receptor_spikes: npt.NDArray[np.int8]
     """For the caller to set. They are sent in the first millisecond of the cycle."""
+    arriving: npt.NDArray[np.int8]
+    """Room for the sum of the spikes that reach each neuron."""
     spikes: npt.NDArray[np.int8]
     """The last cycle's, by millisecond, then neuron."""
     potentials: npt.NDArray[np.float32]
@@ -65,6 +66,7 @@ def new_networks(
         weights=aligned_zeros((neurons, neurons, LANES), np.int8),
         receptor_weights=aligned_zeros((neurons, receptors, LANES), np.int8),
         receptor_spikes=aligned_zeros((receptors, LANES), np.int8),
+        arriving=aligned_zeros((neurons, LANES), np.int8),
         spikes=aligned_zeros((CYCLE_MS, neurons, LANES), np.int8),
         potentials=aligned_zeros((CYCLE_MS * record_potentials, neurons, LANES), np.float32),
         slow_decay=math.exp(-1 / settings.membrane_ms),
@@ -80,18 +82,23 @@ def new_networks(
 
 
 @kernel
-def _weighted_sum(
+def _gather(
     weights: npt.NDArray[np.int8],
-    receiver: int,
     spikes: npt.NDArray[np.int8],
     first_row: int,
-) -> Lanes:
-    senders = weights.shape[1]
-    total = full(0, np.int8)
-    for sender in range(senders):
-        weight = load_row(weights, receiver * senders + sender)
-        total += weight & load_row(spikes, first_row + sender)
-    return convert(total, np.float32)
+    sums: npt.NDArray[np.int8],
+) -> None:
+    """For each receiver, the sum of its weights from the senders that fired."""
+    receivers, senders, _ = weights.shape
+    for first in range(0, receivers, 2):  # two at a time share each load of spikes
+        second = min(first + 1, receivers - 1)
+        first_sum = second_sum = full(0, np.int8)
+        for sender in range(senders):
+            fired = load_row(spikes, first_row + sender)
+            first_sum += load_row(weights, first * senders + sender) & fired
+            second_sum += load_row(weights, second * senders + sender) & fired
+        store_row(sums, first, first_sum)
+        store_row(sums, second, second_sum)
 
 
 @kernel
@@ -100,28 +107,18 @@ def _flush(trace: npt.NDArray[np.float32]) -> None:
 
 
 @kernel
-def run_cycle(networks: Networks) -> None:
-    """Advance every network by one cycle."""
-    neurons, weights, spikes = networks.neurons, networks.weights, networks.spikes
-    count, slow_decay = len(neurons), full(networks.slow_decay, np.float32)
+def _run_steps(networks: Networks, first_ms: int, end_ms: int) -> None:
+    neurons, spikes, count = networks.neurons, networks.spikes, len(networks.neurons)
+    slow_decay = full(networks.slow_decay, np.float32)
     fast_decay = full(networks.fast_decay, np.float32)
-    for index in range(count):
-        neuron = neurons[index]
-        sensed = _weighted_sum(networks.receptor_weights, index, networks.receptor_spikes, 0)
-        store(neuron.sensed, sensed)
-        _flush(neuron.slow)
-        _flush(neuron.fast)
-        _flush(neuron.refractory)
-
-    for ms in range(CYCLE_MS):
+    for ms in range(first_ms, end_ms):
         # `spikes` is a ring: early in a cycle, these rows are still the last cycle's.
         arriving_row = (ms - networks.delay_ms) % CYCLE_MS * count
         previous_row = (ms - 1) % CYCLE_MS * count
+        _gather(networks.weights, spikes, arriving_row, networks.arriving)
         for index in range(count):
             neuron = neurons[index]
-            arriving = _weighted_sum(weights, index, spikes, arriving_row)
-            if ms == networks.delay_ms:
-                arriving += load(neuron.sensed)
+            arriving = convert(load_row(networks.arriving, index), np.float32)
             just_fired = load_row(spikes, previous_row + index)
             slow = fma(load(neuron.slow), slow_decay, arriving)
             fast = fma(load(neuron.fast), fast_decay, arriving)
@@ -135,6 +132,23 @@ def run_cycle(networks: Networks) -> None:
             store_row(spikes, ms * count + index, fires)
             if len(networks.potentials):
                 store_row(networks.potentials, ms * count + index, potential)
+
+
+@kernel
+def run_cycle(networks: Networks) -> None:
+    """Advance every network by one cycle."""
+    # A spike adds nothing in the step in which it arrives, so the receptors' can follow that step.
+    _run_steps(networks, 0, networks.delay_ms + 1)
+    _gather(networks.receptor_weights, networks.receptor_spikes, 0, networks.arriving)
+    for index in range(len(networks.neurons)):
+        neuron = networks.neurons[index]
+        sensed = convert(load_row(networks.arriving, index), np.float32)
+        store(neuron.slow, load(neuron.slow) + sensed)
+        store(neuron.fast, load(neuron.fast) + sensed)
+        _flush(neuron.slow)
+        _flush(neuron.fast)
+        _flush(neuron.refractory)
+    _run_steps(networks, networks.delay_ms + 1, CYCLE_MS)
 
 
 @kernel

@@ -15,7 +15,10 @@ def kernel(function: Function) -> Function:
     # numba reads the folder while decorating. Put it back for the sake of a host program.
     host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
     try:
-        return cast(Function, numba.njit(function, nogil=True, cache=True, error_model="numpy"))
+        return cast(
+            Function,
+            numba.njit(function, nogil=True, cache=True, error_model="numpy", forceinline=True),
+        )
     finally:
         numba.config.CACHE_DIR = host_folder
 
