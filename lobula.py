@@ -10,23 +10,29 @@ elif __name__ != "__mp_main__":
     from controllers.evolution.genome import Genome
     from controllers.evolution.pilot import Pilot
     from controllers.evolution.search import continue_run, start_run
-    from controllers.loop import Job
+    from controllers.loop import Finished, Job
     from controllers.station import Station
     from controllers.workspace import Workspace
     from drivers.address import Address
     from drivers.device import Actuator, Command, Description, Device, Reading, Sensor
     from drivers.errors import DeviceError, LobulaError
+    from drivers.links.exchanges import BadReply, Exchanges
+    from drivers.links.link import Link
 
 __all__ = [
     "Actuator",
     "Address",
+    "BadReply",
     "Command",
     "Description",
     "Device",
     "DeviceError",
     "Evaluation",
+    "Exchanges",
+    "Finished",
     "Genome",
     "Job",
+    "Link",
     "LobulaError",
     "Pilot",
     "Reading",

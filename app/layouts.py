@@ -28,8 +28,8 @@ LAYOUTS = {
     "Drive": Layout(
         "gamepad-variant",
         "Connect a device and drive it",
-        {(("Connection",),): 30, (("Camera",),): 35, (("Arena",), ("Log",)): 35},
-        {"Arena": 70, "Log": 30},
+        {(("Connection",),): 30, (("Camera",), ("Log",)): 38, (("Arena",), ("Sensors",)): 32},
+        {"Camera": 80, "Log": 20, "Arena": 48, "Sensors": 52},
     ),
     "Evolve": Layout(
         "dna",

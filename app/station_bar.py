@@ -6,17 +6,21 @@ import queue
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QPushButton, QSizePolicy, QWidget
 
-from controllers.connection import Connection
+from controllers.devices.connection import STOP_OWED, Connection
 from controllers.station import Station
+from drivers.device import BATTERY, LINK_QUALITY, LOW_BATTERY_PERCENT
 from widgets.connection.panel import link_state
 from widgets.views.controls import STRETCH, NoticeLabel, button, label, row, tipped
-from widgets.views.theme import icon
+from widgets.views.theme import RED, icon
 
 _STOP_STYLE = """
     QPushButton { background: #c43d00; color: white; font-weight: bold; border: none;
                   border-radius: 4px; padding: 6px 16px }
     QPushButton:hover { background: #a33300 }
     QPushButton:disabled { background: #5c2a14 }"""
+
+_WARNING_STYLE = f"QLabel {{ color: {RED.name()}; font-weight: bold }}"
+_POOR_LINK_PERCENT = 90
 
 
 class StationBar(QWidget):
@@ -55,6 +59,30 @@ class StationBar(QWidget):
         self._station.current = self._listed[place][0]
 
 
+class Vitals(QWidget):
+    """The current device's battery and link quality, for the status bar."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.battery = tipped(label(), "The charge left in the robot's battery")
+        self.link = tipped(label(), "The share of the last 100 requests that the robot answered")
+        self.setLayout(layout := row(self.battery, self.link))
+        layout.setContentsMargins(6, 0, 6, 0)
+
+    def display(self, connection: Connection | None) -> None:
+        live = connection.snapshot if connection and not connection.is_stale else None
+        sensors = live.reading.sensors if live else {}
+        for field, name, sensor, poor in (
+            (self.battery, "Battery", BATTERY, LOW_BATTERY_PERCENT),
+            (self.link, "Link", LINK_QUALITY, _POOR_LINK_PERCENT),
+        ):
+            percent = sensors.get(sensor.name)
+            field.setText("" if percent is None else f"{name} {percent:.0f}%")
+            style = _WARNING_STYLE if percent is not None and percent <= poor else ""
+            if style != field.styleSheet():
+                field.setStyleSheet(style)
+
+
 class Banner(QWidget):
     """The latched stop and the station's events, until the user has dealt with each."""
 
@@ -79,10 +107,15 @@ class Banner(QWidget):
                     self._unread.append(message)
         latched = self._station.stop.latched
         stopped = ["Emergency stop: every motor is cut. Releasing it restarts nothing."] * latched
-        self.notice.display_error(" ".join(stopped + self._unread[:1]))
+        adrift = [
+            f"{each.name} is out of reach. {STOP_OWED} Lobula keeps trying to stop it."
+            for each in self._station.connections
+            if each.owes_stop
+        ]
+        self.notice.display_error(" ".join(adrift + stopped + self._unread[:1]))
         self.release.setVisible(latched)
         self.dismiss.setVisible(bool(self._unread))
-        return latched or bool(self._unread)
+        return latched or bool(adrift or self._unread)
 
     def _dismiss(self) -> None:
         del self._unread[:1]

@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QToolBar
 
 from app.layouts import LAYOUTS, Layouts
-from app.station_bar import Banner, StationBar
+from app.station_bar import Banner, StationBar, Vitals
 from app.stop_keys import StopKeys
 from controllers.evolution.controller import EvolutionController
 from controllers.journal import Journal
+from controllers.operating import DevicesController
 from controllers.station import Station
 from widgets.arena import ArenaPanel
 from widgets.camera import CameraPanel
@@ -20,6 +21,7 @@ from widgets.dock import Dock, Panel
 from widgets.evolution.panel import EvolutionPanel
 from widgets.genome.panel import GenomePanel
 from widgets.log import LogPanel
+from widgets.sensors import SensorsPanel
 from widgets.views.controls import readout
 from widgets.views.task_bar import TaskBar
 from widgets.views.theme import BLUE, icon
@@ -34,10 +36,12 @@ class MainWindow(QMainWindow):
         self.setWindowIcon(icon("bee", BLUE))
         self.station = station
         self.evolution = evolution = EvolutionController(station)
+        self.devices = devices = DevicesController(station)
         panels: dict[str, Callable[[], Panel]] = {
-            "Connection": lambda: ConnectionPanel(station),
+            "Connection": lambda: ConnectionPanel(station, devices),
             "Camera": lambda: CameraPanel(station, evolution.lab),
             "Arena": lambda: ArenaPanel(station),
+            "Sensors": lambda: SensorsPanel(station),
             "Evolution": lambda: EvolutionPanel(station, evolution, partial(self.reveal, "Genome")),
             "Genome": lambda: GenomePanel(evolution),
             "Log": lambda: LogPanel(journal),
@@ -76,8 +80,8 @@ class MainWindow(QMainWindow):
         return menu
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        for connection in self.station.connections:
-            self.station.disconnect(connection)
+        self.station.disconnect_all()
+        self.devices.gamepad.close()
         self._timer.stop()
         self.layouts.save()
         self._settings.setValue("geometry", self.saveGeometry())
@@ -111,6 +115,8 @@ class MainWindow(QMainWindow):
         self.status, self.task_bar = readout(), TaskBar(pausable=False)
         self.statusBar().addWidget(self.status, 1)
         self.statusBar().addPermanentWidget(self.task_bar)
+        self.vitals = Vitals()
+        self.statusBar().addPermanentWidget(self.vitals)
         self.statusBar().setFixedHeight(self.task_bar.sizeHint().height() + 4)
 
     def _make_menus(self) -> None:
@@ -123,8 +129,18 @@ class MainWindow(QMainWindow):
             view.addAction(dock.toggleViewAction())
             dock.toggleViewAction().triggered.connect(lambda _=False, dock=dock: dock.raise_())
 
+    def _follow_focus(self) -> None:
+        self.devices.gamepad.window_has_focus = QApplication.activeWindow() is not None
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() is QEvent.Type.ActivationChange:
+            self._follow_focus()
+        super().changeEvent(event)
+
     def _refresh(self) -> None:
         self.station_bar.refresh()
+        self.vitals.display(self.station.current)
+        self._follow_focus()
         self._banner_bar.setVisible(self.banner.refresh())
         self.task_bar.follow(next((task for task in self.station.tasks.active if task.title), None))
         steering = [

@@ -40,6 +40,15 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
+def copy_file(source: Path, destination: Path, replace: bool) -> None:
+    """For a small file that the user is going to change."""
+    if destination.exists() and not replace:
+        raise LobulaError(f"{destination} exists, and may hold your changes. Choose another name.")
+    content = read_bytes(source)
+    with replacing(destination) as draft:
+        draft.write_bytes(content)
+
+
 def read_bytes(path: Path, limit_bytes: int = SMALL_FILE_BYTES) -> bytes:
     try:
         with path.open("rb") as file:

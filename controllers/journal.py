@@ -5,6 +5,7 @@ import logging
 import queue
 import threading
 from collections import deque
+from collections.abc import Iterator
 from typing import Self
 
 from controllers.workspace import Workspace
@@ -14,6 +15,20 @@ LINES_KEPT = 2000
 
 _PACKAGES = ("app", "widgets", "controllers", "drivers")
 _FILE_BYTES = 1024 * 1024
+
+
+@contextlib.contextmanager
+def listening(handler: logging.Handler) -> Iterator[None]:
+    """Hand all of Lobula's log, and no library's, to the handler."""
+    loggers = [logging.getLogger(package) for package in _PACKAGES]
+    for logger in loggers:
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeHandler(handler)
 
 
 class Journal(logging.Handler):
@@ -26,20 +41,18 @@ class Journal(logging.Handler):
         )
         self.path = workspace.folder / "lobula.log"
         self.count = 0
+        self._exits = contextlib.ExitStack()
         self._lines: deque[str] = deque(maxlen=LINES_KEPT)
         self._unwritten: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write, name="journal", daemon=True)
 
     def __enter__(self) -> Self:
         self._writer.start()
-        for package in _PACKAGES:
-            logging.getLogger(package).setLevel(logging.INFO)
-            logging.getLogger(package).addHandler(self)
+        self._exits.enter_context(listening(self))
         return self
 
     def __exit__(self, *_: object) -> None:
-        for package in _PACKAGES:
-            logging.getLogger(package).removeHandler(self)
+        self._exits.close()
         self._unwritten.put(None)
         self._writer.join()
 

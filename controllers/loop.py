@@ -6,11 +6,12 @@ import time
 from abc import ABC, abstractmethod
 from collections import deque
 
-from controllers.connection import Connection
+from controllers.awake import kept_awake
+from controllers.devices.connection import Connection
 from controllers.pacing import Metronome
 from controllers.progress import Cancelled
 from controllers.safety import Lease
-from drivers.device import Actuator, Command, Description, Reading
+from drivers.device import STOP, Actuator, Command, Description, Reading
 from drivers.errors import LobulaError, explain
 
 _POLL_S = 0.1
@@ -18,19 +19,25 @@ _TIMINGS_KEPT = 600
 _log = logging.getLogger(__name__)
 
 
+class Finished(Exception):
+    """Raised by a job's `step` when it has done what it set out to do."""
+
+
 class Job(ABC):
     """What turns readings into commands. It knows a device only by its `Description`."""
 
     title: str
     rate_hz: float
+    steers_by_camera = True
+    """If so, the motors stop whenever a reading comes without a fresh picture."""
 
     @abstractmethod
     def prepare(self, description: Description) -> frozenset[Actuator]:
         """The actuators it will command. May block; raises `LobulaError` if the device won't do."""
 
     @abstractmethod
-    def step(self, reading: Reading, last_command: Command) -> Command:
-        """`last_command` is what the motors really got, which a user may have overridden."""
+    def step(self, reading: Reading, description: Description) -> Command:
+        """The description is the newest, since a user may change the speed limit at any time."""
 
 
 class ControlLoop:
@@ -76,8 +83,9 @@ class ControlLoop:
             actuators = self.job.prepare(description)
             if not self._stopping.is_set():
                 self._lease = self.connection.arbiter.claim(self.job.title, actuators, self._epoch)
-                self._repeat(self._lease)
-        except Cancelled:
+                with kept_awake():
+                    self._repeat(self._lease)
+        except (Cancelled, Finished):
             pass
         except Exception as error:
             closed_by_user = not self.connection.is_open and not self.connection.error
@@ -87,17 +95,21 @@ class ControlLoop:
             self.stop()
 
     def _repeat(self, lease: Lease) -> None:
+        connection, metronome = self.connection, None
         # Begin on a new reading, so that each beat falls just after one and not just before.
-        seen = self.connection.snapshot.number if self.connection.snapshot else -1
-        metronome = None
+        seen = connection.snapshot.number if connection.snapshot else -1
+        connection.advance()
         while not self._stopping.wait(metronome.remaining_s if metronome else 0):
-            snapshot = self.connection.wait_snapshot(seen, _POLL_S)
+            snapshot = connection.wait_snapshot(seen, _POLL_S)
             if lease.revoked_because:
                 raise LobulaError(lease.revoked_because)
             if snapshot is None:
                 continue  # with no new reading there is no new command, and the last one expires
-            metronome = metronome or Metronome(self.job.rate_hz)
+            metronome = metronome or Metronome(None if connection.lockstep else self.job.rate_hz)
             metronome.beat()
-            seen = snapshot.number
+            seen, reading, description = snapshot.number, snapshot.reading, connection.description
+            assert description is not None
             self.step_times_s.append(time.monotonic())
-            self.connection.arbiter.submit(lease, self.job.step(snapshot.reading, snapshot.command))
+            blind = self.job.steers_by_camera and reading.image is None
+            connection.arbiter.submit(lease, STOP if blind else self.job.step(reading, description))
+            connection.advance()

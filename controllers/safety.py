@@ -124,12 +124,15 @@ class Arbiter:
                 self._job_orders |= dict.fromkeys(lease.actuators, self._order(command))
         self._on_change()
 
-    def manual(self, actuator: Actuator, command: Command | None) -> None:
-        """The user's input, to be repeated while it is held. None hands control back."""
+    def manual(self, actuator: Actuator, command: Command | None, epoch: int | None = None) -> None:
+        """The user's input, to be repeated while it is held. None hands control back.
+
+        With the `epoch` at which it was pressed, input that was held through a stop is ignored.
+        """
         with self._lock:
             if command is None:
                 self._manual_orders.pop(actuator, None)
-            elif not self._stop.latched:
+            elif not self._stop.latched and epoch in (None, self._revocations):
                 self._manual_orders[actuator] = self._order(command)
         self._on_change()
 

@@ -3,16 +3,19 @@
 import queue
 import threading
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
-from controllers.connection import Connection
+from controllers.devices.address_book import AddressBook, unlocked
+from controllers.devices.connection import STOP_OWED, Connection, Host, LinkState, Snapshot
+from controllers.devices.recorder import Recorder
+from controllers.devices.tuning import Tuning
 from controllers.loop import ControlLoop, Job
 from controllers.safety import EmergencyStop
 from controllers.tasks import Tasks
 from controllers.workspace import Workspace
 from drivers.address import Address
-from drivers.device import Device
-from drivers.registry import kernels_for, open_device
+from drivers.registry import kernels_for
 from drivers.sim.bodies import SIM
 
 
@@ -23,11 +26,19 @@ class Event:
     message: str
 
 
-class Station:
-    """Only `close` blocks."""
+def _is_at(connection: Connection, address: Address) -> bool:
+    return connection.address == address or str(connection.address) == address.with_password()
 
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+
+class Station(Host):
+    """For any thread. Only `close` blocks.
+
+    A `hurried` station runs its simulators as fast as their jobs can take the readings.
+    """
+
+    def __init__(self, workspace: Workspace, hurried: bool = False) -> None:
+        self.workspace, self._hurried = workspace, hurried
+        self.book = AddressBook(workspace)
         self.tasks = Tasks()
         self.stop = EmergencyStop()
         self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
@@ -35,8 +46,10 @@ class Station:
         self.current: Connection | None = None
         """The device that the panels show, and that a job starts on."""
         self._closing: list[Connection] = []
+        self._opened_for_a_robot: set[Connection] = set()
         self._loops: list[ControlLoop] = []
-        self._lock = threading.Lock()
+        self._recorders: list[Recorder] = []
+        self._lock = threading.RLock()
 
     def connect(self, text: str) -> Connection:
         """Make this address the current device, opening it unless it is open.
@@ -44,16 +57,12 @@ class Station:
         Raises `LobulaError` only if the text is no address. Other faults show in the connection.
         """
         address = Address.parse(text)
-        same = [other for other in self.connections if other.address == address]
-        if same and same[0].is_open:
-            self.current = same[0]
-            return same[0]
-        for other in self.connections:
-            if other in same or (not other.is_open and other.snapshot is None):
-                self.disconnect(other)
-        connection = Connection(address, self.stop, self._open, self._announce_loss)
-        self.connections = (*self.connections, connection)
-        self.current = connection
+        with self._lock:
+            for other in self.connections:
+                if other.state is LinkState.FAILED and other not in self._opened_for_a_robot:
+                    self.disconnect(other)
+            self.current = connection = self._open(address)
+            self._pair_cameras()
         return connection
 
     def connect_simulated(self, robot: str) -> Connection:
@@ -66,17 +75,42 @@ class Station:
 
     def disconnect(self, connection: Connection) -> None:
         connection.disconnect()
-        self._closing = [other for other in (*self._closing, connection) if other.has_thread]
-        self.connections = tuple(other for other in self.connections if other is not connection)
-        if self.current is connection:
-            self.current = self.connections[-1] if self.connections else None
+        with self._lock:
+            self._closing = [other for other in (*self._closing, connection) if other.has_thread]
+            self.connections = tuple(other for other in self.connections if other is not connection)
+            self._opened_for_a_robot.discard(connection)
+            self._pair_cameras()
+            if self.current not in self.connections:
+                self.current = self.connections[-1] if self.connections else None
+
+    def disconnect_all(self) -> None:
+        while self.connections:
+            self.disconnect(self.connections[0])
+
+    def retune(self, connection: Connection, tuning: Tuning) -> None:
+        """Raises `LobulaError` if its camera is no address, or its own."""
+        if tuning.camera and _is_at(connection, camera := Address.parse(tuning.camera)):
+            raise camera.error("a device cannot be its own outside camera.")
+        with self._lock:
+            connection.tuning = tuning
+            self._open_camera(connection)
 
     def run(self, job: Job, connection: Connection) -> ControlLoop:
-        """Start a job. Unlike the other methods, any thread may call this."""
         with self._lock:
             loop = ControlLoop(job, connection)
             self._loops = [*(other for other in self._loops if other.has_thread), loop]
         return loop
+
+    def record(self, connection: Connection, path: Path) -> Recorder:
+        """It takes readings from now on, and the caller must `run` it."""
+        with self._lock:
+            recorder = Recorder(connection, path)
+            self._recorders = [*(other for other in self._recorders if other.accepting), recorder]
+        return recorder
+
+    def recorder_of(self, connection: Connection | None) -> Recorder | None:
+        recorders = (each for each in self._recorders if each.accepting)
+        return next((each for each in recorders if each.connection is connection), None)
 
     @property
     def loops(self) -> list[ControlLoop]:
@@ -91,8 +125,7 @@ class Station:
 
     def close(self) -> None:
         """Stop every motor first, then wait for all threads and processes to end."""
-        for connection in self.connections:
-            self.disconnect(connection)
+        self.disconnect_all()
         self.tasks.close()
         for loop in self._loops:
             loop.stop()
@@ -107,10 +140,55 @@ class Station:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _open(self, address: Address) -> Device:
-        if kernels := kernels_for(address):
+    def prepare(self, connection: Connection) -> None:
+        for earlier in self._closing:
+            if earlier is not connection and earlier.address.target == connection.address.target:
+                earlier.close()  # it may still hold the port
+        if kernels := kernels_for(connection.address):
             self.tasks.compile(kernels)
-        return open_device(address)
+        connection.address = unlocked(connection.address)
+        connection.tuning = self.book.tuning(connection.address)
 
-    def _announce_loss(self, connection: Connection) -> None:
-        self.events.put(Event(f"Lost {connection.name}. {connection.error}"))
+    def state_changed(self, connection: Connection) -> None:
+        if connection.state is LinkState.CONNECTED:
+            with self._lock:
+                self._open_camera(connection)
+        elif connection.owes_stop and connection.state is not LinkState.LOST:
+            self.events.put(Event(f"{connection.name} got no stop. {STOP_OWED} Switch it off."))
+        elif connection.snapshot and connection.error:
+            self.events.put(Event(f"Lost {connection.name}. {connection.error}"))
+
+    def published(self, connection: Connection, snapshot: Snapshot) -> None:
+        for recorder in self._recorders:
+            recorder.offer(connection, snapshot)
+
+    def _at(self, address: Address) -> Connection | None:
+        return next((each for each in self.connections if _is_at(each, address)), None)
+
+    def _open(self, address: Address) -> Connection:
+        """One that is lost counts as open, since it is already trying."""
+        if known := self._at(address):
+            if known.state is not LinkState.FAILED:
+                return known
+            self.disconnect(known)
+        lockstep = self._hurried and address.protocol == SIM
+        self.connections = (
+            *self.connections,
+            new := Connection(address, self.stop, self, lockstep),
+        )
+        return new
+
+    def _open_camera(self, robot: Connection) -> None:
+        if robot in self.connections and robot.camera_address:
+            before = self.connections
+            if (camera := self._open(Address.parse(robot.camera_address))) not in before:
+                self._opened_for_a_robot.add(camera)
+        self._pair_cameras()
+
+    def _pair_cameras(self) -> None:
+        for each in self.connections:
+            each.camera = (
+                self._at(Address.parse(each.camera_address)) if each.camera_address else None
+            )
+        for unused in self._opened_for_a_robot - {each.camera for each in self.connections}:
+            self.disconnect(unused)

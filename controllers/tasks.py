@@ -1,5 +1,6 @@
 """Long work: the one way in which every job shows progress, pauses and is cancelled."""
 
+import contextlib
 import logging
 import threading
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 
+from controllers.awake import kept_awake
 from controllers.progress import Cancelled, Progress, Report
 from controllers.worker import Worker
 from drivers.errors import LobulaError, explain, message_for
@@ -74,7 +76,8 @@ class Task(Generic[Result]):
 
     def _run(self, work: Callable[["Task[Result]"], Result]) -> None:
         try:
-            self.result = work(self)
+            with kept_awake() if self.title else contextlib.nullcontext():
+                self.result = work(self)
             self._ending = TaskState.DONE
         except Cancelled:
             self._ending = TaskState.CANCELLED

@@ -32,6 +32,10 @@ _MIGRATIONS = (
             scores BLOB NOT NULL,
             genes BLOB NOT NULL,
             PRIMARY KEY (run, number))""",
+        """CREATE TABLE connections (
+            key TEXT PRIMARY KEY,
+            address TEXT NOT NULL,
+            tuning TEXT NOT NULL)""",
     ),
 )
 VERSION = len(_MIGRATIONS)

@@ -11,15 +11,17 @@ from drivers.errors import LobulaError
 
 FILE = "file"
 MAX_LENGTH = 4096
+HIDDEN = "***"
 
 _URI = re.compile(r"(?P<protocol>[a-z][\w.-]+)(?:\+(?P<link>\w+))?://(?P<rest>.*)", re.IGNORECASE)
+_HOST_AND_PORT = re.compile(r"(?P<host>[\w.-]+|\[[\da-fA-F:]+\])(?::(?P<port>\d{1,5}))?/?")
 # Up to the last "@", since people do not escape the ones in their passwords.
 _USER_PASSWORD = re.compile(r"(:/+[^/:@\s]*:).*@")
 _QUERY_PASSWORD = re.compile(r"([?&]\w*(?:pass|pwd|token|secret)\w*=)[^&\s]*", re.IGNORECASE)
 
 
 def without_password(text: str) -> str:
-    return _QUERY_PASSWORD.sub(r"\1***", _USER_PASSWORD.sub(r"\1***@", text))
+    return _QUERY_PASSWORD.sub(rf"\1{HIDDEN}", _USER_PASSWORD.sub(rf"\1{HIDDEN}@", text))
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,6 +35,8 @@ class Address:
     target: str
     link: str = ""
     options: Mapping[str, str] = field(default_factory=dict)
+    query: str = field(default="", compare=False)
+    """The options as they were typed."""
 
     @classmethod
     def parse(cls, text: str) -> "Address":
@@ -48,14 +52,25 @@ class Address:
             return cls(FILE, url2pathname(urlsplit(text).path))
         target, _, query = uri["rest"].partition("?")
         options = {name.lower(): value for name, value in parse_qsl(query, keep_blank_values=True)}
-        return cls(protocol, target, (uri["link"] or "").lower(), options)
+        return cls(protocol, target, (uri["link"] or "").lower(), options, query)
 
     def __repr__(self) -> str:
+        return without_password(self.with_password())
+
+    def with_password(self) -> str:
+        """For the driver and the keyring alone."""
         if self.protocol == FILE:
-            return without_password(self.target)
+            return self.target
         scheme = f"{self.protocol}+{self.link}" if self.link else self.protocol
-        query = "&".join(f"{name}={value}" for name, value in self.options.items())
-        return without_password(f"{scheme}://{self.target}{'?' * bool(query)}{query}")
+        return f"{scheme}://{self.target}{'?' * bool(self.query)}{self.query}"
+
+    def host_and_port(self, default_port: int | None = None) -> tuple[str, int]:
+        """The host is in brackets if it is an IPv6 address."""
+        found = _HOST_AND_PORT.fullmatch(self.target)
+        port = int(found["port"] or default_port or 0) if found else 0
+        if not (found and 0 < port < 2**16):
+            raise self.error("give the host and port, as in 192.168.1.20:5000.")
+        return found["host"], port
 
     @property
     def path(self) -> Path:
@@ -68,11 +83,18 @@ class Address:
         """Raise for any other option or link, so that a slip is not silently ignored."""
         if self.link not in links:
             choices = " or ".join(f"{self.protocol}{'+' * bool(link)}{link}://" for link in links)
-            raise self.error(f"the link '{self.link}' is not available. Use {choices}.")
+            problem = f"the link '{self.link}' is not available" if self.link else "name the link"
+            raise self.error(f"{problem}. Use {choices}.")
         for name in self.options:
             if name not in options:
                 known = f"Options: {', '.join(options)}." if options else "It takes none."
                 raise self.error(f"unknown option '{without_password(name)}'. {known}")
+
+    def choice(self, option: str, *values: str) -> str:
+        """The option's value. The first is the default."""
+        if (value := self.options.get(option, values[0]).lower()) not in values:
+            raise self.error(f"option '{option}' must be {' or '.join(values)}.")
+        return value
 
     def whole_number(self, option: str, low: int, high: int) -> int | None:
         """The option's value, or None where it is not given."""

@@ -1,7 +1,7 @@
 """The contract that every device obeys, simulated or real."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -39,12 +39,33 @@ class Sensor:
     name: str
     unit: str = ""
 
+    @property
+    def title(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
 
 # Jobs look for these by name. A driver may add sensors of its own.
 LEFT_SPEED = Sensor("left_speed", "m/s")
 RIGHT_SPEED = Sensor("right_speed", "m/s")
 AIRSPEED = Sensor("airspeed", "m/s")
 ALTITUDE = Sensor("altitude", "m")
+RANGE = Sensor("range", "m")
+LEFT_TRAVEL = Sensor("left_travel", "m")
+RIGHT_TRAVEL = Sensor("right_travel", "m")
+BATTERY = Sensor("battery", "%")
+LINK_QUALITY = Sensor("link_quality", "%")
+"""The share of recent requests that were answered well."""
+PROXIMITY = tuple(
+    Sensor(f"proximity_{place}")
+    for place in (
+        *("left", "diagonal_left", "front_left", "front_right", "diagonal_right", "right"),
+        *("rear_right", "rear_left"),
+    )
+)
+"""A ring of infrared sensors, each from 0 in the open to 1 within a centimetre of a wall."""
+
+LOW_BATTERY_PERCENT = 15
+_UNGUARDED_SPEED_LIMIT = 0.3
 
 
 @dataclass(frozen=True)
@@ -59,14 +80,30 @@ class Description:
     sensors: tuple[Sensor, ...] = ()
     top_speed_m_s: float | None = None
     """The speed at a drive command of 1, where it is known."""
+    has_watchdog: bool = False
+    """Whether its motors stop by themselves when commands stop coming."""
+    speed_limit: float | None = None
+    """The share of top speed to start with. By default it is low without a watchdog."""
+    camera_address: str = ""
+    """Of a camera on the robot that has a link of its own."""
+
+    @property
+    def first_speed_limit(self) -> float:
+        return self.speed_limit or (1.0 if self.has_watchdog else _UNGUARDED_SPEED_LIMIT)
 
 
 @dataclass(frozen=True)
 class Reading:
-    """All that the device senses at one moment. The driver must not reuse the image's memory."""
+    """All that the device senses at one moment. The driver must not reuse the image's memory.
+
+    The station fills in `command` and `time_s`, except for a `Playback`, which knows its own.
+    """
 
     image: Image | None = None
     sensors: Mapping[str, float] = field(default_factory=dict)
+    command: Command = STOP
+    """What the motors were doing up to this reading. A user may have overridden the job."""
+    time_s: float = 0.0
 
 
 class Device(ABC):
@@ -76,6 +113,9 @@ class Device(ABC):
     """
 
     description: Description
+    attend: Callable[[], None] = staticmethod(lambda: None)
+    """A slow `read` calls this between its steps. From there, the station may `write` a new
+    command, so that a stop does not wait, or raise in order to close the device."""
 
     @abstractmethod
     def read(self) -> Reading:
@@ -89,11 +129,14 @@ class Device(ABC):
 
 
 class Playback(Device):
-    """Stored frames. After the last one, `read` raises `EOFError`."""
+    """Stored frames, timed from 0. After the last one, `read` raises `EOFError`."""
+
+    duration_s: float
+    """0 where it is not known."""
 
     @abstractmethod
-    def rewind(self) -> None:
-        """Make the next `read` give the first frame."""
+    def seek(self, time_s: float) -> None:
+        """Make the next `read` give the first frame at or after that time."""
 
 
 @dataclass(frozen=True)

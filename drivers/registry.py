@@ -1,6 +1,7 @@
 """From an address to its driver. A driver is imported only when an address asks for it."""
 
 import pkgutil
+from collections.abc import Callable
 from importlib.metadata import entry_points
 
 from drivers.address import FILE, Address
@@ -12,6 +13,11 @@ ENTRY_POINT_GROUP = "lobula.drivers"
 _BUILT_IN = {
     SIM: "drivers.sim.robot:SimulatedRobot",
     "camera": "drivers.cameras.webcam:Webcam",
+    "khepera": "drivers.robots.khepera:Khepera",
+    "epuck": "drivers.robots.epuck:EPuck",
+    "lobula": "drivers.robots.home_built:HomeBuilt",
+    "pitanq": "drivers.robots.pitanq:PiTanq",
+    **dict.fromkeys(("rtsp", "rtsps", "http", "https"), "drivers.cameras.stream:Stream"),
     FILE: "drivers.cameras.files:open_path",
 }
 
@@ -34,9 +40,14 @@ def kernels_for(address: Address) -> str | None:
     return "drivers.sim.robot"
 
 
+def driver_for(address: Address) -> Callable[[Address], Device]:
+    """Imports the driver, and opens nothing."""
+    driver: Callable[[Address], Device] = pkgutil.resolve_name(_driver_name(address))
+    return driver
+
+
 def open_device(address: Address | str) -> Device:
     """Blocks until the device answers. Raises `LobulaError` with what to try."""
     if isinstance(address, str):
         address = Address.parse(address)
-    device: Device = pkgutil.resolve_name(_driver_name(address))(address)
-    return device
+    return driver_for(address)(address)

@@ -3,3 +3,4 @@
 from pathlib import Path
 
 RECIPES = Path(__file__).parent / "recipes"
+SKETCH = Path(__file__).parent / "firmware" / "lobula_robot" / "lobula_robot.ino"

@@ -3,12 +3,16 @@ import os
 import threading
 
 import hypothesis
+import keyring.backend
+import keyring.errors
+import psutil
 import pytest
 
 from controllers.evolution.catalogue import KERNELS
 from controllers.station import Station
 from controllers.workspace import ENVIRONMENT_VARIABLE, Workspace
 from drivers.kernels.cache import load_kernels
+from tests.rigs import EmulatedRobot
 from tests.support import eventually
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -30,6 +34,46 @@ def _nothing_left_running():
     yield
     eventually(lambda: not set(threading.enumerate()) - before, "threads were left running")
     assert not multiprocessing.active_children()
+    children = (" ".join(child.cmdline()) for child in psutil.Process().children())
+    assert not [line for line in children if "guardian" in line]
+
+
+class _MemoryKeyring(keyring.backend.KeyringBackend):
+    priority = 0
+
+    def __init__(self):
+        self.passwords = {}
+
+    def get_password(self, service, username):
+        return self.passwords.get(username)
+
+    def set_password(self, service, username, password):
+        self.passwords[username] = password
+
+    def delete_password(self, service, username):
+        if not self.passwords.pop(username, None):
+            raise keyring.errors.PasswordDeleteError
+
+
+@pytest.fixture(autouse=True)
+def passwords():
+    """No test touches the keyring of whoever runs it."""
+    keyring.set_keyring(memory := _MemoryKeyring())
+    return memory.passwords
+
+
+@pytest.fixture
+def bench(tmp_path):
+    """Makes emulated robots, and switches them off after the test."""
+    made = []
+
+    def bench(name="khepera", **choices):
+        made.append(EmulatedRobot(name, tmp_path / f"tty{len(made)}", **choices))
+        return made[-1]
+
+    yield bench
+    for robot in made:
+        robot.unplug()
 
 
 @pytest.fixture(autouse=True)
@@ -39,6 +83,6 @@ def workspace(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def station(workspace):
+def station(workspace, bench):
     with Station(workspace) as station:
         yield station

@@ -8,18 +8,21 @@ from pathlib import Path
 import av
 import numpy as np
 
+from controllers.devices.connection import Host
 from controllers.evolution.breeding import first_population
 from controllers.evolution.catalogue import recipe_path
 from controllers.evolution.genome import Genome
 from controllers.evolution.recipe import Recipe
 from controllers.evolution.wiring import decode
-from drivers.device import Actuator, Description, Device, Reading
+from controllers.loop import Job
+from drivers.device import Actuator, Command, Description, Device, Reading
 from drivers.errors import DeviceError
 
 ROOT = Path(__file__).parents[1]
 SHARED_DATA = ROOT.parent / "shared" / "data"
 LOBULA = [sys.executable, "-m", "lobula"]
 PATIENCE_S = 20
+AHEAD = Command(0.5, 0.5)
 
 
 def eventually(condition, message="it never happened"):
@@ -84,7 +87,7 @@ class FakeRobot(Device):
     """It notes what it is told, and can be made to hang or fail."""
 
     def __init__(self, actuators=(Actuator.DRIVE,), rate_hz=100, sensors=None):
-        self.description = Description("Fake", rate_hz, True, frozenset(actuators))
+        self.description = Description("Fake", rate_hz, True, frozenset(actuators), speed_limit=1)
         self.sensors = sensors or {}
         self.commands = []
         self.closed = self.broken = False
@@ -102,3 +105,28 @@ class FakeRobot(Device):
 
     def close(self):
         self.closed = True
+
+
+class FakeHost(Host):
+    def __init__(self, robot):
+        self.robot = robot
+
+    def open(self, address):
+        return self.robot
+
+    def guard(self, address):
+        return lambda: None
+
+
+class Cruise(Job):
+    title, rate_hz = "Cruise", 50
+
+    def __init__(self):
+        self.then = lambda: None
+
+    def prepare(self, description):
+        return frozenset({Actuator.DRIVE})
+
+    def step(self, reading, description):
+        self.then()
+        return AHEAD

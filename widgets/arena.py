@@ -7,7 +7,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap, QPolygonF, QTransform
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from controllers.connection import LinkState
+from controllers.devices.connection import LinkState
 from controllers.station import Station
 from drivers.device import Actuator, Scene
 from widgets.dock import Latest, Panel

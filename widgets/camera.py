@@ -8,7 +8,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from controllers.connection import LinkState
+from controllers.devices.connection import Connection, LinkState
 from controllers.evolution import vision
 from controllers.evolution.lab import GenomeLab
 from controllers.station import Station
@@ -18,6 +18,7 @@ from widgets.views.controls import column, readout
 from widgets.views.empty import OrEmpty
 from widgets.views.picture import draw_array, fitted
 from widgets.views.theme import BLUE, ORANGE, RED, faded, ink, paper
+from widgets.views.transport import Transport
 
 _STRIP_FRAMES = 100
 _GAP_PX = 4
@@ -113,29 +114,35 @@ class VisionView(QWidget):
             painter.drawRect(QRectF(band.left(), top_px, band.width() - 1, tall_px))
 
 
+def _why_no_picture(eye: Connection | None) -> str:
+    if eye and eye.state is LinkState.CONNECTED:
+        return f"{eye.name} sends no picture. A camera can be paired with it under Set-up."
+    return "Connecting…" if eye and eye.state is LinkState.CONNECTING else ""
+
+
 class CameraPanel(Panel):
     def __init__(self, station: Station, lab: GenomeLab) -> None:
         super().__init__()
         self._station, self._lab = station, lab
         self._device, self._frame, self._activity = Latest(), Latest(), Latest()
         self.view = VisionView()
-        self.caption = readout()
+        self.caption, self.transport = readout(), Transport()
         self.stack = OrEmpty(
             self.view,
             "Shows what a camera sees, and the row of photoreceptors that a pilot steers by.",
             "Connect a simulated Khepera",
             lambda: station.connect_simulated("khepera"),
         )
-        self.setLayout(layout := column(self.stack, self.caption))
+        self.setLayout(layout := column(self.stack, self.transport, self.caption))
         layout.setStretch(0, 1)
 
     def refresh(self) -> None:
         connection = self._station.current
-        snapshot = connection.snapshot if connection else None
-        image = snapshot.reading.image if snapshot else None
-        waiting = connection and connection.state is LinkState.CONNECTING
-        self.stack.show_content(image is not None, "Connecting…" if waiting else "")
-        if connection is None or image is None:
+        eye = connection.eye if connection else None
+        image = eye.snapshot.reading.image if eye and eye.snapshot else None
+        self.transport.follow(eye.player if eye else None)
+        self.stack.show_content(image is not None, _why_no_picture(eye))
+        if connection is None or eye is None or image is None:
             self.caption.clear()
             return
 
@@ -143,16 +150,17 @@ class CameraPanel(Panel):
         genome = self._lab.flying if loop and loop.connection is connection else None
         activity = self._lab.activity if genome else None
         count = genome.recipe.receptors.photoreceptors if genome else vision.PHOTORECEPTORS
-        if self._device.changed(connection):
+        if self._device.changed(eye):
             self.view.strip.clear()
         if self._frame.changed(image) or not self.view.strip:
             self.view.add_frame(image, count)
-        if self._activity.changed(image, activity, connection.is_stale):
+        stale = eye.is_stale and not (eye.player and eye.player.paused)
+        if self._activity.changed(image, activity, stale):
             if activity and len(activity.receptor_spikes) >= count == len(self.view.contrast):
                 self.view.spikes = activity.receptor_spikes[:count]
-            self.view.stale = connection.is_stale
+            self.view.stale = stale
             self.view.update()
-            text = f"{connection.name}, {image.shape[1]} × {len(image)} pixels"
+            text = f"{eye.name}, {image.shape[1]} × {len(image)} pixels"
             if activity:
                 command = activity.command
                 text += f". Pilot: left {command.left:+.0%}, right {command.right:+.0%}"

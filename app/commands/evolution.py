@@ -10,13 +10,13 @@ import typer
 from typer import Argument, Option
 
 from app.commands.terminal import JsonOption, WorkspaceOption, finish, shown_progress, workspace_for
-from controllers.evolution.catalogue import DEFAULT_RECIPE, MAX_GENERATIONS, MAX_SEED, copy_recipe
-from controllers.files import replacing
+from controllers.evolution.catalogue import DEFAULT_RECIPE, MAX_GENERATIONS, MAX_SEED, recipe_path
+from controllers.files import copy_file, replacing
 from drivers.errors import LobulaError
 
 commands = typer.Typer()
 
-_ROBOT_HELP = "sim://khepera or sim://blimp."
+_ROBOT_HELP = "sim://khepera, sim://epuck or sim://blimp."
 
 
 @commands.command()
@@ -134,7 +134,5 @@ def recipe(
     as_json: JsonOption = False,
 ) -> None:
     """Copy a recipe, to change it."""
-    if out.exists():
-        raise LobulaError(f"{out} exists, and may hold your changes. Choose another name.")
-    copy_recipe(name, out)
+    copy_file(recipe_path(name), out, replace=False)
     finish({"recipe": out}, f"Saved {out}.", as_json)

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from controllers.awake import kept_awake
 from controllers.progress import Progress, Report
 from controllers.workspace import ENVIRONMENT_VARIABLE, Workspace
 
@@ -37,6 +38,13 @@ def finish(result: object, text: str, as_json: bool) -> None:
 
 @contextmanager
 def shown_progress() -> Iterator[Report]:
+    """For long work, during which the computer is kept awake."""
+    with kept_awake(), _progress_display() as report:
+        yield report
+
+
+@contextmanager
+def _progress_display() -> Iterator[Report]:
     """A bar on a terminal. Into a file or a pipe, a line every few seconds."""
     if not sys.stderr.isatty():
         next_line_s = 0.0

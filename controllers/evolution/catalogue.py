@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from controllers.files import read_bytes, replacing
 from drivers.errors import LobulaError
 from resources import RECIPES
 
@@ -23,10 +22,3 @@ def recipe_path(name_or_path: str | Path) -> Path:
             f"No recipe is called '{name_or_path}'. Use {', '.join(RECIPE_NAMES)} or a TOML file."
         )
     return path
-
-
-def copy_recipe(name_or_path: str, destination: Path) -> None:
-    """Write a recipe out, comments and all, for the user to change."""
-    content = read_bytes(recipe_path(name_or_path))
-    with replacing(destination) as draft:
-        draft.write_bytes(content)

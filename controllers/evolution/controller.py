@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import numpy.typing as npt
 
-from controllers.connection import Connection
-from controllers.evolution.catalogue import DEFAULT_RECIPE, KERNELS, copy_recipe
+from controllers.devices.connection import Connection
+from controllers.evolution.catalogue import DEFAULT_RECIPE, KERNELS, recipe_path
 from controllers.evolution.lab import GenomeLab
+from controllers.files import copy_file
 from controllers.progress import Progress
 from controllers.station import Station
 from controllers.tasks import Chores, Task
@@ -107,7 +108,7 @@ class EvolutionController:
 
     def copy_recipe(self, name: str, path: Path) -> None:
         notice = f"Saved {path}. Change it in a text editor; each run reads it anew."
-        self.chores.start(lambda _: copy_recipe(name, path), notice)
+        self.chores.start(lambda _: copy_file(recipe_path(name), path, replace=True), notice)
 
     def _launch(self, robot: str, find_run: Callable[[], "Run"]) -> None:
         if not self.busy:

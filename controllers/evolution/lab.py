@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from controllers.connection import Connection
+from controllers.devices.connection import Connection
 from controllers.evolution.catalogue import KERNELS
 from controllers.evolution.pilot import Activity, Pilot
 from controllers.loop import ControlLoop

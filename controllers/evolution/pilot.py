@@ -12,7 +12,7 @@ from controllers.evolution.vision import photoreceptors
 from controllers.loop import Job
 from drivers.device import LEFT_SPEED, RIGHT_SPEED, Actuator, Command, Description, Reading
 from drivers.errors import LobulaError
-from drivers.sim.bodies import PERIOD_S
+from drivers.sim.bodies import BODIES, PERIOD_S
 
 if TYPE_CHECKING:
     from controllers.evolution.genome import Genome
@@ -50,14 +50,12 @@ class Pilot(Job):
         """Another may be set at any time. It takes over with the next cycle."""
         self.activity: Activity | None = None
         self._rng, self._await_kernels = rng or np.random.default_rng(), await_kernels
-        self._top_speed_m_s: float | None = None
         self._history: deque[tuple[npt.NDArray[np.bool_], npt.NDArray[np.float32]]]
 
     def prepare(self, description: Description) -> frozenset[Actuator]:
         if not description.has_camera:
             raise LobulaError(f"{description.name} has no camera, and a pilot steers by one.")
         self._await_kernels()
-        self._top_speed_m_s = description.top_speed_m_s
         self._install(self.genome)
         return description.actuators & {Actuator.DRIVE}
 
@@ -68,21 +66,24 @@ class Pilot(Job):
         self._brains = new_brains(genome.recipe, genome.wiring, self._rng, record_potentials=True)
         self._history = deque(maxlen=_CYCLES_SHOWN)
 
-    def step(self, reading: Reading, last_command: Command) -> Command:
+    def step(self, reading: Reading, description: Description) -> Command:
         if self.genome is not self._installed:
             self._install(self.genome)
-        if reading.image is None:
-            return Command()
+        assert reading.image is not None
+        # A speed limit above what the pilot was bred for does not make it faster.
+        bred_m_s = BODIES[self._installed.robot].top_speed_m_s
+        top_m_s = description.top_speed_m_s or bred_m_s
+        throttle = min(bred_m_s / top_m_s, 1.0)
         brains, networks = self._brains, self._brains.networks
         brains.levels[:] = photoreceptors(reading.image, len(brains.levels))[:, None]
-        wheels = ((LEFT_SPEED, last_command.left), (RIGHT_SPEED, last_command.right))
+        wheels = ((LEFT_SPEED, reading.command.left), (RIGHT_SPEED, reading.command.right))
         for side, (sensor, commanded) in enumerate(wheels):
-            if self._top_speed_m_s and sensor.name in reading.sensors:
-                measured = reading.sensors[sensor.name] / self._top_speed_m_s
-                brains.wheel_errors[side] = commanded - measured
+            if sensor.name in reading.sensors:
+                measured = reading.sensors[sensor.name] / top_m_s
+                brains.wheel_errors[side] = (commanded - measured) / throttle
         self._think(brains)
 
-        command = Command(*brains.motors[:, 0].tolist())
+        command = Command(*(brains.motors[:, 0] * throttle).tolist())
         self._history.append((networks.spikes[..., 0] != 0, networks.potentials[..., 0].copy()))
         spikes, potentials = map(np.concatenate, zip(*self._history, strict=True))
         self.activity = Activity(networks.receptor_spikes[:, 0] != 0, spikes, potentials, command)

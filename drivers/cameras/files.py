@@ -13,6 +13,10 @@ def open_path(address: Address) -> Playback:
             raise address.error(
                 "no such file or folder. A device's address looks like sim://khepera or camera://0."
             )
+        if path.suffix.lower() == ".mcap":
+            from drivers.recordings.reader import Recording
+
+            return Recording(path)
         if not path.is_dir():
             return Photos(path.name, [path]) if is_photo(path) else Video(path)
         if photos := photos_in(path):

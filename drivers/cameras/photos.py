@@ -49,6 +49,7 @@ class Photos(Playback):
         self.description = Description(name, _RATE_HZ, has_camera=True)
         self._paths = paths
         self._next = 0
+        self.duration_s = (len(paths) - 1) / _RATE_HZ
 
     def read(self) -> Reading:
         while self._next < len(self._paths):
@@ -61,8 +62,8 @@ class Photos(Playback):
                 del self._paths[self._next]
             else:
                 self._next += 1
-                return Reading(image)
+                return Reading(image, time_s=(self._next - 1) / _RATE_HZ)
         raise EOFError
 
-    def rewind(self) -> None:
-        self._next = 0
+    def seek(self, time_s: float) -> None:
+        self._next = round(time_s * _RATE_HZ)

@@ -1,5 +1,7 @@
 """A video file."""
 
+import contextlib
+import math
 from pathlib import Path
 
 import av
@@ -25,6 +27,9 @@ class Video(Playback):
         self._open()
         rate_hz = float(self._container.streams.video[0].guessed_rate or _UNSTATED_RATE_HZ)
         self.description = Description(path.name, rate_hz, has_camera=True)
+        self._period_s = 1 / rate_hz
+        self._start_s = (self._container.start_time or 0) / av.time_base
+        self.duration_s = max((self._container.duration or 0) / av.time_base - self._period_s, 0)
 
     def _open(self) -> None:
         try:
@@ -37,24 +42,34 @@ class Video(Playback):
             self._container.close()
             raise self._unreadable("it holds no pictures")
         self._frames = self._container.decode(video=0)
-        self._any_decoded = False
+        self._time_s: float | None = None
+        self._wanted_s = -math.inf
 
     def _unreadable(self, reason: object) -> DeviceError:
         return DeviceError(f"{self._path.name} cannot be played as a video: {reason}.")
 
     def read(self) -> Reading:
         try:
-            frame = next(self._frames, None)
+            for frame in self._frames:
+                if frame.pts is not None:
+                    self._time_s = frame.time - self._start_s
+                else:
+                    self._time_s = 0.0 if self._time_s is None else self._time_s + self._period_s
+                if self._time_s > self._wanted_s:
+                    return Reading(upright_image(frame), time_s=self._time_s)
         except av.FFmpegError as error:
             raise self._unreadable(error.strerror) from error
-        if frame is None:
-            raise EOFError if self._any_decoded else self._unreadable("it holds no pictures")
-        self._any_decoded = True
-        return Reading(upright_image(frame))
+        raise self._unreadable("it holds no pictures") if self._time_s is None else EOFError
 
-    def rewind(self) -> None:
-        self.close()  # not every container can seek
-        self._open()
+    def seek(self, time_s: float) -> None:
+        if time_s and self.duration_s:
+            with contextlib.suppress(av.FFmpegError):
+                self._container.seek(round((self._start_s + time_s) * av.time_base))
+                self._frames = self._container.decode(video=0)
+        else:
+            self.close()  # not every container can seek
+            self._open()
+        self._wanted_s = time_s - self._period_s / 2 if time_s else -math.inf
 
     def close(self) -> None:
         self._container.close()

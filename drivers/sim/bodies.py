@@ -23,6 +23,8 @@ class Body(NamedTuple):
     room_width_m: float
     narrowest_stripe_m: float
     widest_stripe_m: float
+    has_steppers: bool = False
+    """Stepper motors count their steps, and so cannot tell that a wall holds them."""
 
 
 BODIES = {
@@ -38,6 +40,20 @@ BODIES = {
         room_width_m=0.4,
         narrowest_stripe_m=0.005,
         widest_stripe_m=0.05,
+    ),
+    "epuck": Body(
+        flies=False,
+        length_m=0.074,
+        width_m=0.074,
+        motor_spacing_m=0.053,
+        top_speed_m_s=0.077,  # the real driver's first speed limit
+        view_rad=0.84,
+        pixels=160,
+        room_length_m=0.8,
+        room_width_m=0.6,
+        narrowest_stripe_m=0.007,
+        widest_stripe_m=0.07,
+        has_steppers=True,
     ),
     "blimp": Body(
         flies=True,
@@ -55,13 +71,20 @@ BODIES = {
 }
 
 
+TITLES = {"khepera": "Khepera", "epuck": "e-puck", "blimp": "blimp"}
+
+
 def body_at(address: Address) -> str:
     """The key in `BODIES` that the address names. Raises `LobulaError` for any other address."""
     choices = " or ".join(f"{SIM}://{name}" for name in BODIES)
     if address.protocol != SIM:
         raise address.error(f"this is not a simulated robot. Use {choices}.")
     address.allow("seed")
-    name = address.target.rstrip("/").lower()
-    if name not in BODIES:
+    if (name := simulated_robot(address)) is None:
         raise address.error(f"the name after {SIM}:// is not a known robot. Use {choices}.")
     return name
+
+
+def simulated_robot(address: Address) -> str | None:
+    name = address.target.rstrip("/").lower().replace("-", "")
+    return name if address.protocol == SIM and name in BODIES else None

@@ -12,7 +12,7 @@ from drivers.kernels.jit import kernel
 from drivers.kernels.lanes import LANES, Lanes, Record, aligned_zeros, cos, rint, sin, store_row
 from drivers.sim.airship import BUMPERS, fly
 from drivers.sim.bodies import Body
-from drivers.sim.room import Rooms, draw_rooms, shade_seen
+from drivers.sim.room import Rooms, draw_rooms, first_hit, shade_seen
 from drivers.sim.wheels import roll
 
 MOTOR_NOISE = 0.05
@@ -47,7 +47,10 @@ def new_fleet(body: Body, rng: np.random.Generator) -> Fleet:
 
 def pixel_rays(body: Body) -> npt.NDArray[np.float32]:
     """The cosine and sine of each pixel's bearing, leftmost first."""
-    bearings_rad = (0.5 - (np.arange(body.pixels) + 0.5) / body.pixels) * body.view_rad
+    return rays_at((0.5 - (np.arange(body.pixels) + 0.5) / body.pixels) * body.view_rad)
+
+
+def rays_at(bearings_rad: npt.NDArray[np.float64]) -> npt.NDArray[np.float32]:
     return np.column_stack([np.cos(bearings_rad), np.sin(bearings_rad)]).astype(np.float32)
 
 
@@ -71,6 +74,24 @@ def advance(fleet: Fleet) -> None:
 
 
 @kernel
+def _turned(ray: npt.NDArray[np.float32], nose_x: Lanes, nose_y: Lanes) -> tuple[Lanes, Lanes]:
+    return nose_x * ray[0] - nose_y * ray[1], nose_y * ray[0] + nose_x * ray[1]
+
+
+@kernel
+def measure_gaps(
+    fleet: Fleet, rays: npt.NDArray[np.float32], gaps_m: npt.NDArray[np.float32]
+) -> None:
+    """Fill `gaps_m` with the distance from a round body to the wall along each ray."""
+    body, rooms, robots = fleet
+    nose_x, nose_y = cos(load(robots.heading_rad)), sin(load(robots.heading_rad))
+    for ray in range(len(rays)):
+        ray_x, ray_y = _turned(rays[ray], nose_x, nose_y)
+        distance_m, _ = first_hit(rooms, load(robots.x_m), load(robots.y_m), ray_x, ray_y)
+        store_row(gaps_m, ray, distance_m - body.width_m / 2)
+
+
+@kernel
 def photograph(
     fleet: Fleet, rays: npt.NDArray[np.float32], scrambled: bool, pixels: npt.NDArray[np.float32]
 ) -> None:
@@ -84,7 +105,6 @@ def photograph(
         heading_rad = uniform(robots.random, -math.pi, math.pi)
     nose_x, nose_y = cos(heading_rad), sin(heading_rad)
     for pixel in range(len(rays)):
-        ahead, aside = rays[pixel]
-        ray_x, ray_y = nose_x * ahead - nose_y * aside, nose_y * ahead + nose_x * aside
+        ray_x, ray_y = _turned(rays[pixel], nose_x, nose_y)
         noise = uniform(robots.random, -PIXEL_NOISE, PIXEL_NOISE)
         store_row(pixels, pixel, rint(shade_seen(rooms, x_m, y_m, ray_x, ray_y) + noise))

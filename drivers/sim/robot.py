@@ -1,4 +1,4 @@
-"""`sim://khepera` and `sim://blimp`: the first lane of a fleet, as a device."""
+"""A simulated robot: the first lane of a fleet, as a device."""
 
 from collections import deque
 
@@ -9,7 +9,10 @@ from drivers.device import (
     AIRSPEED,
     ALTITUDE,
     LEFT_SPEED,
+    LEFT_TRAVEL,
+    PROXIMITY,
     RIGHT_SPEED,
+    RIGHT_TRAVEL,
     Actuator,
     Command,
     Description,
@@ -20,30 +23,42 @@ from drivers.device import (
 )
 from drivers.kernels.lanes import LANES
 from drivers.sim.airship import BUMPERS
-from drivers.sim.bodies import BODIES, PERIOD_S, SIM, body_at
-from drivers.sim.fleet import advance, new_fleet, photograph, pixel_rays
+from drivers.sim.bodies import BODIES, PERIOD_S, SIM, TITLES, Body, body_at
+from drivers.sim.fleet import advance, measure_gaps, new_fleet, photograph, pixel_rays, rays_at
 from drivers.sim.room import stripe_outline
 
 _TRAIL_STEPS = 600
 _BUMPER_SENSORS = tuple(Sensor(f"bumper_{place}") for place in BUMPERS)
+_INFRARED_RAYS = rays_at(np.radians([90, 45, 10, -10, -45, -90, -165, 165]))
+# A Khepera II's sensor before white paper.
+_INFRARED_GAPS_M = (0.01, 0.02, 0.03, 0.04, 0.05, 0.06, 0.08, 0.1, 0.2)
+_INFRARED_LEVELS = (1.0, 0.45, 0.275, 0.19, 0.15, 0.125, 0.1, 0.08, 0.0)
+
+
+def _sensors(body: Body) -> tuple[Sensor, ...]:
+    if body.flies:
+        return AIRSPEED, ALTITUDE, *_BUMPER_SENSORS
+    wheels = (LEFT_TRAVEL, RIGHT_TRAVEL) if body.has_steppers else (LEFT_SPEED, RIGHT_SPEED)
+    return *wheels, *PROXIMITY
 
 
 class SimulatedRobot(Simulator):
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, top_speed_m_s: float | None = None) -> None:
         name = body_at(address)
-        self._body = body = BODIES[name]
-        self._gauges = (AIRSPEED, ALTITUDE) if body.flies else (LEFT_SPEED, RIGHT_SPEED)
-        self._bumpers = _BUMPER_SENSORS if body.flies else ()
+        body = BODIES[name]
+        self._body = body = body._replace(top_speed_m_s=top_speed_m_s or body.top_speed_m_s)
         self.description = Description(
-            name=f"Simulated {name.capitalize()}",
+            name=f"Simulated {TITLES[name]}",
             rate_hz=1 / PERIOD_S,
             has_camera=True,
             actuators=frozenset(
                 {Actuator.DRIVE, Actuator.LIFT} if body.flies else {Actuator.DRIVE}
             ),
-            sensors=self._gauges + self._bumpers,
+            sensors=_sensors(body),
             top_speed_m_s=body.top_speed_m_s,
+            has_watchdog=True,
         )
+        self._travel_m = np.zeros(2)
         self._rng = np.random.default_rng(address.whole_number("seed", 0, 2**32 - 1))
         self._rays = pixel_rays(body)
         self.new_trial()
@@ -67,10 +82,22 @@ class SimulatedRobot(Simulator):
 
         pixels = np.empty((len(self._rays), LANES), np.float32)
         photograph(self._fleet, self._rays, False, pixels)
-        sensors = {sensor.name: self._state(sensor.name) for sensor in self._gauges}
-        pressed = self._fleet.robots["bumpers"][:, 0].tolist()
-        sensors |= {sensor.name: pressed[place] for place, sensor in enumerate(self._bumpers)}
-        return Reading(pixels[None, :, 0].astype(np.uint8), sensors)
+        names = (sensor.name for sensor in self.description.sensors)
+        return Reading(
+            pixels[None, :, 0].astype(np.uint8), dict(zip(names, self._sense(), strict=True))
+        )
+
+    def _sense(self) -> list[float]:
+        if self._body.flies:
+            pressed = self._fleet.robots["bumpers"][:, 0].tolist()
+            return [self._state("airspeed"), self._state("altitude"), *pressed]
+        speeds_m_s = np.array([self._state("left_speed"), self._state("right_speed")])
+        self._travel_m += speeds_m_s * PERIOD_S
+        gaps_m = np.empty((len(_INFRARED_RAYS), LANES), np.float32)
+        measure_gaps(self._fleet, _INFRARED_RAYS, gaps_m)
+        nearness = np.interp(gaps_m[:, 0], _INFRARED_GAPS_M, _INFRARED_LEVELS)
+        wheels = self._travel_m if self._body.has_steppers else speeds_m_s
+        return [*wheels.tolist(), *nearness.tolist()]
 
     def scene(self) -> Scene:
         return Scene(

@@ -71,8 +71,10 @@ def stripe_outline(rooms: Rooms, lane: int) -> npt.NDArray[np.float32]:
 
 
 @kernel
-def shade_seen(rooms: Rooms, x_m: Lanes, y_m: Lanes, ray_x: Lanes, ray_y: Lanes) -> Lanes:
-    """The grey level of the first wall that a ray meets."""
+def first_hit(
+    rooms: Rooms, x_m: Lanes, y_m: Lanes, ray_x: Lanes, ray_y: Lanes
+) -> tuple[Lanes, Lanes]:
+    """How far a ray goes to meet a wall, and the texel there."""
     nearest_m, texel = full(np.inf, np.float32), full(0, np.float32)
     for wall in range(len(rooms.walls)):
         start_x, start_y, along_x, along_y, length_m, first_texel = rooms.walls[wall]
@@ -84,6 +86,12 @@ def shade_seen(rooms: Rooms, x_m: Lanes, y_m: Lanes, ray_x: Lanes, ray_y: Lanes)
         hit = on_wall & (distance_m > 0) & (distance_m < nearest_m)
         nearest_m = where(hit, distance_m, nearest_m)
         texel = where(hit, first_texel + place_m * rooms.texels_per_m, texel)
+    return nearest_m, texel
+
+
+@kernel
+def shade_seen(rooms: Rooms, x_m: Lanes, y_m: Lanes, ray_x: Lanes, ray_y: Lanes) -> Lanes:
+    _, texel = first_hit(rooms, x_m, y_m, ray_x, ray_y)
     return look_up(rooms.paint, convert(clip(texel, 0.0, TEXELS - 1.0), np.int32))
 
 

@@ -27,6 +27,6 @@ def roll(robots: Record, body: Body, rooms: Rooms, left: Lanes, right: Lanes) ->
     store(robots.x_m, x_m + step_x * free_share)
     store(robots.y_m, y_m + step_y * free_share)
     store(robots.heading_rad, heading_rad + turn_rad * free_share)
-    store(robots.left_speed, left_m_s * free_share)
-    store(robots.right_speed, right_m_s * free_share)
+    store(robots.left_speed, left_m_s if body.has_steppers else left_m_s * free_share)
+    store(robots.right_speed, right_m_s if body.has_steppers else right_m_s * free_share)
     store(robots.contact, where(next_gap_m < _TOUCH_M, 1.0, 0.0))

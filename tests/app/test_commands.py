@@ -3,12 +3,15 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+from contextlib import closing
 
 import pytest
 
 from app.main import run
 from controllers.evolution.genome import Genome
 from controllers.evolution.store import RunStore
+from drivers.registry import open_device
 from tests.support import LOBULA, eventually, random_genome
 
 
@@ -59,6 +62,12 @@ def test_the_workspace_option_goes_before_or_after_the_command(lobula):
         ("evaluate g.json --seconds nan", "seconds must be"),
         ("evaluate g.json --trials 0", "trials must be"),
         ("recipe paper --out g.json", "exists"),
+        ("drive sim://khepera --left 2 --right 0 --seconds 1", "--left must be"),
+        ("drive sim://khepera --left 0 --right nan --seconds 1", "--right must be"),
+        ("drive khepera+serial:///none --left 0 --right 0 --seconds 1", "does not exist"),
+        ("record sim://khepera --seconds 1 --out g.json", "should end in .mcap"),
+        ("record sim://khepera --seconds 1 --out g.json/a.mcap", "cannot be written"),
+        ("emulate roomba", "no emulator of 'roomba'"),
         ("evolv", "No such command"),
     ],
 )
@@ -119,3 +128,34 @@ def test_the_window_needs_no_heavy_library():
     code = "import sys, app.main, app.window; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numba", "cv2", "av", "pydantic", "rich"} & set(loaded)
+
+
+def test_a_simulated_drive_is_hurried_and_recorded_in_simulated_time(lobula):
+    line = "drive sim://blimp --left 0.2 --right -0.2 --seconds 200 --record a.mcap --json"
+    assert json.loads(lobula(line)[1])["sensors"]["altitude"] == pytest.approx(1.5, abs=0.1)
+    with closing(open_device("a.mcap")) as recording:
+        assert recording.duration_s == pytest.approx(200, abs=0.2)
+        recording.seek(100)
+        assert recording.read().command.right == -0.2
+
+
+def test_drive_an_emulator_that_the_command_serves(lobula, monkeypatch):
+    monkeypatch.setitem(sys.modules, "bluetooth", None)
+    serve = [*LOBULA, "emulate", "e-puck2", "--port", "0"]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as emulator:
+        address = emulator.stdout.readline().decode().strip()
+        status, out, _ = lobula(f"drive {address} --left 1 --right -1 --seconds 1 --json")
+        emulator.terminate()
+    assert (status, emulator.returncode) == (0, 0)
+    assert 0.03 < json.loads(out)["sensors"]["left_travel"] < 0.15
+    _, out, hint = lobula("devices --json")
+    assert "sim://blimp" in [each["address"] for each in json.loads(out)]
+    assert "serial port" in hint
+
+
+def test_a_lost_link_ends_a_drive_with_an_error(lobula, bench):
+    robot = bench()
+    threading.Thread(target=lambda: eventually(lambda: robot.moving) and robot.unplug()).start()
+    status, _, error = lobula(f"drive {robot.address} --left 1 --right 1 --seconds 60")
+    assert status == 1
+    assert error.splitlines()[-1].endswith("may still be moving.")

@@ -2,29 +2,13 @@ import threading
 
 import pytest
 
-from controllers.connection import Connection, LinkState
-from controllers.loop import ControlLoop, Job
+from controllers.devices.connection import Connection, LinkState
+from controllers.loop import ControlLoop
 from controllers.safety import EmergencyStop
 from drivers.address import Address
 from drivers.device import STOP, Actuator, Command
 from drivers.errors import DeviceError
-from tests.support import FakeRobot, eventually, striped_image, write_video
-
-AHEAD = Command(0.5, 0.5)
-
-
-class Cruise(Job):
-    title, rate_hz = "Cruise", 50
-
-    def __init__(self):
-        self.then = lambda: None
-
-    def prepare(self, description):
-        return frozenset({Actuator.DRIVE})
-
-    def step(self, reading, last_command):
-        self.then()
-        return AHEAD
+from tests.support import AHEAD, Cruise, FakeHost, FakeRobot, eventually, striped_image, write_video
 
 
 @pytest.fixture
@@ -37,7 +21,7 @@ def connect(stop):
     made = []
 
     def connect(robot):
-        made.append(Connection(Address("fake", ""), stop, lambda _: robot))
+        made.append(Connection(Address("fake", ""), stop, FakeHost(robot)))
         made[-1].wait_open()
         return made[-1]
 
@@ -70,7 +54,7 @@ def test_a_lost_link_ends_the_job_and_still_tries_a_stop(cruising):
     loop.wait()
     eventually(lambda: loop.connection.state is LinkState.LOST)
     assert loop.ended_because == "The cable is out."
-    assert robot.commands[-1] == STOP
+    eventually(lambda: robot.commands[-1] == STOP)
 
 
 def test_a_hung_job_stops_the_robot(cruising):

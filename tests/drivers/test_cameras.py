@@ -28,7 +28,7 @@ def test_a_video_plays_in_rgb_at_its_own_rate_and_rewinds(tmp_path):
         for _ in range(2):
             colours = [image[0, 0] for image in all_images(video)]
             np.testing.assert_allclose(colours, [(200, 0, 0), (100, 0, 0), (50, 0, 0)], atol=4)
-            video.rewind()
+            video.seek(0)
 
 
 def test_a_phone_video_is_turned_upright(tmp_path):

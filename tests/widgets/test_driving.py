@@ -15,7 +15,7 @@ Key, LEFT_BUTTON = Qt.Key, Qt.MouseButton.LeftButton
 @pytest.fixture
 def pad(user):
     user.click_action(user.window.layout_actions["Drive"])
-    user.click(pad := user.panel("Connection").pad)
+    user.click(pad := user.panel("Connection").driving.pad)
     user.until(pad.hasFocus)
     return pad
 
@@ -49,7 +49,7 @@ def test_the_stick_drives_while_it_is_dragged(user, pad):
 
 def test_keys_drive_only_where_the_focus_is(user, pad):
     user.bot.keyPress(pad, Key.Key_W)
-    user.type_in(user.panel("Connection").address.lineEdit(), "wasd")
+    user.type_in(user.panel("Connection").address, "wasd")
     assert not user.station.under_command
 
 
@@ -65,7 +65,7 @@ def test_a_stop_key_latches_and_a_held_key_does_not_resume(user, pad, key):
 
 
 def test_space_stops_a_pilot_from_a_field_in_a_dialog_and_is_otherwise_a_space(user):
-    user.click(user.panel("Connection").video_button)
+    user.pick(user.panel("Connection").find_button, "A video")
     field = user.window.findChild(QFileDialog).findChild(QLineEdit, "fileNameEdit")
     user.bot.keyClicks(field, "a b")
     assert not user.station.stop.latched
@@ -78,7 +78,7 @@ def test_space_stops_a_pilot_from_a_field_in_a_dialog_and_is_otherwise_a_space(u
 
 def test_the_stop_button_cuts_a_blimps_lift(user, pad):
     user.connect("sim://blimp")
-    user.click_box(hover := user.panel("Connection").hover)
+    user.click_box(hover := user.panel("Connection").driving.hover)
     user.until(lambda: user.command.lift)
     user.click(user.window.station_bar.stop)
     user.until(lambda: user.command == STOP and not hover.isChecked())

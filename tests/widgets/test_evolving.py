@@ -26,7 +26,7 @@ def test_choosing_the_blimp_connects_and_flies_it(user):
     user.bot.keyClick(user.panel("Evolution").setup.robot, Qt.Key.Key_B)
     user.evolve_to_the_end()
     user.until(lambda: user.lab.activity)
-    assert user.lab.loop.connection.name == user.station.current.name == "Simulated Blimp"
+    assert user.lab.loop.connection.name == user.station.current.name == "Simulated blimp"
 
 
 def test_pause_cancel_and_resume(user):

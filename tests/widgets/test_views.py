@@ -14,7 +14,7 @@ def shows(widget, colour):
 
 
 def test_a_video_shows_its_receptors_and_feeds_a_genome(user, tmp_path):
-    user.click(user.panel("Connection").video_button)
+    user.pick(user.panel("Connection").find_button, "A video")
     user.answer_dialog(write_video(tmp_path / "clip.mp4", [striped_image()] * 3))
     camera = user.panel("Camera")
     user.until(lambda: "clip.mp4, 64 × 48" in camera.caption.text() and len(camera.view.strip) > 2)

@@ -36,11 +36,20 @@ class User:
     def click_action(self, action):
         self.click(self.window.toolbar.widgetForAction(action))
 
-    def pick(self, button, action):
-        """Choose from a button's menu."""
+    def pick(self, button, *path):
+        """Choose from a button's menu: an action, or the start of each text on the way to one."""
         self.until(button.isEnabled)
         (menu := button.menu()).popup(button.mapToGlobal(QPoint()))
-        self.click(menu, menu.actionGeometry(action).center())
+        for step in path:
+            action = step
+            if isinstance(step, str):
+                (action,) = (each for each in menu.actions() if each.text().startswith(step))
+            submenu = action.menu()
+            self.click(menu, menu.actionGeometry(action).center())
+            menu = submenu
+
+    def click_tab(self, tabs, place):
+        self.click(tabs.tabBar(), tabs.tabBar().tabRect(place).center())
 
     def type_in(self, field, text, enter=False):
         field.setFocus()
@@ -60,7 +69,7 @@ class User:
         self.until(self.window.isActiveWindow)
 
     def connect(self, address):
-        self.type_in(self.panel("Connection").address.lineEdit(), str(address), enter=True)
+        self.type_in(self.panel("Connection").address, str(address), enter=True)
         self.until(lambda: self.station.current.snapshot or self.station.current.error)
         return self.station.current
 
@@ -81,7 +90,7 @@ class User:
 
     @property
     def command(self):
-        return self.station.current.snapshot.command
+        return self.station.current.snapshot.reading.command
 
 
 def cell(table, row, column):

@@ -6,8 +6,9 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from controllers.devices.manual import Grip
 from controllers.safety import Arbiter
-from drivers.device import Actuator, Command
+from drivers.device import Actuator
 from widgets.views.picture import fitted
 from widgets.views.theme import BLUE, ink, paper
 
@@ -27,20 +28,16 @@ _LETTING_GO = (
 )
 
 
-def mix(right: float, forward: float) -> Command:
-    """A stick's position as motor commands, scaled together so that the curve is kept."""
-    scale = max(abs(forward) + abs(right), 1.0)
-    return Command(left=(forward + right) / scale, right=(forward - right) / scale)
-
-
 class DrivePad(QWidget):
-    def __init__(self) -> None:
-        super().__init__(accessibleName="Drive")
-        self.setToolTip("Drag to drive. Or click here, then hold the arrow keys or W, A, S and D")
+    def __init__(self, actuator: Actuator, verb: str) -> None:
+        super().__init__(accessibleName=verb.capitalize())
+        self.setToolTip(f"Drag to {verb}. Or click here, then hold the arrow keys or W, A, S and D")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setMinimumSize(110, 110)
+        self.setMinimumSize(100, 100)
+        self.setMaximumSize(170, 170)
         self._arbiter: Arbiter | None = None
-        self._epoch = 0
+        self._actuator, self._verb = actuator, verb
+        self._grip: Grip | None = None
         self._keys: set[Qt.Key] = set()
         self._dragged: QPointF | None = None
         self._pressed_at = QPointF()
@@ -113,6 +110,9 @@ class DrivePad(QWidget):
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(BLUE if self.isEnabled() else ink(0.15))
             painter.drawEllipse(dial.center() + QPointF(stick.x(), -stick.y()), knob_px, knob_px)
+            painter.setPen(ink(0.5 if self.isEnabled() else 0.2))
+            below_knob = dial.translated(0, dial.height() * 0.21)
+            painter.drawText(below_knob, align.AlignCenter, self._verb)
 
     def _dial(self) -> QRectF:
         return fitted(1, 1, QRectF(self.rect()).adjusted(3, 3, -3, -3))
@@ -129,21 +129,18 @@ class DrivePad(QWidget):
     def _send(self) -> None:
         if self._arbiter is None:
             return
-        if not self._repeat.isActive():
-            self._epoch = self._arbiter.epoch
+        if self._grip is None:
+            self._grip = Grip(self._arbiter, self._actuator)
             self._repeat.start()
-        # After an emergency stop or a lost link, what was held has to be pressed anew.
-        if self._epoch != self._arbiter.epoch or not (self._keys or self._dragged is not None):
+        held, position = self._keys or self._dragged is not None, self._position()
+        if not (held and self._grip.push(position.x(), position.y())):
             self._let_go()
-            return
-        position = self._position()
-        self._arbiter.manual(Actuator.DRIVE, mix(position.x(), position.y()))
         self.update()
 
     def _let_go(self) -> None:
-        if self._arbiter and self._repeat.isActive():
-            self._arbiter.manual(Actuator.DRIVE, None)
+        if self._grip:
+            self._grip.let_go()
         self._repeat.stop()
         self._keys.clear()
-        self._dragged = None
+        self._grip = self._dragged = None
         self.update()

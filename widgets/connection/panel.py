@@ -1,164 +1,146 @@
-"""Pick a device, connect it, see how its link does, and drive it."""
+"""Find a device, connect it, see how its link does, drive it and record it."""
 
-from pathlib import Path
+import time
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QSizePolicy
+from PySide6.QtWidgets import QLineEdit, QTabWidget
 
-from controllers.connection import Connection, LinkState
+from controllers.devices.address_book import address_named
+from controllers.devices.connection import Connection, LinkState
+from controllers.operating import DevicesController
 from controllers.station import Station
-from drivers.address import without_password
-from drivers.device import Actuator
+from controllers.tasks import Notice
 from drivers.errors import LobulaError
-from drivers.sim.bodies import BODIES, SIM
-from widgets.connection.drive_pad import DrivePad
-from widgets.dock import Panel
+from widgets.connection.driving import Driving
+from widgets.connection.find_menu import FindMenu
+from widgets.connection.set_up import SetUp
+from widgets.dock import Latest, Panel
 from widgets.views.controls import (
     STRETCH,
     NoticeLabel,
     button,
-    choose_path,
     column,
-    readout,
+    menu_button,
+    relabel,
     row,
-    tipped,
+    scrolling,
 )
 from widgets.views.table import Table
 
-_SUGGESTIONS = (*(f"{SIM}://{robot}" for robot in BODIES), "camera://0")
+_LOOK_INTERVAL_S = 2.0
 _HEADINGS = {
     "Device": "Select a device to show it in the other panels",
-    "State": "Stale means that readings have stopped coming",
+    "State": "Stale means that readings have stopped coming. A lost link is tried again and again",
     "Rate": "Readings each second",
     "Latency": "How long the last reading took",
 }
 
 
 def link_state(connection: Connection) -> str:
-    stale = connection.state is LinkState.CONNECTED and connection.is_stale
-    return "Stale" if stale else connection.state.value
+    connected = connection.state is LinkState.CONNECTED
+    if connected and connection.player and connection.player.paused:
+        return "Paused"
+    return "Stale" if connected and connection.is_stale else connection.state.value
 
 
 def _cells(connection: Connection) -> tuple[str, ...]:
     state, snapshot = link_state(connection), connection.snapshot
     if snapshot is None or state != LinkState.CONNECTED.value:
         return connection.name, state, "", ""
-    return (
-        connection.name,
-        state,
-        f"{snapshot.rate_hz:.1f} Hz",
-        f"{snapshot.latency_s * 1e3:.1f} ms",
-    )
+    polled = connection.offered and connection.offered.rate_hz
+    latency = f"{snapshot.latency_s * 1e3:.1f} ms" if polled else ""
+    return connection.name, state, f"{snapshot.rate_hz:.1f} Hz", latency
 
 
-def _readings(connection: Connection | None) -> str:
-    if not (connection and connection.description and connection.snapshot) or connection.is_stale:
-        return ""
-    description, snapshot = connection.description, connection.snapshot
-    lines = [
-        f"{field.capitalize()} motor: {getattr(snapshot.command, field):+.0%}"
-        for actuator in Actuator
-        if actuator in description.actuators
-        for field in actuator.value
-    ]
-    for sensor in description.sensors:
-        name, value = (
-            sensor.name.replace("_", " ").capitalize(),
-            snapshot.reading.sensors.get(sensor.name),
-        )
-        if value is not None and sensor.unit:
-            lines.append(f"{name}: {value:.3f} {sensor.unit}")
-        elif value:
-            lines.append(f"{name}: {value:g}")
-    return "\n".join(lines)
+def _fault(connection: Connection | None) -> Notice | None:
+    if connection is None or not (error := connection.error or connection.eye.error):
+        return None
+    retrying = LinkState.LOST in (connection.state, connection.eye.state)
+    return Notice(error + " Reconnecting…" * retrying, is_error=True)
 
 
 class ConnectionPanel(Panel):
-    def __init__(self, station: Station) -> None:
+    def __init__(self, station: Station, controller: DevicesController) -> None:
         super().__init__()
-        self._station = station
+        self._station, self._controller = station, controller
         self._listed: tuple[Connection, ...] = ()
         self._rows: object = None
-        self._bad_address = ""
+        self._current = Latest()
+        self._next_look_s = 0.0
 
-        self.address = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
-        self.address.addItems(_SUGGESTIONS)
-        self.address.setToolTip("A device's address, or the path of a video or an image folder")
-        self.address.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        if field := self.address.lineEdit():
-            field.returnPressed.connect(self._connect)
-        self.connect_button = button("Connect", "power-plug", "Open this device", self._connect)
-        self.video_button = button(
-            "Video…", "file-video", "Play a video or image", self._pick_video
+        self.address = QLineEdit(placeholderText="khepera+serial://COM3, rtsp://…, or a path")
+        self.address.setToolTip("A device's address, or the path of a video, folder or recording")
+        self.address.returnPressed.connect(self._connect_typed)
+        self.connect_button = button(
+            "Connect", "power-plug", "Open this address", self._connect_typed
         )
-        self.folder_button = button("Folder…", "folder-image", "Play images", self._pick_folder)
+        self.find_button, menu = menu_button("Find", "magnify", "Ports, cameras, files and more")
+        self._find_menu = FindMenu(menu, controller, station.workspace, self._connect)
+        self.record = button("Record", "record", "Record the selected device", self._record)
+        self.replay = button("", "play", "Play the last recording", self._replay)
         self.disconnect_button = button(
             "Disconnect", "power-plug-off", "Stop and close the selected device", self._disconnect
         )
         self.devices = Table(_HEADINGS, ("Simulated Khepera", "Connecting", "30.0 Hz", "1.0 ms"))
-        self.devices.setMinimumHeight(70)
+        self.devices.set_visible_rows(4)
         self.devices.chosen.connect(self._choose)
         self.notice = NoticeLabel()
-        self.pad = DrivePad()
-        self.pad.setMaximumSize(200, 200)
-        self.readings = readout()
-        self.hover = tipped(QCheckBox("Hold altitude"), "Starts when you drive. Untick to land")
-        self.hover.clicked.connect(self._set_hover)
+        self.driving, self.set_up = Driving(station, controller.gamepad), SetUp(station, controller)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self.driving, "Drive")
+        self.tabs.addTab(self.set_up, "Set-up")
 
         top = row(self.address, self.connect_button)
-        top.setStretch(0, 1)
-        driving = row(self.pad, column(self.readings, self.hover, STRETCH))
-        driving.setStretch(0, 1)
-        driving.setStretch(1, 1)
-        buttons = row(self.video_button, self.folder_button, STRETCH, self.disconnect_button)
-        self.setLayout(layout := column(top, buttons, self.devices, self.notice, driving))
-        layout.setStretch(2, 1)
+        buttons = row(self.find_button, STRETCH, self.record, self.replay, self.disconnect_button)
+        layout = column(top, buttons, self.devices, self.notice, self.tabs)
         layout.setStretch(4, 1)
+        self.setLayout(scrolling(layout))
 
     def refresh(self) -> None:
+        if time.monotonic() >= self._next_look_s:
+            self._next_look_s = time.monotonic() + _LOOK_INTERVAL_S
+            self._controller.look()
         current, self._listed = self._station.current, self._station.connections
         cells = [_cells(connection) for connection in self._listed]
         selected = self._listed.index(current) if current in self._listed else None
         if (cells, selected) != self._rows:
             self._rows = cells, selected
             self.devices.fill(len(cells), cells.__getitem__, selected)
+        # Once a password has worked, it is no longer shown.
+        opened = current if current and current.snapshot else None
+        if self._current.changed(opened) and opened and not self.address.isModified():
+            self.address.setText(str(opened.address))
+            self.address.setCursorPosition(0)
+        self.notice.display(_fault(current) or self._controller.chores.notice)
         self.disconnect_button.setEnabled(current is not None)
-        self.notice.display_error(self._bad_address or (current.error if current else ""))
-        self.readings.setText(_readings(current))
+        recording = self._station.recorder_of(current) is not None
+        relabel(self.record, *(("Finish", "stop") if recording else ("Record", "record")))
+        self.record.setEnabled(recording or bool(current and not current.is_stale))
+        self.replay.setVisible(self._controller.last_recording is not None)
+        self.driving.refresh()
+        self.set_up.refresh()
 
-        live = current if current and current.state is LinkState.CONNECTED else None
-        actuators = live.description.actuators if live and live.description else frozenset()
-        may_drive = Actuator.DRIVE in actuators and not self._station.stop.latched
-        self.pad.attach(live.arbiter if live and may_drive else None)
-        self.hover.setVisible(Actuator.LIFT in actuators)
-        self.hover.setEnabled(may_drive)
-        self.hover.setChecked(bool(live and live.hover.engaged))
+    def _connect_typed(self) -> None:
+        self._connect(self.address.text())
 
-    def _connect(self) -> None:
-        self._bad_address = ""
+    def _connect(self, text: str) -> None:
+        self.address.setText(text)
+        self._controller.chores.notice = None
         try:
-            self._station.connect(self.address.currentText())
+            self._station.connect(address_named(self._controller.choices.saved, text))
         except LobulaError as error:
-            self._bad_address = without_password(str(error))
-
-    def _open(self, path: Path) -> None:
-        self.address.setCurrentText(str(path))
-        self._connect()
-
-    def _pick_video(self) -> None:
-        kinds = "Videos and images (*.mp4 *.avi *.mov *.mkv *.webm *.jpg *.jpeg *.png)"
-        choose_path(self, "Play a video", self._open, kinds)
-
-    def _pick_folder(self) -> None:
-        choose_path(self, "Play a folder of images", self._open)
+            self._controller.chores.notice = Notice(str(error), is_error=True)
 
     def _choose(self, place: int) -> None:
-        self._bad_address, self._station.current = "", self._listed[place]
-        self.address.setCurrentText(str(self._listed[place].address))
+        self._station.current = self._listed[place]
+        self.address.setText(str(self._listed[place].address))
+
+    def _record(self) -> None:
+        if current := self._station.current:
+            self._controller.toggle_recording(current)
+
+    def _replay(self) -> None:
+        self._connect(str(self._controller.last_recording))
 
     def _disconnect(self) -> None:
         if self._station.current:
             self._station.disconnect(self._station.current)
-
-    def _set_hover(self, wanted: bool) -> None:
-        if current := self._station.current:
-            (current.hover.engage if wanted else current.hover.land)()

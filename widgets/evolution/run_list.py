@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from controllers.evolution.controller import EvolutionController, RunsView
+from drivers.sim.bodies import TITLES
 from widgets.dock import Latest
 from widgets.views.controls import STRETCH, button, column, label, menu_button, relabel, row
 from widgets.views.table import Cell, Table
@@ -52,7 +53,7 @@ class RunList(QWidget):
         run = self._view.runs[place]
         return (
             (str(run.id), run.id in self._controller.overlaid),
-            run.robot.capitalize(),
+            TITLES[run.robot],
             run.recipe_name,
             str(run.seed),
             f"{run.generations_done}/{run.generations_planned}",

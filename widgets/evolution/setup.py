@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from controllers.evolution.catalogue import RECIPE_NAMES
 from controllers.evolution.controller import EvolutionController
-from drivers.sim.bodies import BODIES
+from drivers.sim.bodies import BODIES, TITLES
 from widgets.views.controls import STRETCH, button, choose_path, label, row, tipped
 
 _RECIPE_FILES = "Recipes (*.toml)"
@@ -31,7 +31,7 @@ class RunSetup(QWidget):
         self._controller = controller
         self.robot = tipped(QComboBox(), "The simulated robot to evolve a pilot for")
         for name in BODIES:
-            self.robot.addItem(name.capitalize(), name)
+            self.robot.addItem(TITLES[name], name)
         self.recipe = tipped(QComboBox(), "The network, trials, selection and fitness")
         for name in RECIPE_NAMES:
             self.recipe.addItem(name, name)

@@ -9,12 +9,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QCheckBox,
     QFileDialog,
+    QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
     QMenu,
     QPushButton,
+    QScrollArea,
     QSizePolicy,
     QVBoxLayout,
     QWidget,
@@ -55,6 +58,17 @@ def boxed(layout: QLayout) -> QWidget:
     return widget
 
 
+def scrolling(layout: QLayout) -> QVBoxLayout:
+    """The layout with scroll bars, for when its dock is too small for it."""
+    (content := QWidget()).setLayout(layout)
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidget(content)
+    (outer := column(area)).setContentsMargins(0, 0, 0, 0)
+    return outer
+
+
 def label(text: str = "", *, wrap: bool = False, bold: bool = False) -> QLabel:
     """Its text is never read as HTML, since it may hold a user's file name."""
     result = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
@@ -91,6 +105,13 @@ def menu_button(text: str, icon_name: str, tip: str) -> tuple[QPushButton, QMenu
     result = tipped(QPushButton(icon(icon_name), text), tip)
     result.setMenu(menu := QMenu(result))
     return result, menu
+
+
+def check_box(text: str, tip: str, action: Callable[[bool], object]) -> QCheckBox:
+    """The action follows the user's clicks, and not `setChecked`."""
+    result = tipped(QCheckBox(text), tip)
+    result.clicked.connect(lambda: action(result.isChecked()))
+    return result
 
 
 def relabel(target: QPushButton, text: str, icon_name: str) -> None:
@@ -131,12 +152,13 @@ def choose_path(
     chosen: Callable[[Path], object],
     kinds: str | None = None,
     save_as: str | None = None,
+    folder: Path | None = None,
 ) -> None:
     """Ask for a file of those kinds, or else a folder, without blocking the window.
 
     The dialog is Qt's own, because the system's would keep the stop keys from us.
     """
-    dialog = QFileDialog(parent, title)
+    dialog = QFileDialog(parent, title, str(folder or ""))
     dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     if kinds is None:

@@ -15,7 +15,7 @@ _AXIS_WIDTH_PX = 56
 
 
 class Plot(QWidget):
-    def __init__(self, x_label: str, y_label: str, tip: str) -> None:
+    def __init__(self, x_label: str, y_label: str, tip: str, legend_columns: int = 4) -> None:
         super().__init__(toolTip=tip)
         self._view = pg.PlotWidget(enableMenu=False)
         self.item: Any = self._view.getPlotItem()
@@ -26,6 +26,7 @@ class Plot(QWidget):
             self.item.getAxis(side).enableAutoSIPrefix(False)
             self.item.setLabel(side, text or None)
         self._legend: Any = None
+        self._legend_columns = legend_columns
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._view)
@@ -55,7 +56,9 @@ class Plot(QWidget):
 
     def _shown_legend(self) -> Any:
         if self._legend is None:
-            self._legend = pg.LegendItem(colCount=4, labelTextColor=ink(), verSpacing=-4)
+            self._legend = pg.LegendItem(
+                colCount=self._legend_columns, labelTextColor=ink(), verSpacing=-4
+            )
             self.item.layout.removeItem(self.item.titleLabel)
             self._legend.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
             self.item.layout.addItem(self._legend, 0, 1, Qt.AlignmentFlag.AlignLeft)

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -139,7 +140,7 @@ def test_the_live_pilot_repeats_a_batch_trial_exactly():
     pilot, command = Pilot(genome, robot._rng), STOP
     pilot.prepare(robot.description)
     for _ in range(301):
-        command = pilot.step(robot.read(), command)
+        command = pilot.step(replace(robot.read(), command=command), robot.description)
         robot.write(command)
     assert np.ptp(block.trace[0, :, :2], axis=0).max() > 0.02
     assert np.array_equal(robot.scene().trail[1:], block.trace[0][:, [0, 1, 3]])

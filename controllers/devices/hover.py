@@ -35,7 +35,7 @@ class Hover:
         if self._lease:
             self._arbiter.release(self._lease)
 
-    def step(self, reading: Reading, now_s: float) -> None:
+    def step(self, reading: Reading) -> None:
         """For the link's thread, after each reading."""
         if (range_m := reading.sensors.get(ALTITUDE.name)) is None:
             return
@@ -44,7 +44,7 @@ class Hover:
         if driving and not self._was_driving:
             self.engage()
         self._was_driving = driving
-        period_s, self._last_s = now_s - self._last_s, now_s
+        period_s, self._last_s = reading.time_s - self._last_s, reading.time_s
         if self._lease and self.engaged and period_s < COMMAND_LIFETIME_S:
             lift, self._smoothed_m, self._trim = hold_altitude(
                 range_m, self._smoothed_m, self._trim, period_s

@@ -1,0 +1,157 @@
+"""`devices`, `drive`, `record`, `emulate` and `sketch`."""
+
+import contextlib
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from app.commands.terminal import JsonOption, WorkspaceOption, finish, workspace_for
+from controllers.files import copy_file
+from drivers.emulators.catalogue import EMULATED
+from drivers.errors import LobulaError
+from resources import SKETCH
+
+commands = typer.Typer()
+
+MAX_SECONDS = 7 * 24 * 3600
+
+DeviceArgument = Annotated[
+    str, Argument(metavar="URI", help="A device's address, or a saved connection's name.")
+]
+RecordOption = Annotated[Path | None, Option(metavar="FILE.mcap", help="Record it to this file.")]
+
+
+def check_range(name: str, value: float, low: float, high: float) -> None:
+    """Unlike the option parser's own bounds, this refuses a NaN."""
+    if not low <= value <= high:
+        raise LobulaError(f"--{name} must be from {low:g} to {high:g}.")
+
+
+@commands.command()
+def devices(
+    context: typer.Context,
+    bluetooth: Annotated[
+        bool, Option(help="Search for Bluetooth devices too, which takes about 8 s.")
+    ] = True,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List saved connections, ports, cameras and Bluetooth devices. Nothing is opened."""
+    from controllers.devices.address_book import AddressBook
+    from drivers import discovery
+    from drivers.sim.bodies import BODIES, SIM, TITLES
+
+    saved = AddressBook(workspace_for(context, workspace)).entries()
+    rows = [("saved", tuning.name, address) for address, tuning in saved.items()]
+    found = [*discovery.serial_ports(), *discovery.cameras()]
+    if bluetooth:
+        try:
+            found += discovery.bluetooth_devices()
+        except LobulaError as error:
+            print(error, file=sys.stderr)
+    rows += [(each.kind, each.name, each.address()) for each in found]
+    rows += [("simulated", TITLES[name], f"{SIM}://{name}") for name in BODIES]
+    width = max(len(name) for _, name, _ in rows)
+    lines = [f"{kind:10} {name:{width}}  {address}" for kind, name, address in rows]
+    if any(each.kind != "camera" and not each.protocol for each in found):
+        lines.append(f"PROTOCOL is {' or '.join(discovery.PROTOCOLS)}.")
+    listed = [dict(zip(("kind", "name", "address"), row, strict=True)) for row in rows]
+    finish(listed, "\n".join(lines), as_json)
+
+
+@commands.command()
+def drive(
+    context: typer.Context,
+    uri: DeviceArgument,
+    left: Annotated[float, Option(help="From -1 to 1 of the speed limit.")],
+    right: Annotated[float, Option(help="From -1 to 1 of the speed limit.")],
+    seconds: Annotated[float, Option(help="For how long.")],
+    speed_limit: Annotated[
+        float | None, Option(metavar="PERCENT", help="Of top speed. Default: the robot's own.")
+    ] = None,
+    record: RecordOption = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Drive a robot at steady speeds, then stop it."""
+    from app.commands.live import connected, run_job
+    from controllers.driving import Steady
+    from drivers.device import Command
+
+    check_range("left", left, -1, 1)
+    check_range("right", right, -1, 1)
+    check_range("seconds", seconds, 0.05, MAX_SECONDS)
+    check_range("speed-limit", 1 if speed_limit is None else speed_limit, 1, 100)
+    with connected(workspace_for(context, workspace), uri) as (station, connection):
+        if speed_limit:
+            connection.speed_limit = speed_limit / 100
+        job = Steady("The drive", seconds, Command(left, right))
+        run_job(station, connection, job, seconds, record)
+    assert connection.snapshot is not None
+    result = {"device": connection.name, "seconds": seconds, "recording": record}
+    finish(
+        result | {"sensors": connection.snapshot.reading.sensors},
+        f"Drove {connection.name} for {seconds:g} s.{f' Saved {record}.' if record else ''}",
+        as_json,
+    )
+
+
+@commands.command()
+def record(
+    context: typer.Context,
+    uri: DeviceArgument,
+    seconds: Annotated[float, Option(help="For how long. Ctrl+C ends it early, and keeps it.")],
+    out: Annotated[Path, Option(metavar="FILE.mcap")],
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Record a device's pictures and sensors, without moving it."""
+    from app.commands.live import connected, run_job
+    from controllers.driving import Steady
+
+    check_range("seconds", seconds, 0.05, MAX_SECONDS)
+    with connected(workspace_for(context, workspace), uri) as (station, connection):
+        run_job(station, connection, Steady("The recording", seconds), seconds, out)
+    finish({"device": connection.name, "recording": out}, f"Saved {out}.", as_json)
+
+
+@commands.command()
+def emulate(
+    protocol: Annotated[str, Argument(help=f"One of {', '.join(EMULATED)}.")],
+    port: Annotated[
+        int | None,
+        Option(min=0, max=65535, help="Serve this loopback port, and not a pseudo-terminal."),
+    ] = None,
+    baud: Annotated[
+        int | None, Option(min=300, max=4_000_000, help="Default: the robot's.")
+    ] = None,
+    seed: Annotated[int | None, Option(min=0, max=2**31 - 1, help="Picks the room.")] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Serve a simulated robot in a real protocol, until Ctrl+C, and print its address."""
+    from drivers.emulators import catalogue
+
+    with contextlib.closing(catalogue.emulate(protocol, port, baud, seed)) as emulator:
+        finish({"address": emulator.address}, emulator.address, as_json)
+        sys.stdout.flush()
+        print("Connect to that address. Ctrl+C ends the emulator.", file=sys.stderr)
+        with contextlib.suppress(KeyboardInterrupt):
+            while True:
+                time.sleep(1)
+
+
+@commands.command()
+def sketch(
+    out: Annotated[Path, Option(metavar="FOLDER", help="Your Arduino sketchbook.")],
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Copy the Arduino sketch for home-built robots."""
+    path = out / SKETCH.stem / SKETCH.name
+    copy_file(SKETCH, path, replace=False)
+    finish({"sketch": path}, f"Saved {path}.", as_json)

@@ -1,0 +1,94 @@
+"""What the commands that work a live device share."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from app.commands.terminal import shown_progress
+from controllers.devices.address_book import address_named
+from controllers.devices.connection import STOP_OWED, Connection, LinkState
+from controllers.journal import listening
+from controllers.loop import Job
+from controllers.progress import Progress
+from controllers.station import Station
+from controllers.tasks import Task
+from controllers.workspace import Workspace
+from drivers.errors import LobulaError
+
+_POLL_S = 0.1
+_STOP_PATIENCE_S = 2.0
+
+
+@contextmanager
+def connected(workspace: Workspace, text: str) -> Iterator[tuple[Station, Connection]]:
+    """`text` is an address or a saved connection's name. However the block ends, a stop is sent."""
+    # With a handler in place, a fault is not printed by the log as well as by the command.
+    with listening(logging.NullHandler()), Station(workspace, hurried=True) as station:
+        connection = station.connect(
+            text if "://" in text else address_named(station.book.entries(), text)
+        )
+        while not connection.wait_open(_POLL_S):
+            pass
+        try:
+            yield station, connection
+        except LobulaError as error:
+            deadline_s = time.monotonic() + _STOP_PATIENCE_S
+            while connection.owes_stop and time.monotonic() < deadline_s:
+                time.sleep(_POLL_S)
+            if connection.owes_stop:
+                raise LobulaError(f"{error} {STOP_OWED}") from error
+            raise
+    if connection.owes_stop:
+        raise LobulaError(f"{connection.name} did not confirm the stop. {STOP_OWED}")
+
+
+def _wait_for_camera(connection: Connection) -> None:
+    """Raises `LobulaError` if the robot has an outside camera that does not open."""
+    while connection.camera_address and connection.state is LinkState.CONNECTED:
+        if connection.camera and connection.camera.wait_open(_POLL_S):
+            return
+        time.sleep(_POLL_S / 10)
+
+
+@contextmanager
+def _recording(station: Station, connection: Connection, path: Path) -> Iterator[Task[None]]:
+    if path.suffix.lower() != ".mcap":
+        raise LobulaError(f"{path} should end in .mcap, or Lobula will not know it as a recording.")
+    if path.exists():
+        raise LobulaError(
+            f"{path} exists, and a recording cannot be made again. Choose a new name."
+        )
+    recorder = station.record(connection, path)
+    task: Task[None] = station.tasks.start("", lambda task: recorder.run(task.report))
+    try:
+        while task.active and not task.progress.note:  # nothing moves until the file is open
+            task.wait(_POLL_S / 10)
+        yield task
+    finally:
+        recorder.finish()
+        task.wait()
+    if task.error:
+        raise LobulaError(task.error)
+
+
+def run_job(
+    station: Station, connection: Connection, job: Job, seconds: float, record: Path | None
+) -> None:
+    """Until the job ends. Raises `LobulaError` if that was not of its own accord."""
+    if record or job.steers_by_camera:
+        _wait_for_camera(connection)
+    with ExitStack() as stack:
+        recorder = stack.enter_context(_recording(station, connection, record)) if record else None
+        report = stack.enter_context(shown_progress())
+        if recorder and not recorder.active:
+            return  # leaving the block raises its error
+        loop, started_s = station.run(job, connection), time.monotonic()
+        stack.callback(loop.stop)
+        while loop.running and (recorder is None or recorder.active):
+            note = f"{job.title} is running on {connection.name}"
+            report(Progress(time.monotonic() - started_s, seconds, note))
+            loop.wait(_POLL_S)
+    if loop.ended_because:
+        raise LobulaError(loop.ended_because)

@@ -1,0 +1,1 @@
+"""Operating devices: their links, tuning, playback, recording and manual control."""

@@ -1,0 +1,122 @@
+"""The loop on one open device: commands out, readings in."""
+
+import contextlib
+import itertools
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from controllers.devices.player import Player
+from controllers.devices.tuning import Tuning
+from controllers.pacing import Metronome
+from controllers.progress import Cancelled
+from controllers.safety import Arbiter, EmergencyStop
+from drivers.device import STOP, Command, Device, Reading, Scene, Simulator
+from drivers.errors import DeviceError
+
+_RATE_WINDOW = 20
+_LONGEST_WAIT_S = 0.1  # so that a command expires on time at any rate
+
+
+class Controls:
+    """What other threads set, and the link's thread obeys."""
+
+    def __init__(self, stop: EmergencyStop, lockstep: bool) -> None:
+        self.wake = threading.Event()
+        self.arbiter = Arbiter(stop, self.wake.set)
+        self.tuning = Tuning()
+        self.speed_limit = 1.0
+        """The share of the device's top speed that a drive command of 1 gives."""
+        self.lockstep = lockstep
+        """Whether the device is read when a job calls `advance`, and not by the clock."""
+        self.closing = self.wants_new_trial = self.may_be_moving = False
+        self.wants_reading = False
+
+    def new_trial(self) -> None:
+        """Ask a simulator for a new world. Other devices take no notice."""
+        self.wants_new_trial = True
+
+    def advance(self) -> None:
+        if self.lockstep:
+            self.wants_reading = True
+            self.wake.set()
+
+
+class Sample(NamedTuple):
+    reading: Reading
+    rate_hz: float
+    latency_s: float
+    scene: Scene | None
+
+
+def _usual_rate_hz(arrivals_s: deque[float]) -> float:
+    """Without the freezes, so that one does not make the next seem usual."""
+    gaps_s = sorted(later - earlier for earlier, later in itertools.pairwise(arrivals_s))
+    usual_s = [gap_s for gap_s in gaps_s if gap_s <= 10 * gaps_s[(len(gaps_s) - 1) // 2]]
+    return len(usual_s) / sum(usual_s) if any(usual_s) else 0.0
+
+
+class Relay:
+    def __init__(
+        self, device: Device, controls: Controls, publish: Callable[[Sample], None]
+    ) -> None:
+        self._device, self._controls, self._publish = device, controls, publish
+        self._ordered = self._written = STOP
+        self._arrivals_s: deque[float] = deque(maxlen=_RATE_WINDOW)
+        self._clock_s = time.monotonic()
+        device.attend = self._attend
+
+    def run(self) -> None:
+        """Until the connection closes, which raises `Cancelled`, or the device raises."""
+        controls, metronome = self._controls, Metronome(self._device.description.rate_hz)
+        self._write(STOP)  # whatever an earlier program, or a lost link, left it doing
+        metronome.beat()
+        self._read()
+        while True:
+            # A new command, and a stop above all, does not wait for the next beat.
+            wait_s = _LONGEST_WAIT_S if controls.lockstep else metronome.remaining_s
+            controls.wake.wait(min(wait_s, _LONGEST_WAIT_S))
+            controls.wake.clear()
+            due = controls.wants_reading if controls.lockstep else not metronome.remaining_s
+            self._attend(feed_watchdog=due)
+            if due:
+                metronome.beat()
+                self._read()
+
+    def stop_and_close(self) -> None:
+        with contextlib.closing(self._device), contextlib.suppress(DeviceError):
+            self._write(STOP)
+
+    def _attend(self, feed_watchdog: bool = False) -> None:
+        controls = self._controls
+        if controls.closing:
+            raise Cancelled
+        self._ordered = controls.arbiter.command()
+        command = controls.tuning.for_motors(self._ordered, controls.speed_limit)
+        if feed_watchdog or command != self._written:
+            self._write(command)
+
+    def _write(self, command: Command) -> None:
+        self._controls.may_be_moving |= command != STOP
+        self._device.write(command)
+        self._written, self._controls.may_be_moving = command, command != STOP
+
+    def _read(self) -> None:
+        device, controls = self._device, self._controls
+        if controls.wants_new_trial and isinstance(device, Simulator):
+            controls.wants_new_trial = False
+            device.new_trial()
+        controls.wants_reading = False
+        started_s, ordered = time.monotonic(), self._ordered
+        reading = device.read()
+        self._arrivals_s.append(now_s := time.monotonic())
+        reading = replace(reading, image=controls.tuning.upright(reading.image))
+        if not isinstance(device, Player):
+            period_s = 1 / (device.description.rate_hz or 1)
+            self._clock_s = self._clock_s + period_s if controls.lockstep else now_s
+            reading = replace(reading, command=ordered, time_s=self._clock_s)
+        scene = device.scene() if isinstance(device, Simulator) else None
+        self._publish(Sample(reading, _usual_rate_hz(self._arrivals_s), now_s - started_s, scene))

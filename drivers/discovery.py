@@ -1,0 +1,74 @@
+"""What is plugged in or in range. Nothing here opens a port or a camera."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from serial.tools import list_ports
+
+from drivers.links import bluetooth
+
+PROTOCOLS = {"khepera": "Khepera", "epuck": "e-puck", "lobula": "Home-built (Lobula protocol)"}
+VIDEO_CLASS = Path("/sys/class/video4linux")
+
+_EPUCK2_USB = (0x0483, 0x5740)
+_ARDUINO_VENDORS = (0x2341, 0x2A03)
+
+
+@dataclass(frozen=True)
+class Found:
+    kind: str
+    """`serial`, `bluetooth` or `camera`."""
+    name: str
+    target: str
+    protocol: str = ""
+    """Where the name or the USB identity gives it away."""
+
+    def address(self, protocol: str = "") -> str:
+        if self.kind == "camera":
+            return f"camera://{self.target}"
+        second_channel = self.kind == "bluetooth" and self.name.lower().startswith("e-puck2")
+        scheme = f"{protocol or self.protocol or 'PROTOCOL'}+{self.kind}"
+        return f"{scheme}://{self.target}{'?channel=2' * second_channel}"
+
+
+def _protocol_by_name(name: str) -> str:
+    return next((each for each in PROTOCOLS if each in name.lower().replace("-", "")), "")
+
+
+def serial_ports() -> list[Found]:
+    found = []
+    for port in sorted(list_ports.comports()):
+        name = port.name if port.description == "n/a" else port.description
+        protocol = _protocol_by_name(name)
+        if (port.vid, port.pid) == _EPUCK2_USB:
+            protocol = "epuck"
+        elif port.vid in _ARDUINO_VENDORS:
+            protocol = "lobula"
+        found.append(Found("serial", name, port.device, protocol))
+    return found
+
+
+def cameras() -> list[Found]:
+    if sys.platform != "linux":
+        from cv2_enumerate_cameras import enumerate_cameras
+
+        from drivers.cameras.webcam import BACKEND
+
+        return [Found("camera", each.name, str(each.index)) for each in enumerate_cameras(BACKEND)]
+    found = []
+    for node in VIDEO_CLASS.glob("video*"):
+        try:
+            name, index = ((node / part).read_text(errors="replace") for part in ("name", "index"))
+        except OSError:
+            continue  # unplugged meanwhile
+        if index.strip() == "0":  # a camera's other nodes carry its metadata
+            found.append(Found("camera", name.strip(), node.name.removeprefix("video")))
+    return sorted(found, key=lambda camera: int(camera.target))
+
+
+def bluetooth_devices() -> list[Found]:
+    """Blocks for about 8 s. Raises `DeviceError` with what to do instead."""
+    return [
+        Found("bluetooth", name, mac, _protocol_by_name(name)) for mac, name in bluetooth.nearby()
+    ]

@@ -1,0 +1,1 @@
+"""Simulated robots behind each real protocol, written from its documents."""

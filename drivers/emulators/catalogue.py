@@ -1,0 +1,61 @@
+"""Which robots can be emulated. Importing this loads nothing heavy."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from drivers.address import Address
+from drivers.errors import LobulaError
+from drivers.sim.bodies import SIM
+
+if TYPE_CHECKING:
+    from drivers.emulators.wire import Emulator, Firmware
+    from drivers.emulators.world import World
+
+# The simulated body of each, and its top speed where the protocol can ask for more than the body's.
+EMULATED = {
+    "khepera": ("khepera", 0.4),
+    "epuck": ("epuck", 0.141),
+    "epuck2": ("epuck", 0.141),
+    "pitanq": ("khepera", None),
+    "lobula": ("khepera", None),
+    "lobula-blimp": ("blimp", None),
+    "lobula-gimbal": ("khepera", None),
+}
+
+
+def new_world(name: str, seed: int | None = None, lockstep: bool = False) -> "World":
+    from drivers.emulators.world import World
+    from drivers.sim.robot import SimulatedRobot
+
+    body, top_speed_m_s = EMULATED[name]
+    address = Address(SIM, body, options={} if seed is None else {"seed": str(seed)})
+    return World(SimulatedRobot(address, top_speed_m_s), lockstep)
+
+
+def new_firmware(name: str, world: "World") -> "Firmware":
+    from drivers.emulators import epuck, home_built, khepera
+
+    if name == "khepera":
+        return khepera.KheperaFirmware(world)
+    if name.startswith("epuck"):
+        return epuck.EPuckFirmware(world, second=name == "epuck2")
+    return home_built.HomeBuiltFirmware(world, name.partition("-")[2] or "rover")
+
+
+def emulate(
+    name: str, port: int | None = None, baud: int | None = None, seed: int | None = None
+) -> "Emulator":
+    """Start serving: on a pseudo-terminal, or on that loopback port (0 for any)."""
+    from drivers.emulators.wire import TcpWire, TerminalWire
+
+    if (name := name.lower().replace("e-puck", "epuck")) not in EMULATED:
+        raise LobulaError(f"There is no emulator of '{name}'. Use {', '.join(EMULATED)}.")
+    if name == "pitanq":
+        from drivers.emulators.pitanq import PiTanqEmulator
+
+        return PiTanqEmulator(new_world(name, seed), port or 0)
+    firmware = new_firmware(name, new_world(name, seed))
+    firmware.baud = baud or firmware.baud
+    if port is None and sys.platform != "win32":
+        return TerminalWire(firmware)
+    return TcpWire(firmware, port or 0)

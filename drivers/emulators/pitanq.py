@@ -1,0 +1,135 @@
+"""A PiTanq's web service, with its latching pins, and its camera's MJPEG stream."""
+
+import contextlib
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import cv2
+
+from drivers.device import PROXIMITY, Command
+from drivers.emulators.wire import LOOPBACK, Emulator, port_in_use
+from drivers.emulators.world import World
+from drivers.sim.bodies import PERIOD_S
+
+_PINS = {
+    "f": ("forward", True),
+    "s": ("forward", False),
+    "r": ("reverse", True),
+    "h": ("reverse", False),
+}
+_WHOLE_MOVES = {
+    "fwd": ("ff", "ss"),
+    "back": ("rr", "hh"),
+    "left": ("f0", "s0"),
+    "right": ("0f", "0s"),
+}
+_CAMERA_MOVES = {"left": (0, -30), "right": (0, 30), "down": (1, -30), "up": (1, 30)}
+_PICTURE_SIZE = (320, 240)
+_BOUNDARY = "boundarydonotcross"
+
+
+class PiTanqEmulator(Emulator):
+    def __init__(self, world: World, port: int = 0) -> None:
+        self.world = world
+        self.pins = [{"forward": False, "reverse": False} for _ in ("right", "left")]
+        self.shorted = False
+        """Whether both pins of a track have ever been on at once."""
+        self.servos = [375, 375]
+        self.closing = False
+        try:
+            self._servers = [_Server(self, each) for each in (port, 0)]
+        except OSError as error:
+            raise port_in_use(port, error) from error
+        self.port, camera_port = (server.server_port for server in self._servers)
+        self.address = f"pitanq://{LOOPBACK}:{self.port}?camera_port={camera_port}"
+        for server in self._servers:
+            threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def answer(self, method: str, path: list[str]) -> object:
+        """None for a path that the robot does not have."""
+        match method, path:
+            case "POST", ["motor", letters]:
+                return self._switch(letters) if len(letters) > 1 else {"rc": False, "lc": False}
+            case "POST", [move, "on" | "off" as state] if move in _WHOLE_MOVES:
+                self._switch(_WHOLE_MOVES[move][state == "off"])
+                return {"rc": True}
+            case "POST", ["cam", way] if way in _CAMERA_MOVES:
+                servo, step = _CAMERA_MOVES[way]
+                moves = 150 <= self.servos[servo] + step <= 600
+                self.servos[servo] += step * moves
+                return {"rc": moves}
+            case "POST", ["walk" | "follow", "stop"]:
+                return {"rs": True}
+            case "GET", ["dist"]:
+                nearness = self.world.sense().sensors[PROXIMITY[2].name]
+                return {"rs": 1 / nearness if nearness else -2}
+            case "GET", [fact]:
+                facts = {"ping": {"rc": "1"}, "version": {"version": 3.1}, "gps": {}}
+                return (facts | {"name": {"name": "pitanq"}}).get(fact)
+        return None
+
+    def _switch(self, letters: str) -> dict[str, bool]:
+        result = {"r": False, "l": False}
+        for side, track, letter in zip("rl", self.pins, letters, strict=False):
+            if letter in _PINS:
+                pin, track[pin] = _PINS[letter]
+                result["r" if pin == "reverse" else side] = True  # the real one's slip
+                self.shorted |= all(track.values())
+        right, left = (float(track["forward"] - track["reverse"]) for track in self.pins)
+        self.world.drive(Command(left, right))
+        return result
+
+    def picture(self) -> bytes:
+        horizon = self.world.sense().image
+        assert horizon is not None
+        return cv2.imencode(".jpg", cv2.resize(horizon, _PICTURE_SIZE))[1].tobytes()
+
+    def close(self) -> None:
+        self.closing = True
+        for server in self._servers:
+            server.shutdown()
+            server.server_close()
+
+
+class _Server(ThreadingHTTPServer):
+    def __init__(self, robot: PiTanqEmulator, port: int) -> None:
+        super().__init__((LOOPBACK, port), _Handler)
+        self.robot = robot
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+
+    def do_GET(self) -> None:
+        with contextlib.suppress(ConnectionError):
+            if self.path == "/?action=stream":
+                self._stream()
+            elif self.path == "/?action=snapshot":
+                self._send("image/jpeg", self.server.robot.picture())
+            elif (
+                reply := self.server.robot.answer(self.command, self.path.split("/")[1:])
+            ) is None:
+                self.send_error(404)
+            else:
+                self._send("application/json", json.dumps(reply).encode())
+
+    do_POST = do_GET
+
+    def _send(self, kind: str, content: bytes) -> None:
+        self.send_response(200)
+        self.send_header("Content-Type", kind)
+        self.end_headers()
+        self.wfile.write(content)
+
+    def _stream(self) -> None:
+        self._send(f"multipart/x-mixed-replace;boundary={_BOUNDARY}", b"")
+        while not self.server.robot.closing:
+            picture = self.server.robot.picture()
+            head = f"--{_BOUNDARY}\r\nContent-Type: image/jpeg\r\nContent-Length: {len(picture)}"
+            self.wfile.write(f"{head}\r\n\r\n".encode() + picture + b"\r\n")
+            time.sleep(PERIOD_S)
+
+    def log_message(self, *_: object) -> None:
+        """Ten requests a second are no news."""

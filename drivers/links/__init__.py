@@ -1,0 +1,1 @@
+"""Byte streams to robots: serial, TCP and Bluetooth."""

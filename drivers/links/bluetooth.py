@@ -1,0 +1,72 @@
+"""Bluetooth discovery and RFCOMM, through PyBluez."""
+
+import contextlib
+import importlib
+import re
+import select
+from typing import Any
+
+from drivers.address import Address
+from drivers.errors import DeviceError
+from drivers.links.ports import POLL_S
+
+WITHOUT_PYBLUEZ = (
+    "Bluetooth addresses need Lobula's `bluetooth` extra. Without it, pair the robot in your "
+    "system's settings and connect to its serial port: an outgoing COM port on Windows, "
+    "/dev/cu.NAME on macOS, or on Linux /dev/rfcomm0 after `sudo rfcomm bind 0 ADDRESS CHANNEL`."
+)
+
+_MAC = re.compile(r"[0-9A-F]{2}(:[0-9A-F]{2}){5}")
+_INQUIRY_UNITS = 6  # of 1.28 s
+_SEND_TIMEOUT_S = 0.3
+
+
+def _pybluez() -> Any:
+    try:
+        return importlib.import_module("bluetooth")
+    except ImportError as error:
+        raise DeviceError(WITHOUT_PYBLUEZ) from error
+
+
+def nearby() -> list[tuple[str, str]]:
+    """The address and name of each device in range. Blocks for about 8 s."""
+    try:
+        return list(_pybluez().discover_devices(duration=_INQUIRY_UNITS, lookup_names=True))
+    except OSError as error:
+        raise DeviceError(f"Bluetooth cannot search: {error}. Check that it is on.") from error
+
+
+class Rfcomm:
+    """A `Port`."""
+
+    def __init__(self, address: Address, channel: int) -> None:
+        if not _MAC.fullmatch(mac := address.target.rstrip("/").upper().replace("-", ":")):
+            raise address.error("a Bluetooth address looks like 10:00:E8:52:A9:C1.")
+        pybluez = _pybluez()
+        with contextlib.ExitStack() as unless_connected:
+            try:
+                self._socket = pybluez.BluetoothSocket(pybluez.RFCOMM)
+                unless_connected.callback(self.close)
+                self._socket.connect((mac, channel))
+                self._socket.settimeout(_SEND_TIMEOUT_S)
+            except OSError as error:
+                raise DeviceError(
+                    f"{mac} cannot be reached on channel {channel}: {error}. Check that Bluetooth "
+                    "is on, and that the robot is on and paired."
+                ) from error
+            unless_connected.pop_all()
+
+    def receive(self) -> bytes:
+        if not select.select([self._socket], [], [], POLL_S)[0]:
+            return b""
+        if not (data := self._socket.recv(4096)):
+            raise ConnectionResetError("the robot hung up")
+        return bytes(data)
+
+    def send(self, data: bytes) -> None:
+        while data:
+            data = data[self._socket.send(data) :]
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._socket.close()

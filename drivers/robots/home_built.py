@@ -1,0 +1,141 @@
+"""Rovers, blimps and servo gimbals that speak the Lobula protocol, and say what they have."""
+
+import struct
+import time
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from drivers.address import Address
+from drivers.device import LINK_QUALITY, Actuator, Command, Description, Reading, Sensor
+from drivers.errors import DeviceError
+from drivers.links.exchanges import BadReply
+from drivers.links.link import Link
+from drivers.robots.frames import DESCRIBE, END, NO_VALUE, READ, SET, Frame, decode
+from drivers.robots.linked import LinkedRobot
+
+VERSION = 1
+FULL_POWER = 1000
+SERVO_UNIT_DEG = 0.01
+
+_SERVO_TOP_DEG_S = 60.0
+_BOOT_S = 3.0  # opening the port resets an Arduino
+_MOST_PROFILE_BYTES = 2048
+_LONGEST_STEP_S = 0.2
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class _Servo(_Part):
+    name: Literal["pan", "tilt"]
+    min: float = Field(ge=-320, le=0)
+    max: float = Field(ge=0, le=320)
+
+
+class _Sensor(_Part):
+    name: str = Field(pattern=r"^\w{1,40}$")
+    unit: str = Field("", max_length=10)
+    scale: float = 1.0
+
+
+class Profile(_Part):
+    """The reply to `DESCRIBE`."""
+
+    version: int = Field(ge=1, le=VERSION)
+    name: str = Field(min_length=1, max_length=60)
+    watchdog_ms: int = Field(0, ge=0)
+    rate_hz: float = Field(10, ge=5, le=100)
+    top_speed: float | None = Field(None, gt=0)
+    motors: list[Literal["left", "right", "lift"]] = Field([], max_length=3)
+    servos: list[_Servo] = Field([], max_length=2)
+    sensors: list[_Sensor] = Field([], max_length=64)
+    pixels: int = Field(0, ge=0, le=1024)
+
+
+def parse_profile(text: bytes) -> Profile:
+    try:
+        return Profile.model_validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "its JSON"
+        raise DeviceError(f"The robot describes itself wrongly. {place}: {first['msg']}.") from None
+
+
+class HomeBuilt(LinkedRobot):
+    def __init__(self, address: Address) -> None:
+        self._sequence = 0
+        self._angles_deg: dict[str, float] = {}
+        self._command, self._written_s = Command(), 0.0
+        link = Link.open(address, baud=115200)
+        super().__init__(
+            link, f"Check that its sketch speaks the Lobula protocol at {link.baud} baud."
+        )
+
+    def _greet(self) -> Description:
+        # A `SET` with no values is a stop, whatever the robot has.
+        self._exchanges.run(lambda: self._attempt(SET, b"", 0), _BOOT_S)
+        text = self._exchanges.run(lambda: self._attempt(DESCRIBE, b"", None))
+        self._profile = profile = parse_profile(text)
+        self._values = struct.Struct(f"<{len(profile.servos) + len(profile.sensors)}h")
+        self._gauges = [
+            *(_Sensor(name=servo.name, unit="°", scale=SERVO_UNIT_DEG) for servo in profile.servos),
+            *profile.sensors,
+        ]
+        outputs = {*profile.motors, *(servo.name for servo in profile.servos)}
+        return Description(
+            name=profile.name,
+            rate_hz=profile.rate_hz,
+            has_camera=profile.pixels > 0,
+            actuators=frozenset(each for each in Actuator if outputs & set(each.value)),
+            sensors=(*(Sensor(each.name, each.unit) for each in self._gauges), LINK_QUALITY),
+            top_speed_m_s=profile.top_speed,
+            has_watchdog=0 < profile.watchdog_ms <= 1000,
+        )
+
+    def write(self, command: Command) -> None:
+        now_s = time.monotonic()
+        elapsed_s = min(now_s - self._written_s, _LONGEST_STEP_S)
+        values = [round(getattr(command, motor) * FULL_POWER) for motor in self._profile.motors]
+        for servo in self._profile.servos:
+            if (angle_deg := self._angles_deg.get(servo.name)) is None:
+                values.append(NO_VALUE)  # until its angle is known, leave it where it is
+                continue
+            angle_deg += getattr(self._command, servo.name) * _SERVO_TOP_DEG_S * elapsed_s
+            self._angles_deg[servo.name] = angle_deg = min(max(angle_deg, servo.min), servo.max)
+            values.append(round(angle_deg / SERVO_UNIT_DEG))
+        self._command, self._written_s = command, now_s
+        payload = struct.pack(f"<{len(values)}h", *values)
+        self._exchanges.run(lambda: self._attempt(SET, payload, 0))
+
+    def read(self) -> Reading:
+        def attempt() -> bytes:
+            self.attend()
+            return self._attempt(READ, b"", self._values.size + self._profile.pixels)
+
+        reply = self._exchanges.run(attempt)
+        sensors = {
+            gauge.name: value * gauge.scale
+            for gauge, value in zip(self._gauges, self._values.unpack_from(reply), strict=True)
+            if value != NO_VALUE
+        }
+        for servo in self._profile.servos:
+            self._angles_deg.setdefault(servo.name, sensors.get(servo.name, 0.0))
+        sensors[LINK_QUALITY.name] = self._exchanges.quality_percent
+        pixels = np.frombuffer(reply[self._values.size :], np.uint8)
+        return Reading(pixels[None] if pixels.size else None, sensors)
+
+    def _attempt(self, kind: int, payload: bytes, reply_bytes: int | None) -> bytes:
+        self._sequence = (self._sequence + 1) % 256
+        request = Frame(kind, self._sequence, payload)
+        self._link.send(
+            request.encode(), 2 * (reply_bytes or _MOST_PROFILE_BYTES * (reply_bytes is None))
+        )
+        while True:
+            reply = decode(self._link.read_until(END))
+            if reply and reply == request.reply(reply.payload):
+                if reply_bytes not in (None, len(reply.payload)):
+                    raise BadReply("sends other values than it has described")
+                return reply.payload

@@ -1,0 +1,106 @@
+"""K-Team's Khepera I and II, with or without the K213 line camera."""
+
+import re
+
+import numpy as np
+
+from drivers.address import Address
+from drivers.device import (
+    LEFT_SPEED,
+    LINK_QUALITY,
+    PROXIMITY,
+    RIGHT_SPEED,
+    Actuator,
+    Command,
+    Description,
+    Reading,
+)
+from drivers.errors import DeviceError
+from drivers.links.link import Link
+from drivers.robots.linked import LinkedRobot, numbers_in
+
+_SPEED_UNIT_M_S = 0.008
+_TOP_SPEED_UNITS = 50
+_FIRST_SPEED_UNITS = 10
+_FULL_PROXIMITY = 1023
+_IMAGE_REQUESTS = {16: b"T,2,T", 32: b"T,2,S", 64: b"T,2,N"}
+_SCAN_EVERY_50_MS = b"T,2,U,1"
+_BYTES_PER_NUMBER = 5
+_BANNER = b"ROM of minirobot"
+_BANNER_BYTES = 100
+
+
+class Khepera(LinkedRobot):
+    def __init__(self, address: Address) -> None:
+        self._pixels = int(address.choice("pixels", *map(str, _IMAGE_REQUESTS)))
+        self._rebooted = False
+        link = Link.open(address, "pixels", baud=38400, stop_bits=2)
+        super().__init__(
+            link, f"Check its power and cable, and that its mode is for {link.baud} baud (?baud=N)."
+        )
+
+    def _greet(self) -> Description:
+        self._link.send(b"\r")  # ends any half line that an earlier program left
+        self.write(Command())
+        has_camera = self._set_up_camera()
+        self._rebooted = False
+        return Description(
+            name="Khepera",
+            rate_hz=10.0,
+            has_camera=has_camera,
+            actuators=frozenset({Actuator.DRIVE}),
+            sensors=(LEFT_SPEED, RIGHT_SPEED, *PROXIMITY, LINK_QUALITY),
+            top_speed_m_s=_TOP_SPEED_UNITS * _SPEED_UNIT_M_S,
+            speed_limit=_FIRST_SPEED_UNITS / _TOP_SPEED_UNITS,
+        )
+
+    def _set_up_camera(self) -> bool:
+        """Whether there is one. Makers' and emulators' replies differ, so any will do but `z`."""
+
+        def attempt() -> bool:
+            self._link.send(_SCAN_EVERY_50_MS + b"\r", _BANNER_BYTES)
+            while not (found := re.match(rb"t,2,u|u\b|z", self._link.read_until(b"\n"))):
+                pass
+            return found[0] != b"z"
+
+        try:
+            return self._exchanges.run(attempt)
+        except DeviceError:
+            self.write(Command())  # if this is answered, only the turret is silent
+            return False
+
+    def write(self, command: Command) -> None:
+        left, right = (round(speed * _TOP_SPEED_UNITS) for speed in (command.left, command.right))
+        self._exchanges.run(lambda: self._attempt(b"D,%d,%d" % (left, right), b"d", 0))
+
+    def read(self) -> Reading:
+        if self._rebooted:
+            self._rebooted = False
+            self._set_up_camera()
+        left, right = self._ask(b"E", 2)
+        sensors = {
+            LEFT_SPEED.name: left * _SPEED_UNIT_M_S,
+            RIGHT_SPEED.name: right * _SPEED_UNIT_M_S,
+        }
+        for sensor, level in zip(PROXIMITY, self._ask(b"N", len(PROXIMITY)), strict=True):
+            sensors[sensor.name] = min(level / _FULL_PROXIMITY, 1.0)
+        image = None
+        if self.description.has_camera:  # last, so that it is the freshest
+            levels = self._ask(_IMAGE_REQUESTS[self._pixels], self._pixels)
+            image = np.clip([levels], 0, 255).astype(np.uint8)
+        return Reading(image, sensors | {LINK_QUALITY.name: self._exchanges.quality_percent})
+
+    def _ask(self, request: bytes, count: int) -> list[int]:
+        def attempt() -> list[int]:
+            self.attend()
+            return self._attempt(request, request.lower(), count)
+
+        return self._exchanges.run(attempt)
+
+    def _attempt(self, request: bytes, prefix: bytes, count: int) -> list[int]:
+        self._link.send(request + b"\r", count * _BYTES_PER_NUMBER + _BANNER_BYTES)
+        while True:
+            line = self._link.read_until(b"\n")
+            self._rebooted |= _BANNER in line
+            if (numbers := numbers_in(line, prefix, count)) is not None:
+                return numbers

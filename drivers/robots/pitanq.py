@@ -1,0 +1,144 @@
+"""The PiTanq, over its HTTP interface."""
+
+import math
+import time
+from typing import Any
+
+import httpx
+
+from drivers.address import Address
+from drivers.device import (
+    LINK_QUALITY,
+    RANGE,
+    STOP,
+    Actuator,
+    Command,
+    Description,
+    Device,
+    Reading,
+)
+from drivers.errors import DeviceError
+from drivers.links.exchanges import SILENCE_S, BadReply, Exchanges
+
+_RATE_HZ = 10.0
+_LONGEST_STEP_S = 0.2
+_CAMERA_STEPS_S = 5.0
+_PIN_ON = {1: "f", -1: "r", 0: "0"}
+_PIN_OFF = {1: "s", -1: "h", 0: "0"}
+
+
+class _Pulser:
+    """Turns a speed into spells of on and off that have the same mean."""
+
+    def __init__(self) -> None:
+        self._owed_s = self._speed = self._last_s = 0.0
+        self.state = 0
+
+    def next(self, speed: float) -> int:
+        now_s = time.monotonic()
+        self._owed_s += (self._speed - self.state) * min(now_s - self._last_s, _LONGEST_STEP_S)
+        if speed * self._speed <= 0:
+            self._owed_s = 0.0
+        self._speed, self._last_s = speed, now_s
+        direction = (speed > 0) - (speed < 0)
+        self.state = direction * ((self._owed_s * _RATE_HZ + speed) * direction >= 0.5)
+        return self.state
+
+
+class PiTanq(Device):
+    """Its tracks are only ever on or off, so lower speeds are pulsed."""
+
+    def __init__(self, address: Address) -> None:
+        address.allow("camera_port")
+        host, port = address.host_and_port(5000)
+        camera_port = address.whole_number("camera_port", 1, 2**16 - 1) or 8080
+        self._exchanges = Exchanges(f"Check that it is on, and serves PiTanq at {host}:{port}.")
+        self._tracks = _Pulser(), _Pulser()
+        self._pins: tuple[int, ...] | None = None
+        self._camera_step_s = 0.0
+        # A proxy that is set for the internet must not stand between a robot and its stop.
+        # It speaks plain HTTP, so no certificates need loading.
+        self._client = httpx.Client(
+            base_url=f"http://{host}:{port}", timeout=SILENCE_S, trust_env=False, verify=False
+        )
+        try:
+            self.write(STOP)
+            for own_job in ("walk", "follow"):  # they would start the tracks again
+                self._ask("POST", f"/{own_job}/stop", optional=True)
+            self._pins = None
+        except BaseException:
+            self.close()
+            raise
+        self.description = Description(
+            name="PiTanq",
+            rate_hz=_RATE_HZ,
+            actuators=frozenset({Actuator.DRIVE, Actuator.PAN_TILT}),
+            sensors=(RANGE, LINK_QUALITY),
+            speed_limit=0.5,
+            camera_address=f"http://{host}:{camera_port}/?action=stream",
+        )
+
+    def write(self, command: Command) -> None:
+        speeds = (command.right, command.left)  # its order
+        wanted = tuple(track.next(speed) for track, speed in zip(self._tracks, speeds, strict=True))
+        pins, self._pins = self._pins, None  # unknown until every request has been answered
+        if pins is None:
+            self._clear_all_pins()
+            pins = (0, 0)
+        # Each pin latches by itself, so the opposite one is cleared first.
+        for letters, states in ((_PIN_OFF, pins), (_PIN_ON, wanted)):
+            changes = zip(states, pins, wanted, strict=True)
+            self._switch("".join(letters[state * (old != new)] for state, old, new in changes))
+        self._pins = wanted
+        self._turn_camera(command)
+
+    def _clear_all_pins(self) -> None:
+        try:
+            self._switch("ss")
+        finally:
+            self._switch("hh")
+
+    def _switch(self, letters: str) -> None:
+        if letters != "00":
+            reply = self._ask("POST", f"/motor/{letters}")
+            # Its firmware reports a left reverse pin under "r", so either flag will have to do.
+            if not (reply.get("r") or reply.get("l")):
+                raise DeviceError("The PiTanq could not switch its motors. See its log.")
+
+    def _turn_camera(self, command: Command) -> None:
+        rate = max(abs(command.pan), abs(command.tilt)) * _CAMERA_STEPS_S
+        if (time.monotonic() - self._camera_step_s) * rate >= 1:
+            self._camera_step_s = time.monotonic()
+            if abs(command.pan) > abs(command.tilt):
+                way = "right" if command.pan > 0 else "left"
+            else:
+                way = "up" if command.tilt > 0 else "down"
+            self._ask("POST", f"/cam/{way}", optional=True)
+
+    def read(self) -> Reading:
+        self.attend()
+        distance_cm = self._ask("GET", "/dist", optional=True).get("rs")
+        sensors = {LINK_QUALITY.name: self._exchanges.quality_percent}
+        if isinstance(distance_cm, int | float) and 0 <= distance_cm < math.inf:
+            sensors[RANGE.name] = distance_cm / 100
+        return Reading(None, sensors)
+
+    def _ask(self, method: str, path: str, optional: bool = False) -> dict[str, Any]:
+        """An `optional` request is for a part that some PiTanqs lack."""
+
+        def attempt() -> dict[str, Any]:
+            try:
+                response = self._client.request(method, path)
+                reply = {} if optional and response.is_error else response.raise_for_status().json()
+            except httpx.TransportError:
+                raise BadReply("does not answer") from None
+            except (httpx.HTTPError, ValueError):
+                reply = None
+            if not isinstance(reply, dict):
+                raise BadReply("does not answer as a PiTanq does")
+            return reply
+
+        return self._exchanges.run(attempt)
+
+    def close(self) -> None:
+        self._client.close()

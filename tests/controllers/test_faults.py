@@ -1,0 +1,230 @@
+"""What goes wrong with real links, and what the station does about it."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import psutil
+import pytest
+import wakepy
+
+from controllers import awake
+from controllers.devices.connection import LinkState
+from controllers.devices.gamepad import Gamepad
+from controllers.devices.tuning import Tuning
+from drivers.device import STOP, Actuator, Command
+from drivers.registry import open_device
+from tests.rigs import MjpegServer, number_in, virtual_gamepad
+from tests.support import LOBULA, Cruise, eventually
+
+
+def cruise(station, robot, camera=""):
+    connection = station.connect(robot.address)
+    connection.wait_open()
+    station.retune(connection, Tuning(camera=camera))
+    loop = station.run(Cruise(), connection)
+    eventually(lambda: robot.moving)
+    return connection, loop
+
+
+def readings_pass(connection, count=3):
+    seen = connection.snapshot.number
+    eventually(lambda: connection.snapshot.number >= seen + count)
+
+
+@pytest.mark.parametrize(
+    ("name", "tcp"), [("khepera", False), ("epuck", True), ("lobula", False), ("pitanq", True)]
+)
+def test_a_pulled_cable_is_lost_then_found_and_nothing_is_replayed(station, bench, name, tcp):
+    robot = bench(name, tcp=tcp)
+    connection, loop = cruise(station, robot)
+    connection.speed_limit = 1.0
+    connection.arbiter.manual(Actuator.DRIVE, Command(1, 1))
+    eventually(lambda: robot.world.command.left > 0.9)
+    robot.unplug()
+    eventually(lambda: connection.state is LinkState.LOST and not loop.running)
+    assert connection.owes_stop == (name != "lobula")
+    assert "Lost" in station.events.get(timeout=5).message
+
+    robot.heard.clear()
+    robot.plug_in()
+    eventually(lambda: connection.state is LinkState.CONNECTED)
+    readings_pass(connection)
+    assert set(robot.heard) == {STOP}
+    assert (connection.owes_stop, connection.error) == (False, "")
+
+
+@pytest.mark.parametrize("name", ["khepera", "epuck", "lobula"])
+def test_a_robot_whose_replies_are_lost_is_still_stopped(station, bench, name):
+    robot = bench(name)
+    connection, _ = cruise(station, robot)
+    robot.wire.tamper = lambda reply: b""
+    eventually(lambda: connection.state is LinkState.LOST and robot.heard[-1] == STOP)
+    robot.wire.tamper = lambda reply: reply
+
+
+def test_giving_up_on_a_robot_that_may_be_moving_is_announced(station, bench):
+    connection, _ = cruise(station, robot := bench())
+    robot.unplug()
+    station.events.get(timeout=5)
+    station.disconnect(connection)
+    assert "Switch it off" in station.events.get(timeout=5).message
+
+
+def test_200_connections_leak_nothing(station, bench):
+    robot, process = bench(paced=False), psutil.Process()
+
+    def cycle(wait):
+        connection = station.connect(robot.address)
+        if wait:
+            connection.wait_open()
+        station.disconnect(connection)
+        return connection
+
+    def held():
+        cycle(wait=True).close()
+        return threading.active_count(), process.num_fds(), len(process.children())
+
+    before = held()
+    for count in range(200):
+        cycle(wait=count % 4)
+    assert held() == before
+
+
+@pytest.mark.parametrize("name", ["khepera", "epuck", "pitanq"])
+def test_the_guardian_stops_a_robot_whose_station_is_killed(bench, name):
+    robot = bench(name)
+    line = f"drive {robot.address} --left 1 --right 1 --seconds 60 --speed-limit 100"
+    with subprocess.Popen(
+        [*LOBULA, *line.split()], stderr=subprocess.DEVNULL, process_group=0
+    ) as drive:
+        eventually(lambda: robot.moving)
+        (guardian,) = psutil.Process(drive.pid).children()
+        os.killpg(drive.pid, signal.SIGKILL)
+    eventually(lambda: not robot.moving)
+    with contextlib.suppress(psutil.NoSuchProcess):
+        eventually(lambda: guardian.status() == psutil.STATUS_ZOMBIE)
+
+
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_stops_the_robot_before_the_command_ends(bench, ending):
+    robot = bench()
+    line = f"drive {robot.address} --left 1 --right 1 --seconds 60"
+    with subprocess.Popen([*LOBULA, *line.split()], stderr=subprocess.PIPE) as drive:
+        eventually(lambda: robot.moving)
+        drive.send_signal(getattr(signal, ending))
+        assert b"Traceback" not in drive.stderr.read()
+    assert drive.returncode
+    assert not robot.moving
+
+
+def test_only_a_real_robot_has_a_guardian(station, bench):
+    def guardians():
+        return [each for each in psutil.Process().children() if "guardian" in str(each.cmdline())]
+
+    station.connect("sim://khepera").wait_open()
+    assert not guardians()
+    (connection := station.connect(bench().address)).wait_open()
+    eventually(guardians)
+    connection.close()
+    assert not guardians()
+
+
+@pytest.mark.parametrize("freeze", ["silent", "repeat"])
+def test_a_frozen_stream_is_stale_and_stops_the_robot_that_steers_by_it(station, bench, freeze):
+    with MjpegServer() as server:
+        connection, _ = cruise(station, robot := bench(), camera=server.address)
+        assert connection.snapshot.reading.image.shape == (48, 64, 3)
+        server.mode = freeze
+        eventually(lambda: connection.eye.is_stale and not robot.moving)
+        readings_pass(connection)
+        assert connection.eye.is_stale
+        assert (robot.moving, connection.is_stale) == (False, False)
+        server.mode = "live"
+        eventually(lambda: not connection.eye.is_stale)
+        station.disconnect(connection)
+        assert station.connections == (), "the camera was opened for the robot alone"
+
+
+def test_a_slow_reader_gets_the_newest_frame():
+    with (
+        MjpegServer(rate_hz=100) as server,
+        contextlib.closing(open_device(server.address)) as stream,
+    ):
+        stream.read()
+        eventually(lambda: server.sent > 60)
+        server.mode = "repeat"
+        time.sleep(0.2)
+        assert number_in(stream.read().image) == server.sent % 256
+
+
+@pytest.fixture
+def gamepad(station):
+    connection = station.connect("sim://khepera")
+    with virtual_gamepad() as (tilt, unplug):
+        gamepad = Gamepad(lambda: station.current)
+        gamepad.window_has_focus = True
+        gamepad.enable(True)
+        eventually(lambda: gamepad._armed_for)
+        tilt(0, 1)
+        eventually(lambda: connection.arbiter.command() == Command(1, 1))
+        yield gamepad, tilt, unplug
+        gamepad.close()
+
+
+def test_a_gamepad_unplugged_at_full_throttle_stops(station, gamepad):
+    gamepad, _, unplug = gamepad
+    unplug()
+    eventually(lambda: gamepad.status == "None is plugged in.")
+    assert not station.under_command
+
+
+def test_after_a_stop_the_gamepad_must_be_centred_first(station, gamepad):
+    gamepad, tilt, _ = gamepad
+    station.stop.press()
+    station.stop.release()
+    readings_pass(station.current)
+    assert not station.under_command
+    tilt(0.05, -0.1)
+    eventually(lambda: gamepad._armed_for)
+    tilt(1, 0)
+    eventually(lambda: station.current.arbiter.command() == Command(1, -1))
+
+
+def test_without_its_extra_the_gamepad_says_so(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sdl2", None)
+    (gamepad := Gamepad(lambda: None)).enable(True)
+    eventually(lambda: not gamepad.enabled)
+    assert "`gamepad` extra" in gamepad.status
+
+
+def test_the_computer_is_kept_awake_while_a_job_runs(station, monkeypatch):
+    holds = []
+
+    @contextlib.contextmanager
+    def running(on_fail):
+        holds.append(on_fail)
+        yield
+        holds.pop()
+
+    monkeypatch.setattr(awake, "GRACE_S", 0)
+    monkeypatch.setattr(wakepy.keep, "running", running)
+    loop = station.run(Cruise(), station.connect("sim://khepera"))
+    eventually(lambda: holds)
+    loop.stop()
+    eventually(lambda: not holds)
+
+
+def test_an_emulated_blimp_holds_its_height_through_the_real_driver(station, bench):
+    robot = bench("lobula-blimp")
+    robot.world.body._fleet.robots["height_m"] = 0.5
+    connection, _ = cruise(station, robot)
+    eventually(lambda: robot.world.command.lift > 0.5)
+    robot.world.body._fleet.robots["height_m"] = 2.5
+    eventually(lambda: robot.world.command.lift < -0.5)
+    station.stop.press()
+    eventually(lambda: robot.heard[-1] == STOP and not connection.hover.engaged)

@@ -1,0 +1,221 @@
+"""Each real driver against its emulator, in bytes."""
+
+import errno
+import os
+import random
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from drivers.device import PROXIMITY, STOP, Actuator, Command
+from drivers.emulators.catalogue import new_firmware, new_world
+from drivers.errors import DeviceError, LobulaError
+from drivers.registry import open_device
+from tests.support import eventually
+
+ON_A_WIRE = ["khepera", "epuck", "epuck2", "lobula", "lobula-blimp"]
+SPOILERS = {
+    "missed": lambda reply: b"",
+    "short": lambda reply: reply[: len(reply) // 2],
+    "garbage first": lambda reply: random.Random(0).randbytes(40) + reply,
+    "garbage within": lambda reply: reply[:9] + b"\xfe\x01x" + reply[9:],
+    "a lost line end": lambda reply: reply[:-2],
+}
+
+
+def assert_true_to_the_world(reading, robot):
+    truth = robot.world.sense()
+    row, true_row = reading.image[0], truth.image[0]
+    assert np.array_equal(row, true_row[:: len(true_row) // len(row)])
+    shared = reading.sensors.keys() & truth.sensors.keys() - {"left_travel", "right_travel"}
+    assert len(shared) >= 8
+    for name in shared:
+        assert reading.sensors[name] == pytest.approx(truth.sensors[name], abs=0.005)
+
+
+@pytest.mark.parametrize("tcp", [False, True])
+@pytest.mark.parametrize("name", ON_A_WIRE)
+def test_commands_arrive_and_readings_are_true(bench, name, tcp):
+    robot = bench(name, tcp=tcp, lockstep=True)
+    robot.world.drive(Command(1, 1))
+    with closing(open_device(robot.address)) as device:
+        assert not robot.moving, "opening stops it"
+        device.write(Command(0.2, -0.1))
+        to_share = robot.world.top_speed_m_s / device.description.top_speed_m_s
+        assert robot.world.command.left * to_share == pytest.approx(0.2)
+        assert robot.world.command.right * to_share == pytest.approx(-0.1)
+        assert_true_to_the_world(reading := device.read(), robot)
+        assert reading.sensors.keys() == {sensor.name for sensor in device.description.sensors}
+        assert reading.sensors["link_quality"] > 60
+
+
+@pytest.mark.parametrize("fault", [*SPOILERS, "reboot"])
+@pytest.mark.parametrize("name", ["khepera", "epuck2", "lobula"])
+def test_one_bad_reply_is_got_over(bench, name, fault):
+    robot = bench(name, paced=False, lockstep=True)
+
+    def reboot(_reply):
+        getattr(robot.firmware, "reset", lambda: None)()
+        return robot.firmware.banner
+
+    with closing(open_device(robot.address)) as device:
+        device.write(Command(0.1, 0.2))
+        robot.spoil_once(SPOILERS.get(fault, reboot), when=lambda reply: len(reply) > 45)
+        for _ in range(2):
+            assert_true_to_the_world(device.read(), robot)
+        assert robot.moving
+
+
+@pytest.mark.parametrize("name", ["khepera", "epuck", "lobula"])
+@pytest.mark.parametrize("leftover", [b"D,5", b"\xbc\x01", b"\n", b"\xc0S\x01"])
+def test_half_a_request_from_an_earlier_program_does_no_harm(bench, name, leftover):
+    robot = bench(name, paced=False, lockstep=True)
+    robot.firmware.receive(leftover)
+    with closing(open_device(robot.address)) as device:
+        assert_true_to_the_world(device.read(), robot)
+        assert not robot.moving
+
+
+def test_a_stop_goes_out_between_the_exchanges_of_one_reading(bench):
+    robot, attended = bench("khepera", paced=False), []
+    with closing(open_device(robot.address)) as device:
+        device.attend = lambda: attended.append(device.write(STOP))
+        assert device.read().image.shape == (1, 16)
+    assert len(attended) == 3
+
+
+def test_a_khepera_needs_no_camera_and_can_give_all_its_pixels(bench):
+    robot = bench("khepera", paced=False)
+    with closing(open_device(robot.address + "&pixels=64")) as device:
+        assert device.read().image.shape == (1, 64)
+    robot.firmware._has_camera = False
+    with closing(open_device(robot.address)) as device:
+        assert (device.description.has_camera, device.read().image) == (False, None)
+
+
+def test_the_wrong_baud_rate_is_named_as_a_cause(bench):
+    with pytest.raises(DeviceError, match=r"garbled.*38400 baud"):
+        open_device(bench("khepera", baud=9600).address.partition("?")[0])
+
+
+def test_a_reply_takes_as_long_as_its_wire(bench):
+    with closing(open_device(bench("khepera", baud=9600).address)) as device:
+        started_s = time.monotonic()
+        device.read()
+        assert time.monotonic() - started_s > 70 * 11 / 9600
+
+
+def test_the_epuck_gives_colour_columns_and_travel_past_its_counters_wrap(bench):
+    robot = bench("epuck", paced=False, lockstep=True)
+    robot.world.body._travel_m[:] = 4.19, -0.001
+    with closing(open_device(robot.address + "&camera=colour")) as device:
+        image = device.read().image
+        expected = robot.world.sense().image[0, 41:120:2]
+        assert image.shape == (40, 40, 3)
+        assert abs(image[7].astype(int) - expected[:, None]).max() <= 8
+        device.write(Command(0.5, -0.5))
+        sensors = [device.read() for _ in range(10)][-1].sensors
+        assert (sensors["left_travel"], sensors["right_travel"]) == pytest.approx(
+            (0.064, -0.064), rel=0.05
+        )
+    with closing(open_device(robot.address + "&camera=column")) as device:
+        assert device.read().image.shape == (120, 1)
+
+
+def test_the_epuck_emulator_has_the_documented_quirks():
+    firmware = new_firmware("epuck", new_world("epuck"))
+    reply = firmware.receive(bytes.fromhex("BC F4 01 0C FE B2 B7 00"))
+    assert (len(reply), reply[16:19]) == (16 + 3 + 3200, bytes([1, 40, 40]))
+    assert firmware.receive(b"e\r") == b"e,500,-500\r\n"
+    assert firmware.receive(b"J,1,100,100,1\rI\r") == b"j\r\ni,1,40,40,8,3200\r\n"
+    assert firmware.receive(b"S\r\n\xbb\0") == b"s\r\n", "the LF swallows the batch"
+
+
+@pytest.mark.parametrize("name", ["khepera", "epuck2", "lobula"])
+def test_no_bytes_break_an_emulator(name):
+    firmware = new_firmware(name, new_world(name))
+
+    @given(
+        st.binary() | st.text("DJTSV2N,-0129\r\0\xbc\xb7").map(lambda text: text.encode("latin-1"))
+    )
+    def feed(data):
+        assert isinstance(firmware.receive(data), bytes)
+
+    feed()
+
+
+def test_the_lobula_watchdog_stops_the_motors_and_servos_keep_to_their_limits(bench):
+    rover, gimbal = bench("lobula"), bench("lobula-gimbal")
+    with closing(open_device(rover.address)) as device:
+        assert device.description.has_watchdog
+        device.write(Command(1, 1))
+        assert rover.moving
+        eventually(lambda: device.read() and not rover.moving)
+    gimbal.firmware.servo_angles[:] = 1000, 4000
+    with closing(open_device(gimbal.address)) as device:
+        assert device.description.actuators == {Actuator.PAN_TILT}
+        device.write(STOP)
+        assert device.read().sensors["pan"] == 10, "connecting moves no servo"
+        eventually(
+            lambda: device.write(Command(pan=-1, tilt=1)) or device.read().sensors["pan"] < 0
+        )
+        assert gimbal.firmware.servo_angles[1] == 4500
+
+
+def test_a_pitanq_never_has_both_pins_on_and_pulses_low_speeds(bench):
+    robot = bench("pitanq")
+    robot.wire.answer("POST", ["back", "on"])
+    with closing(open_device(robot.address)) as device:
+        assert not robot.moving
+        for command in (Command(1, -1), Command(-1, 1), Command(0, 1), Command(-1, 0), STOP):
+            device.write(command)
+            assert robot.world.command == command
+        states = []
+        for _ in range(12):
+            device.write(Command(0.5, 0.25, pan=1))
+            states.append(robot.world.command)
+            time.sleep(0.1)
+        assert 4 <= sum(each.left for each in states) <= 8
+        assert 2 <= sum(each.right for each in states) <= 4
+        assert robot.wire.servos[0] > 375
+        assert not robot.wire.shorted
+        nearness = robot.world.sense().sensors[PROXIMITY[2].name]
+        assert ("range" in device.read().sensors) == bool(nearness)
+
+
+def test_a_busy_or_forbidden_port_gets_its_remedy(bench, monkeypatch):
+    address = bench().address
+    with closing(open_device(address)), pytest.raises(DeviceError, match="ModemManager"):
+        open_device(address)
+
+    def refuse(*_):
+        raise PermissionError(errno.EACCES, "Permission denied")  # root is refused nothing
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "open", refuse)
+        with pytest.raises(DeviceError, match="usermod -aG dialout"):
+            open_device(address)
+
+
+@pytest.mark.parametrize(
+    ("address", "cause"),
+    [
+        ("khepera://COM3", r"khepera\+serial://"),
+        ("khepera+serial:///no/such/port", "does not exist"),
+        ("khepera+serial:///dev/null", "not a usable serial port"),
+        ("khepera+serial://", "name the port"),
+        ("khepera+serial://COM3?baud=fast", "'baud' must be"),
+        ("khepera+serial://COM3?buad=9600", "unknown option 'buad'"),
+        ("epuck+serial://COM3?camera=wide", "row or column or colour"),
+        ("epuck+bluetooth://robot", "10:00:E8"),
+        ("lobula+tcp://127.0.0.1", "host and port"),
+        ("pitanq://a b", "host and port"),
+    ],
+)
+def test_a_bad_address_names_its_cause(address, cause):
+    with pytest.raises(LobulaError, match=cause):
+        open_device(address)

@@ -1,0 +1,79 @@
+"""The menu of all that can be connected."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QMenu
+
+from controllers.devices.recorder import recordings_folder
+from controllers.operating import Choices, DevicesController
+from controllers.workspace import Workspace
+from drivers.sim.bodies import BODIES, SIM, TITLES
+from widgets.views.controls import choose_path
+
+_VIDEOS = "Videos and images (*.mp4 *.avi *.mov *.mkv *.webm *.jpg *.jpeg *.png)"
+
+
+def _plain(text: str) -> str:
+    return text.replace("&", "&&").replace("\t", " ")
+
+
+class FindMenu:
+    """Fills a menu anew each time that it opens."""
+
+    def __init__(
+        self,
+        menu: QMenu,
+        devices: DevicesController,
+        workspace: Workspace,
+        connect: Callable[[str], None],
+    ) -> None:
+        self._menu, self._devices, self._connect = menu, devices, connect
+        self._recordings = recordings_folder(workspace)
+        menu.aboutToShow.connect(lambda: self._fill(devices.choices))
+
+    def _fill(self, choices: Choices) -> None:
+        menu = self._menu
+        for submenu in menu.findChildren(QMenu):
+            submenu.deleteLater()
+        menu.clear()
+        if choices.saved:
+            menu.addSection("Saved")
+        for address, tuning in choices.saved.items():
+            self._add(menu, tuning.name or address, address)
+        menu.addSection("Plugged in or in range")
+        self._add_found(choices)
+        menu.addAction("Search for Bluetooth devices", self._devices.search_bluetooth)
+        menu.addSection("Simulated")
+        for robot in BODIES:
+            self._add(menu, f"Simulated {TITLES[robot]}", f"{SIM}://{robot}")
+        menu.addSection("Files")
+        for text, kinds, folder in (
+            ("A recording", "Recordings (*.mcap)", self._recordings),
+            ("A video or image", _VIDEOS, None),
+            ("A folder of images", None, None),
+        ):
+            menu.addAction(f"{text}…", partial(self._pick, text, kinds, folder))
+
+    def _add_found(self, choices: Choices) -> None:
+        from drivers.discovery import PROTOCOLS
+
+        if not choices.plugged_in:
+            self._menu.addAction("No serial port or camera").setEnabled(False)
+        for found in (*choices.plugged_in, *choices.bluetooth):
+            text = f"{found.name} ({found.target})"
+            if found.kind == "camera":
+                self._add(self._menu, text, found.address())
+                continue
+            robots = self._menu.addMenu(_plain(text))
+            for protocol in sorted(PROTOCOLS, key=lambda each: each != found.protocol):
+                self._add(robots, PROTOCOLS[protocol], found.address(protocol))
+
+    def _add(self, menu: QMenu, text: str, address: str) -> None:
+        menu.addAction(_plain(text), lambda: self._connect(address))
+
+    def _pick(self, title: str, kinds: str | None, folder: Path | None) -> None:
+        parent = self._menu.parentWidget()
+        assert parent is not None
+        choose_path(parent, title, lambda path: self._connect(str(path)), kinds, folder=folder)
