@@ -28,8 +28,8 @@ LAYOUTS = {
     "Drive": Layout(
         "gamepad-variant",
         "Connect a device and drive it",
-        {(("Connection",),): 30, (("Camera",), ("Log",)): 38, (("Arena",), ("Sensors",)): 32},
-        {"Camera": 80, "Log": 20, "Arena": 48, "Sensors": 52},
+        {(("Connection",),): 30, (("Camera",), ("Sensors",)): 44, (("Arena",), ("Log",)): 26},
+        {"Camera": 64, "Sensors": 36, "Arena": 55, "Log": 45},
     ),
     "Evolve": Layout(
         "dna",

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QToolBar
+from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar
 
 from app.layouts import LAYOUTS, Layouts
 from app.station_bar import Banner, StationBar, Vitals
@@ -56,7 +56,8 @@ class MainWindow(QMainWindow):
 
         geometry = self._settings.value("geometry")
         if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
-            self.resize(self.screen().availableSize().boundedTo(QSize(1366, 768)))
+            room = self.screen().availableSize() - QSize(4, 32)  # less a frame and title bar
+            self.resize(room.boundedTo(QSize(1366, 768)))
         self.layouts.restore()
         self._timer = QTimer(self, interval=_REFRESH_MS)
         self._timer.timeout.connect(self._refresh)
@@ -130,7 +131,7 @@ class MainWindow(QMainWindow):
             dock.toggleViewAction().triggered.connect(lambda _=False, dock=dock: dock.raise_())
 
     def _follow_focus(self) -> None:
-        self.devices.gamepad.window_has_focus = QApplication.activeWindow() is not None
+        self.devices.gamepad.window_has_focus = self.isActiveWindow()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() is QEvent.Type.ActivationChange:

@@ -1,5 +1,6 @@
 """Finding, saving and recording devices, as the window does it."""
 
+import contextlib
 import threading
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from controllers.devices.connection import Connection
 from controllers.devices.gamepad import Gamepad
 from controllers.devices.recorder import new_recording_path
 from controllers.devices.tuning import Tuning
+from controllers.progress import Cancelled
 from controllers.station import Station
 from controllers.tasks import Chores, Notice, Task
 
@@ -90,7 +92,8 @@ class DevicesController:
         started = self._station.record(connection, path)
 
         def record(task: Task[None]) -> None:
-            started.run(task.report)
+            with contextlib.suppress(Cancelled):
+                started.run(task.report)
             self.last_recording = path
             lost = f" The disk was too slow for {started.dropped} frames." * bool(started.dropped)
             self.chores.notice = Notice(f"Saved {path}.{lost}", is_error=bool(lost))

@@ -14,7 +14,7 @@ from controllers.evolution.lab import GenomeLab
 from controllers.station import Station
 from drivers.device import Image
 from widgets.dock import Latest, Panel
-from widgets.views.controls import column, readout
+from widgets.views.controls import check_box, column, readout, row
 from widgets.views.empty import OrEmpty
 from widgets.views.picture import draw_array, fitted
 from widgets.views.theme import BLUE, ORANGE, RED, faded, ink, paper
@@ -24,6 +24,20 @@ _STRIP_FRAMES = 100
 _GAP_PX = 4
 _ROW_PX = 18
 _CAPTIONS = ("Image", "Receptors", "Contrast", "Spikes", "Space-time")
+
+
+def _draw_picture(painter: QPainter, band: QRectF, image: Image) -> None:
+    # Qt converts all of a picture before it scales it, which is slow for a photo.
+    stride = max(int(image.shape[1] / band.width() / painter.device().devicePixelRatioF()), 1)
+    draw_array(painter, band, image[::stride, ::stride] if stride > 2 else image)
+
+
+def _mark_horizon(painter: QPainter, band: QRectF, height: int) -> None:
+    if height > 1:
+        rows, scale = vision.horizon_rows(height), band.height() / height
+        painter.setPen(ORANGE)
+        top_px, tall_px = band.top() + rows.start * scale, (rows.stop - rows.start) * scale
+        painter.drawRect(QRectF(band.left(), top_px, band.width() - 1, tall_px))
 
 
 class VisionView(QWidget):
@@ -41,7 +55,7 @@ class VisionView(QWidget):
         self.contrast: npt.NDArray[np.float32] = np.zeros(0, np.float32)
         self.spikes: npt.NDArray[np.bool_] = np.zeros(0, bool)
         self.strip: deque[Image] = deque(maxlen=_STRIP_FRAMES)
-        self.stale = False
+        self.stale = self.picture_only = False
         self._rng = np.random.default_rng()
 
     def add_frame(self, image: Image, count: int) -> None:
@@ -56,35 +70,43 @@ class VisionView(QWidget):
         if self.image is None or not self.strip:
             return
         with QPainter(self) as painter:
-            picture, levels, contrast, spikes, strip = bands = self._bands(self.image)
-            for band, caption in zip(bands, _CAPTIONS, strict=True):
-                beside = QRectF(0, band.top(), band.left() - 6, band.height())
-                align = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-                painter.drawText(beside, align, caption)
-                painter.fillRect(band, paper())
-            self._draw_picture(painter, picture, self.image)
-            draw_array(painter, levels, self.strip[0][None])
-            strip.setHeight(strip.height() * len(self.strip) / _STRIP_FRAMES)
-            draw_array(painter, strip, np.array(self.strip))
-
-            pitch_px = levels.width() / len(self.contrast)
-            radius_px = min(pitch_px, spikes.height()) * 0.3
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(Qt.PenStyle.NoPen)
-            for place, (level, fired) in enumerate(zip(self.contrast, self.spikes, strict=True)):
-                left_px, tall_px = (
-                    levels.left() + place * pitch_px,
-                    float(level) * contrast.height(),
-                )
-                bar = QRectF(left_px + 1, contrast.bottom() - tall_px, pitch_px - 2, tall_px)
-                painter.fillRect(bar, BLUE)
-                painter.setBrush(ORANGE if fired else ink(0.12))
-                cell = QRectF(left_px, spikes.top(), pitch_px, spikes.height())
-                painter.drawEllipse(cell.center(), radius_px, radius_px)
+            height, width = self.image.shape[:2]
+            if self.picture_only and height > 1:
+                _draw_picture(painter, fitted(width, height, QRectF(self.rect())), self.image)
+            else:
+                self._draw_bands(painter, self.image)
             if self.stale:
                 painter.fillRect(self.rect(), faded(paper(), 0.75))
                 painter.setPen(RED)
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "No new pictures")
+
+    def _draw_bands(self, painter: QPainter, image: Image) -> None:
+        picture, levels, contrast, spikes, strip = bands = self._bands(image)
+        for band, caption in zip(bands, _CAPTIONS, strict=True):
+            beside = QRectF(0, band.top(), band.left() - 6, band.height())
+            align = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+            painter.drawText(beside, align, caption)
+            painter.fillRect(band, paper())
+        _draw_picture(painter, picture, image)
+        _mark_horizon(painter, picture, len(image))
+        draw_array(painter, levels, self.strip[0][None])
+        strip.setHeight(strip.height() * len(self.strip) / _STRIP_FRAMES)
+        draw_array(painter, strip, np.array(self.strip))
+
+        pitch_px = levels.width() / len(self.contrast)
+        radius_px = min(pitch_px, spikes.height()) * 0.3
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        for place, (level, fired) in enumerate(zip(self.contrast, self.spikes, strict=True)):
+            left_px, tall_px = (
+                levels.left() + place * pitch_px,
+                float(level) * contrast.height(),
+            )
+            bar = QRectF(left_px + 1, contrast.bottom() - tall_px, pitch_px - 2, tall_px)
+            painter.fillRect(bar, BLUE)
+            painter.setBrush(ORANGE if fired else ink(0.12))
+            cell = QRectF(left_px, spikes.top(), pitch_px, spikes.height())
+            painter.drawEllipse(cell.center(), radius_px, radius_px)
 
     def _bands(self, image: Image) -> list[QRectF]:
         left_px = max(map(self.fontMetrics().horizontalAdvance, _CAPTIONS)) + 8
@@ -101,17 +123,6 @@ class VisionView(QWidget):
             bands.append(QRectF(left_px, top_px, width_px, height_px))
             top_px += height_px + _GAP_PX
         return bands
-
-    @staticmethod
-    def _draw_picture(painter: QPainter, band: QRectF, image: Image) -> None:
-        # Qt converts all of a picture before it scales it, which is slow for a photo.
-        stride = max(int(image.shape[1] / band.width() / painter.device().devicePixelRatioF()), 1)
-        draw_array(painter, band, image[::stride, ::stride] if stride > 2 else image)
-        if len(image) > 1:
-            rows, scale = vision.horizon_rows(len(image)), band.height() / len(image)
-            painter.setPen(ORANGE)
-            top_px, tall_px = band.top() + rows.start * scale, (rows.stop - rows.start) * scale
-            painter.drawRect(QRectF(band.left(), top_px, band.width() - 1, tall_px))
 
 
 def _why_no_picture(eye: Connection | None) -> str:
@@ -133,8 +144,14 @@ class CameraPanel(Panel):
             "Connect a simulated Khepera",
             lambda: station.connect_simulated("khepera"),
         )
-        self.setLayout(layout := column(self.stack, self.transport, self.caption))
+        self.large = check_box("Large picture", "Hide the photoreceptors", self._enlarge)
+        (footer := row(self.caption, self.large)).setStretch(0, 1)
+        self.setLayout(layout := column(self.stack, self.transport, footer))
         layout.setStretch(0, 1)
+
+    def _enlarge(self, wanted: bool) -> None:
+        self.view.picture_only = wanted
+        self.view.update()
 
     def refresh(self) -> None:
         connection = self._station.current
@@ -142,6 +159,7 @@ class CameraPanel(Panel):
         image = eye.snapshot.reading.image if eye and eye.snapshot else None
         self.transport.follow(eye.player if eye else None)
         self.stack.show_content(image is not None, _why_no_picture(eye))
+        self.large.setVisible(image is not None and len(image) > 1)
         if connection is None or eye is None or image is None:
             self.caption.clear()
             return

@@ -88,7 +88,8 @@ class SensorsPanel(Panel):
         self.list.clear()
         for place, signal in enumerate(signals):
             item = QListWidgetItem(signal.title)
-            item.setCheckState(Qt.CheckState.Checked if place < 2 else Qt.CheckState.Unchecked)
+            ticked = place < 2 and signal.unit == signals[0].unit
+            item.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
             self.list.addItem(item)
         self._make_plots()
 

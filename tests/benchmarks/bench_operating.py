@@ -89,8 +89,9 @@ def high_definition(window):
         desk.run_for(10)
         early_mb, first, started_s = process.memory_info().rss / 1e6, recorder.readings, time.time()
         lags_s = desk.event_loop_lags_s(60)
+        rate_hz = (recorder.readings - first) / (time.time() - started_s)
         print(
-            f"720p: recorded {(recorder.readings - first) / (time.time() - started_s):.1f} frames/s, "
+            f"720p: recorded {rate_hz:.1f} frames/s, "
             f"dropped {recorder.dropped}; memory {early_mb:.0f} MB after 10 s, "
             f"{process.memory_info().rss / 1e6:.0f} MB after 70 s; lag {percentiles_ms(lags_s)}"
         )

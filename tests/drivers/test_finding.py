@@ -1,6 +1,7 @@
 """Discovery, Bluetooth and plug-in drivers."""
 
 import socket
+import subprocess
 import sys
 import types
 from contextlib import closing
@@ -102,3 +103,9 @@ def test_the_documented_driver_loads_through_its_entry_point(station, tmp_path, 
         assert connection.snapshot.reading.sensors == {"range": 0.25}
         connection.close()
     assert firmware.speeds == [b"0", b"0"]
+
+
+def test_the_documented_script_runs(tmp_path):
+    manual = (ROOT / "docs" / "extending.md").read_text()
+    (script := tmp_path / "script.py").write_text(manual.split("```python\n")[1].split("```")[0])
+    assert subprocess.check_output([sys.executable, script], text=True) == "Arrived\n"

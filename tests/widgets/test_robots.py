@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from PySide6.QtCore import QEvent, QPoint, Qt
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from drivers import discovery
 from drivers.address import Address
@@ -57,7 +57,7 @@ def test_a_lost_link_is_shown_and_a_held_key_does_not_resume(user, panel, bench)
     assert "may still be moving" not in user.window.banner.notice.text()
 
 
-def test_losing_the_focus_lets_go_of_keys_and_gamepad(user, panel, bench, monkeypatch):
+def test_losing_the_focus_lets_go_of_keys_and_gamepad(user, panel, bench):
     user.connect((robot := bench("lobula")).address)
     hold_forward(user, panel, robot)
     QApplication.sendEvent(panel.driving.pad, QEvent(QEvent.Type.WindowDeactivate))
@@ -69,9 +69,9 @@ def test_losing_the_focus_lets_go_of_keys_and_gamepad(user, panel, bench, monkey
         user.wait_readings()
         tilt(0, -1)
         user.until(lambda: robot.world.command == Command(-1, -1))
-        user.window.hide()
+        (other_window := QWidget()).show()
         user.until(lambda: not robot.moving)
-        user.window.show()
+        other_window.close()
         user.window.activateWindow()
         user.until(user.window.isActiveWindow)
         user.wait_readings()

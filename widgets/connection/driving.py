@@ -26,12 +26,12 @@ _NO_WATCHDOG = Notice(
 )
 
 
-def _motor_lines(connection: Connection | None) -> str:
+def _motor_text(connection: Connection | None) -> str:
     if not (connection and connection.offered and connection.snapshot) or connection.is_stale:
         return ""
     command, actuators = connection.snapshot.reading.command, connection.offered.actuators
     motors = (field for each in Actuator if each in actuators for field in each.value)
-    return "\n".join(f"{motor.capitalize()} {getattr(command, motor):+.0%}" for motor in motors)
+    return ",  ".join(f"{motor.capitalize()} {getattr(command, motor):+.0%}" for motor in motors)
 
 
 class Driving(QWidget):
@@ -52,13 +52,14 @@ class Driving(QWidget):
         self.hover = check_box("Hold altitude", "Starts when you drive. Untick to land", self._hold)
         self.warning = NoticeLabel()
 
-        sticks = row(self.pad, self.look_pad, self.motors)
-        for place, share in enumerate((2, 2, 1)):
-            sticks.setStretch(place, share)
+        self.motors.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        sticks = row(self.pad, self.look_pad)
         switches = row(self.hover, self.gamepad, self.gamepad_status)
         switches.setStretch(2, 1)
         limit = row(label("Speed limit"), self.limit, self.limit_text)
-        self.setLayout(layout := column(sticks, limit, switches, self.warning, STRETCH))
+        self.setLayout(
+            layout := column(sticks, self.motors, limit, switches, self.warning, STRETCH)
+        )
         layout.setStretch(0, 1)
 
     def refresh(self) -> None:
@@ -70,7 +71,7 @@ class Driving(QWidget):
             pad.attach(current.arbiter if current and live and actuator in actuators else None)
         self.pad.setHidden(actuators == {Actuator.PAN_TILT})
         self.look_pad.setVisible(Actuator.PAN_TILT in actuators)
-        self.motors.setText(_motor_lines(current))
+        self.motors.setText(_motor_text(current))
         self.hover.setVisible(Actuator.LIFT in actuators)
         self.hover.setEnabled(bool(live))
         self.hover.setChecked(bool(current and current.hover.engaged))

@@ -22,6 +22,7 @@ class Plot(QWidget):
         self.item.setMouseEnabled(False, False)
         self.item.hideButtons()
         self.item.getAxis("left").setWidth(_AXIS_WIDTH_PX)
+        self.item.getAxis("left").setStyle(maxTextLevel=0)  # more would collide on a low plot
         for side, text in (("bottom", x_label), ("left", y_label)):
             self.item.getAxis(side).enableAutoSIPrefix(False)
             self.item.setLabel(side, text or None)
