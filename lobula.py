@@ -10,6 +10,7 @@ elif __name__ != "__mp_main__":
     from controllers.evolution.genome import Genome
     from controllers.evolution.pilot import Pilot
     from controllers.evolution.search import continue_run, start_run
+    from controllers.evolution.study import continue_study
     from controllers.loop import Finished, Job
     from controllers.station import Station
     from controllers.workspace import Workspace
@@ -40,6 +41,7 @@ __all__ = [
     "Station",
     "Workspace",
     "continue_run",
+    "continue_study",
     "evaluate",
     "start_run",
 ]

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from types import TracebackType
 from typing import TYPE_CHECKING
 
-from app.signals import on_ending_signals
+from app.signals import on_ending_signals, refuse_suspension
+from controllers.devices.connection import STOP_OWED
 from controllers.journal import Journal
 from controllers.station import Event, Station
 from controllers.workspace import Workspace
@@ -34,7 +35,7 @@ def _why_no_window() -> str:
     return f"The display {display or ''} cannot be opened. If it is up, {_LIBRARIES} {_COMMANDS}"
 
 
-def _application() -> "QApplication":
+def _application(*options: str) -> "QApplication":
     try:
         from PySide6.QtCore import QtMsgType, qInstallMessageHandler
         from PySide6.QtWidgets import QApplication
@@ -46,11 +47,18 @@ def _application() -> "QApplication":
             print(f"lobula: {_why_no_window()}", file=sys.stderr, flush=True)
             os._exit(1)
 
+    if isinstance(running := QApplication.instance(), QApplication):
+        return running
     previous = qInstallMessageHandler(leave_before_qt_aborts)
-    application = QApplication(["Lobula"])
+    application = QApplication(["Lobula", *options])
     qInstallMessageHandler(previous)
     application.setStyle("Fusion")  # the one style that follows the light or dark theme everywhere
     return application
+
+
+def windowless_application() -> None:
+    """Start Qt for drawing into a file, which needs no display."""
+    _application("-platform", "offscreen")
 
 
 def stop_on_exception(station: Station) -> None:
@@ -78,11 +86,14 @@ def opened_window(workspace: Workspace) -> Iterator["MainWindow"]:
         window = MainWindow(station, journal)
         stop_on_exception(station)
         on_ending_signals(lambda *_: QTimer.singleShot(0, application.quit))
+        refuse_suspension()
         window.show()
         application.processEvents()
         gc.freeze()  # a full collection over all that the imports made would stall the window
         QTimer.singleShot(0, window.start)
         yield window
+    for name in station.left_moving:
+        print(f"lobula: {name} got no stop. {STOP_OWED} Switch it off.", file=sys.stderr)
 
 
 def open_window(workspace: Workspace) -> None:

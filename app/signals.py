@@ -5,6 +5,12 @@ from collections.abc import Callable
 from types import FrameType
 
 
+def refuse_suspension() -> None:
+    """A suspended station could not stop its robots, so Ctrl+Z ends it as Ctrl+C does."""
+    if hasattr(signal, "SIGTSTP"):
+        signal.signal(signal.SIGTSTP, lambda *_: signal.raise_signal(signal.SIGINT))
+
+
 def on_ending_signals(handler: Callable[[int, FrameType | None], object]) -> None:
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
         number = getattr(signal, name, None)

@@ -43,14 +43,15 @@ class Job(ABC):
 class ControlLoop:
     """Runs a job on its own thread until it is stopped, fails, or loses its actuators."""
 
-    def __init__(self, job: Job, connection: Connection) -> None:
+    def __init__(self, job: Job, connection: Connection, epoch: int | None = None) -> None:
+        """It does not start if the motors have been taken from everyone since `epoch`."""
         self.job, self.connection = job, connection
         self.ended_because = ""
         """Empty while it runs, and after a plain `stop`."""
         self.step_times_s: deque[float] = deque(maxlen=_TIMINGS_KEPT)
         self._lease: Lease | None = None
         self._stopping = threading.Event()
-        self._epoch = connection.arbiter.epoch
+        self._epoch = connection.arbiter.epoch if epoch is None else epoch
         self._thread = threading.Thread(target=self._run, name=job.title, daemon=True)
         self._thread.start()
 

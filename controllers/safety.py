@@ -22,6 +22,7 @@ class EmergencyStop:
 
     def __init__(self) -> None:
         self._latched = False
+        self.presses = 0
         self._arbiters: set[Arbiter] = set()
 
     @property
@@ -31,6 +32,7 @@ class EmergencyStop:
     def press(self) -> None:
         """Never blocks for more than a moment."""
         self._latched = True
+        self.presses += 1
         for arbiter in self._arbiters.copy():
             arbiter.revoke(ENDED_BY_STOP)
         _log.warning("Emergency stop.")
@@ -153,6 +155,10 @@ class Arbiter:
         """Who holds the actuator, or an empty string."""
         with self._lock:
             return next((lease.owner for lease in self._leases if actuator in lease.actuators), "")
+
+    def is_manual(self, actuator: Actuator) -> bool:
+        order = self._manual_orders.get(actuator)
+        return order is not None and order.expires_s > self._clock()
 
     @property
     def under_command(self) -> bool:

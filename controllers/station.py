@@ -1,7 +1,10 @@
 """All that one window or one command has open: devices, running jobs and long work."""
 
+import logging
 import queue
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -17,6 +20,8 @@ from controllers.workspace import Workspace
 from drivers.address import Address
 from drivers.registry import kernels_for
 from drivers.sim.bodies import SIM
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,9 +50,12 @@ class Station(Host):
         self.connections: tuple[Connection, ...] = ()
         self.current: Connection | None = None
         """The device that the panels show, and that a job starts on."""
+        self.left_moving: list[str] = []
+        """The robots that were let go while a stop was owed."""
         self._closing: list[Connection] = []
         self._opened_for_a_robot: set[Connection] = set()
         self._loops: list[ControlLoop] = []
+        self._standing_by: set[object] = set()
         self._recorders: list[Recorder] = []
         self._lock = threading.RLock()
 
@@ -66,9 +74,10 @@ class Station(Host):
         return connection
 
     def connect_simulated(self, robot: str) -> Connection:
-        """Like `connect`, but any open simulator of that robot will do, whatever its options."""
+        """Like `connect`, but any open simulator of that robot in its standard room will do."""
         for connection in self.connections:
-            if connection.is_open and connection.simulated_robot == robot:
+            standard = "room" not in connection.address.options
+            if connection.is_open and connection.simulated_robot == robot and standard:
                 self.current = connection
                 return connection
         return self.connect(f"{SIM}://{robot}")
@@ -95,11 +104,20 @@ class Station(Host):
             connection.tuning = tuning
             self._open_camera(connection)
 
-    def run(self, job: Job, connection: Connection) -> ControlLoop:
+    def run(self, job: Job, connection: Connection, epoch: int | None = None) -> ControlLoop:
         with self._lock:
-            loop = ControlLoop(job, connection)
+            loop = ControlLoop(job, connection, epoch)
             self._loops = [*(other for other in self._loops if other.has_thread), loop]
         return loop
+
+    @contextmanager
+    def standing_by(self) -> Iterator[None]:
+        """For work that starts one job after another. Between them, the stop keys stay armed."""
+        self._standing_by.add(token := object())
+        try:
+            yield
+        finally:
+            self._standing_by.remove(token)
 
     def record(self, connection: Connection, path: Path) -> Recorder:
         """It takes readings from now on, and the caller must `run` it."""
@@ -120,7 +138,7 @@ class Station(Host):
     @property
     def under_command(self) -> bool:
         """Whether any motor is under command, or a job that is getting ready may soon be."""
-        starting = any(loop.starting for loop in self._loops)
+        starting = bool(self._standing_by) or any(loop.starting for loop in self._loops)
         return starting or any(connection.arbiter.under_command for connection in self.connections)
 
     def close(self) -> None:
@@ -148,13 +166,19 @@ class Station(Host):
             self.tasks.compile(kernels)
         connection.address = unlocked(connection.address)
         connection.tuning = self.book.tuning(connection.address)
+        on_its_own_time = connection.address.protocol == SIM and not connection.tuning.camera
+        connection.lockstep = self._hurried and on_its_own_time
 
     def state_changed(self, connection: Connection) -> None:
         if connection.state is LinkState.CONNECTED:
             with self._lock:
                 self._open_camera(connection)
         elif connection.owes_stop and connection.state is not LinkState.LOST:
-            self.events.put(Event(f"{connection.name} got no stop. {STOP_OWED} Switch it off."))
+            self.left_moving.append(connection.name)
+            _log.warning(
+                "%s", message := f"{connection.name} got no stop. {STOP_OWED} Switch it off."
+            )
+            self.events.put(Event(message))
         elif connection.snapshot and connection.error:
             self.events.put(Event(f"Lost {connection.name}. {connection.error}"))
 
@@ -165,23 +189,24 @@ class Station(Host):
     def _at(self, address: Address) -> Connection | None:
         return next((each for each in self.connections if _is_at(each, address)), None)
 
-    def _open(self, address: Address) -> Connection:
+    def _open(self, address: Address, persistent: bool = False) -> Connection:
         """One that is lost counts as open, since it is already trying."""
         if known := self._at(address):
             if known.state is not LinkState.FAILED:
                 return known
             self.disconnect(known)
-        lockstep = self._hurried and address.protocol == SIM
         self.connections = (
             *self.connections,
-            new := Connection(address, self.stop, self, lockstep),
+            new := Connection(address, self.stop, self, persistent),
         )
         return new
 
     def _open_camera(self, robot: Connection) -> None:
         if robot in self.connections and robot.camera_address:
             before = self.connections
-            if (camera := self._open(Address.parse(robot.camera_address))) not in before:
+            if (
+                camera := self._open(Address.parse(robot.camera_address), persistent=True)
+            ) not in before:
                 self._opened_for_a_robot.add(camera)
         self._pair_cameras()
 

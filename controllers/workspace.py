@@ -18,20 +18,32 @@ _MIGRATIONS = (
     (
         """CREATE TABLE runs (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
+            study INTEGER,
             started TEXT NOT NULL,
             robot TEXT NOT NULL,
+            device TEXT NOT NULL,
+            room TEXT,
             recipe_name TEXT NOT NULL,
             recipe TEXT NOT NULL,
             seed INTEGER NOT NULL)""",
         """CREATE TABLE generations (
             run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
             number INTEGER NOT NULL,
+            is_final INTEGER NOT NULL,
+            size INTEGER NOT NULL,
             best REAL NOT NULL,
             mean REAL NOT NULL,
             diversity REAL NOT NULL,
             scores BLOB NOT NULL,
             genes BLOB NOT NULL,
-            PRIMARY KEY (run, number))""",
+            search BLOB,
+            search_age INTEGER,
+            PRIMARY KEY (run, number, is_final))""",
+        """CREATE TABLE robot_trials (
+            run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+            key TEXT NOT NULL,
+            scores BLOB NOT NULL,
+            PRIMARY KEY (run, key))""",
         """CREATE TABLE connections (
             key TEXT PRIMARY KEY,
             address TEXT NOT NULL,

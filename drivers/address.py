@@ -15,13 +15,18 @@ HIDDEN = "***"
 
 _URI = re.compile(r"(?P<protocol>[a-z][\w.-]+)(?:\+(?P<link>\w+))?://(?P<rest>.*)", re.IGNORECASE)
 _HOST_AND_PORT = re.compile(r"(?P<host>[\w.-]+|\[[\da-fA-F:]+\])(?::(?P<port>\d{1,5}))?/?")
-# Up to the last "@", since people do not escape the ones in their passwords.
-_USER_PASSWORD = re.compile(r"(:/+[^/:@\s]*:).*@")
-_QUERY_PASSWORD = re.compile(r"([?&]\w*(?:pass|pwd|token|secret)\w*=)[^&\s]*", re.IGNORECASE)
+# Up to the last "@", since people do not escape the ones in their names and passwords.
+_USER_PASSWORD = re.compile(r"(:/+[^/:\s]*:).*@")
+_SCHEMELESS_PASSWORD = re.compile(r"((?:^|\s)[^\s/:\\]{2,}:)(?![/\\])\S+@")
+_QUERY_PASSWORD = re.compile(
+    r"([?&/_;][a-z]*(?:pas|pwd|token|secret|key|auth)\w*=)[^&\s]*", re.IGNORECASE
+)
 
 
 def without_password(text: str) -> str:
-    return _QUERY_PASSWORD.sub(rf"\1{HIDDEN}", _USER_PASSWORD.sub(rf"\1{HIDDEN}@", text))
+    for before_an_at in (_USER_PASSWORD, _SCHEMELESS_PASSWORD):
+        text = before_an_at.sub(rf"\1{HIDDEN}@", text)
+    return _QUERY_PASSWORD.sub(rf"\1{HIDDEN}", text)
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,7 +56,8 @@ class Address:
         if protocol == FILE:
             return cls(FILE, url2pathname(urlsplit(text).path))
         target, _, query = uri["rest"].partition("?")
-        options = {name.lower(): value for name, value in parse_qsl(query, keep_blank_values=True)}
+        pairs = parse_qsl(query.replace("+", "%2B"), keep_blank_values=True)  # "+" is no space here
+        options = {name.lower(): value for name, value in pairs}
         return cls(protocol, target, (uri["link"] or "").lower(), options, query)
 
     def __repr__(self) -> str:

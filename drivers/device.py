@@ -145,6 +145,8 @@ class Scene:
 
     stripes: npt.NDArray[np.float32]
     """One row each: x and y of both ends, and the grey level."""
+    outlines: tuple[npt.NDArray[np.float64], ...]
+    """The corners of the room, then of each obstacle."""
     x_m: float
     y_m: float
     heading_rad: float

@@ -3,4 +3,5 @@
 from pathlib import Path
 
 RECIPES = Path(__file__).parent / "recipes"
+GENOMES = Path(__file__).parent / "genomes"
 SKETCH = Path(__file__).parent / "firmware" / "lobula_robot" / "lobula_robot.ino"

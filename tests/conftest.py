@@ -5,7 +5,6 @@ import threading
 import hypothesis
 import keyring.backend
 import keyring.errors
-import psutil
 import pytest
 
 from controllers.evolution.catalogue import KERNELS
@@ -13,7 +12,7 @@ from controllers.station import Station
 from controllers.workspace import ENVIRONMENT_VARIABLE, Workspace
 from drivers.kernels.cache import load_kernels
 from tests.rigs import EmulatedRobot
-from tests.support import eventually
+from tests.support import eventually, guardians
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 hypothesis.settings.register_profile(
@@ -34,8 +33,7 @@ def _nothing_left_running():
     yield
     eventually(lambda: not set(threading.enumerate()) - before, "threads were left running")
     assert not multiprocessing.active_children()
-    children = (" ".join(child.cmdline()) for child in psutil.Process().children())
-    assert not [line for line in children if "guardian" in line]
+    assert not guardians()
 
 
 class _MemoryKeyring(keyring.backend.KeyringBackend):

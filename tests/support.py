@@ -1,5 +1,6 @@
 """What many tests share."""
 
+import contextlib
 import sys
 import threading
 import time
@@ -7,12 +8,14 @@ from pathlib import Path
 
 import av
 import numpy as np
+import psutil
 
 from controllers.devices.connection import Host
 from controllers.evolution.breeding import first_population
 from controllers.evolution.catalogue import recipe_path
 from controllers.evolution.genome import Genome
 from controllers.evolution.recipe import Recipe
+from controllers.evolution.store import RunStore
 from controllers.evolution.wiring import decode
 from controllers.loop import Job
 from drivers.device import Actuator, Command, Description, Device, Reading
@@ -33,21 +36,54 @@ def eventually(condition, message="it never happened"):
     return result
 
 
-def recipe_with(**sections):
-    fields = Recipe.load("paper").model_dump()
+def guardians():
+    found = []
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found += [child] * ("guardian" in str(child.cmdline()))
+    return found
+
+
+def recipe_with(name="paper", **sections):
+    fields = Recipe.load(name).model_dump()
     for section, changes in sections.items():
-        fields[section] |= changes
+        fields[section] = (fields[section] or {}) | changes
     return Recipe.checked(fields, "test")
 
 
-def recipe_file(folder, *replacements):
-    """The paper recipe as a user's copy, with each pair of old and new text replaced."""
-    text = recipe_path("paper").read_text()
+def recipe_file(folder, *replacements, name="paper"):
+    """A recipe as a user's copy, with each pair of old and new text replaced."""
+    text = recipe_path(name).read_text()
     for old, new in zip(replacements[::2], replacements[1::2], strict=True):
         assert old in text
         text = text.replace(old, new)
     (path := folder / "mine.toml").write_text(text)
     return path
+
+
+def history(workspace, run_id):
+    with RunStore.open(workspace) as store:
+        run = store.run(run_id)
+        stored = [store.generation(run, number + 1) for number in range(run.generations_done)]
+        stored += [store.latest(run)] * run.has_finals
+        return [(each.genes.tobytes(), each.scores.tobytes()) for each in stored]
+
+
+def small_robot_recipe(folder, seconds):
+    """The robust recipe, with one generation of four on a real robot."""
+    text = recipe_path("robust").read_text().partition("[on_robot")[0]
+    text += f"[on_robot]\ntrials = {{ count = 1, seconds = {seconds} }}\n"
+    text += "selection = { population = 4, generations = 1, finalists = 1 }"
+    (path := folder / "small.toml").write_text(text)
+    return path
+
+
+def crosses(trail, room_length_m):
+    """Whether rows of x, y and contact span half the room, and a quarter in their last 20 s."""
+    span_m, late_span_m = (np.ptp(part[:, :2], axis=0).max() for part in (trail, trail[-200:]))
+    return (
+        not trail[:, 2].any() and span_m >= room_length_m / 2 and late_span_m >= room_length_m / 4
+    )
 
 
 def random_genome(seed=0, robot="khepera", recipe=None):
@@ -115,7 +151,7 @@ class FakeHost(Host):
         return self.robot
 
     def guard(self, address):
-        return lambda: None
+        return lambda stop_is_owed: None
 
 
 class Cruise(Job):

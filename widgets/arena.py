@@ -4,7 +4,16 @@ import math
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap, QPolygonF, QTransform
+from PySide6.QtGui import (
+    QColor,
+    QPainter,
+    QPainterPath,
+    QPaintEvent,
+    QPen,
+    QPixmap,
+    QPolygonF,
+    QTransform,
+)
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from controllers.devices.connection import LinkState
@@ -32,6 +41,16 @@ def _first_touches(scene: Scene) -> list[QPointF]:
     return [QPointF(x, y) for x, y, _ in scene.trail[began].tolist()]
 
 
+def _floor(scene: Scene) -> QPainterPath:
+    room, *obstacles = shapes = [QPainterPath() for _ in scene.outlines]
+    for shape, corners in zip(shapes, scene.outlines, strict=True):
+        shape.addPolygon(QPolygonF([QPointF(x, y) for x, y in corners.tolist()]))
+        shape.closeSubpath()
+    for obstacle in obstacles:
+        room = room.subtracted(obstacle)
+    return room
+
+
 class ArenaView(QWidget):
     def __init__(self) -> None:
         super().__init__()
@@ -39,12 +58,13 @@ class ArenaView(QWidget):
         self.setMinimumSize(160, 120)
         self.scene: Scene | None = None
         self._room, self._paper = QPixmap(), paper()
+        self._clip = QPainterPath()
         self._drawn = Latest()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if (scene := self.scene) is None:
             return
-        low, high = scene.stripes[:, :2].min(axis=0), scene.stripes[:, :2].max(axis=0)
+        low, high = scene.outlines[0].min(axis=0), scene.outlines[0].max(axis=0)
         room = QRectF(QPointF(*low.tolist()), QPointF(*high.tolist()))
         margin_px = _WALL_PX + 2
         space = QRectF(self.rect()).adjusted(margin_px, margin_px, -margin_px, -margin_px)
@@ -61,28 +81,31 @@ class ArenaView(QWidget):
         ):
             self._room, self._paper = QPixmap(size), paper()
             self._room.setDevicePixelRatio(self.devicePixelRatioF())
+            self._clip = to_screen.map(_floor(scene))
             self._room.fill(Qt.GlobalColor.transparent)
             with QPainter(self._room) as painter:
                 self._draw_room(painter, scene, floor, to_screen)
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._room)
-            painter.setClipRect(floor)
+            painter.setClipPath(self._clip)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setTransform(to_screen)
             self._draw_robot(painter, scene, math.hypot(room.width(), room.height()))
 
     @staticmethod
     def _draw_room(painter: QPainter, scene: Scene, floor: QRectF, to_screen: QTransform) -> None:
-        outside = floor.adjusted(-_WALL_PX - 1, -_WALL_PX - 1, _WALL_PX + 1, _WALL_PX + 1)
-        painter.fillRect(outside, Qt.GlobalColor.gray)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setTransform(to_screen)
+        border = _pen(QColor(Qt.GlobalColor.gray), 2 * _WALL_PX + 2)
+        border.setJoinStyle(Qt.PenJoinStyle.MiterJoin)
+        painter.strokePath(_floor(scene), border)
         for *ends, shade in scene.stripes.tolist():
             painter.setPen(_pen(QColor.fromHsv(0, 0, int(shade)), 2 * _WALL_PX))
             painter.drawLine(QLineF(*ends))
+        painter.setPen(_pen(QColor(Qt.GlobalColor.gray), 1))
+        painter.setBrush(paper())
+        painter.drawPath(_floor(scene))
         painter.resetTransform()
-        painter.fillRect(floor, paper())
-        painter.setPen(Qt.GlobalColor.gray)
-        painter.drawRect(floor)
         painter.setPen(ink(0.6))
         room = to_screen.inverted()[0].mapRect(floor)
         corner = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignBottom

@@ -10,9 +10,9 @@ import typer
 from typer import Argument, Option
 
 from app.commands.terminal import JsonOption, WorkspaceOption, finish, workspace_for
-from controllers.files import copy_file
 from drivers.emulators.catalogue import EMULATED
 from drivers.errors import LobulaError
+from drivers.files import copy_file
 from resources import SKETCH
 
 commands = typer.Typer()

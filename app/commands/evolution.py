@@ -1,28 +1,78 @@
-"""`evolve`, `evaluate`, `runs` and `recipe`."""
+"""The commands of evolution."""
 
+import statistics
 import sys
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
+from app.commands.devices import MAX_SECONDS, DeviceArgument, RecordOption, check_range
 from app.commands.terminal import JsonOption, WorkspaceOption, finish, shown_progress, workspace_for
-from controllers.evolution.catalogue import DEFAULT_RECIPE, MAX_GENERATIONS, MAX_SEED, recipe_path
-from controllers.files import copy_file, replacing
+from controllers.evolution.catalogue import (
+    DEFAULT_RECIPE,
+    MAX_GENERATIONS,
+    MAX_RUNS,
+    MAX_SEED,
+    recipe_path,
+)
+from controllers.workspace import Workspace
+from drivers.address import Address
 from drivers.errors import LobulaError
+from drivers.files import copy_file, replacing, write_bytes
+from drivers.sim.bodies import SIM
+
+if TYPE_CHECKING:
+    from controllers.evolution.genome import Genome
 
 commands = typer.Typer()
 
-_ROBOT_HELP = "sim://khepera, sim://epuck or sim://blimp."
+_ROBOT_HELP = "sim://khepera, sim://epuck or sim://blimp, with ?room=FILE.toml for your own room."
+
+GenomeArgument = Annotated[
+    str, Argument(metavar="GENOME.json", help="Or khepera, epuck or blimp, for a ready-made pilot.")
+]
+
+
+def _stop_for(fault: str) -> None:
+    raise LobulaError(
+        f"The run is paused, since {fault}. With --unattended it would wait and go on."
+    )
+
+
+def _outcome(place: Workspace, run_id: int) -> "tuple[Genome, dict[str, object], str]":
+    """The genome to save, and what to print as JSON and as text."""
+    from controllers.evolution.search import best_of
+    from controllers.evolution.store import RunStore
+    from controllers.evolution.study import TEST_SECONDS, TEST_TRIALS, retest_winners
+
+    with RunStore.open(place) as store:
+        run = store.run(run_id)
+        if len(store.study(run)) == 1:
+            stage = "the finals" if run.has_finals else f"generation {run.generations_done}"
+            text = f"Run {run.id}, seed {run.seed}: best fitness {run.best:.3f} in {stage}."
+            return best_of(store, run.id), run.summary(), text
+    winners = retest_winners(place, run_id)
+    lines = [f"Each winner on {TEST_TRIALS} new simulated trials of {TEST_SECONDS:g} s:"]
+    lines += [f"Run {run.id}, seed {run.seed}: {result}" for run, _, result in winners]
+    crossed = [result.crossed_share for _, _, result in winners]
+    lines.append(
+        f"Crossed the room without contact: median {statistics.median(crossed):.1%}, "
+        f"from {min(crossed):.1%} to {max(crossed):.1%}."
+    )
+    runs = [run.summary() | {"retest": asdict(result)} for run, _, result in winners]
+    return max(winners, key=lambda each: each[2].fitness)[1], {"runs": runs}, "\n".join(lines)
 
 
 @commands.command()
 def evolve(
     context: typer.Context,
-    uri: Annotated[str | None, Argument(metavar="URI", help=_ROBOT_HELP)] = None,
+    uri: Annotated[
+        str | None, Argument(metavar="URI", help=f"{_ROBOT_HELP} Or a real robot.")
+    ] = None,
     recipe: Annotated[
         str | None, Option(metavar="NAME|FILE", help=f"Default: {DEFAULT_RECIPE}.")
     ] = None,
@@ -31,52 +81,76 @@ def evolve(
         int | None, Option(min=1, max=MAX_GENERATIONS, help="In all. Default: the recipe's.")
     ] = None,
     out: Annotated[Path | None, Option(metavar="GENOME.json", help="For the best genome.")] = None,
+    runs: Annotated[int, Option(min=1, max=MAX_RUNS, help="Repeat over this many seeds.")] = 1,
+    start_from: Annotated[
+        int | None, Option(metavar="RUN", min=1, max=MAX_SEED, help="Take over its population.")
+    ] = None,
     resume: Annotated[
         int | None, Option(metavar="RUN", min=1, max=MAX_SEED, help="Go on with a stored run.")
+    ] = None,
+    unattended: Annotated[
+        bool,
+        Option("--unattended", help="Let a real robot go on after a lost link or low battery."),
+    ] = False,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Of a Dask cluster to spread the runs over.")
     ] = None,
     threads: Annotated[int | None, Option(min=1, max=1024, help="Default: one a core.")] = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Evolve a spiking pilot. Every generation is stored in the workspace."""
-    from controllers.evolution.search import continue_run, start_run
+    from app.commands.live import connected
+    from controllers.evolution import cluster, on_robot, search, study
     from controllers.evolution.store import RunStore
 
-    place = workspace_for(context, workspace)
+    place, run = workspace_for(context, workspace), None
+    if resume:
+        if (recipe, seed, runs, start_from) != (None, None, 1, None):
+            raise LobulaError("--resume keeps the run's recipe and seeds. Leave them out.")
+        with RunStore.open(place) as store:
+            run = store.run(resume)
+            if uri and not run.device:
+                raise LobulaError("--resume keeps a simulated run's robot. Leave it out.")
+            run = store.plan(run, generations or run.generations_planned)
+            uri = None if all(each.finished for each in store.study(run)) else uri or run.device
+    elif uri is None:
+        raise LobulaError(f"Give a robot or --resume RUN. A simulated robot is {_ROBOT_HELP}")
+    is_real = bool(uri and Address.parse(uri).protocol != SIM)
+    if is_real and scheduler:
+        raise LobulaError("--scheduler is for simulated robots.")
+
     with ExitStack() as stack:
         draft = stack.enter_context(replacing(out)) if out else None
-        if resume is None:
-            if uri is None:
-                raise LobulaError(f"Give a robot or --resume RUN. A robot is {_ROBOT_HELP}")
-            run = start_run(place, uri, recipe or DEFAULT_RECIPE, seed, generations)
-        elif (uri, recipe, seed) != (None, None, None):
-            raise LobulaError("--resume keeps the run's robot, recipe and seed. Leave them out.")
-        else:
-            with RunStore.open(place) as store:
-                run = store.run(resume)
-                run = store.plan(run, generations or run.generations_planned)
+        robot = None
+        if uri and is_real:
+            station, robot = stack.enter_context(connected(place, uri, needs_camera=True))
+            uri = str(robot.address)
+        if run is None:
+            order = (recipe, seed, generations, runs, start_from)
+            run = search.start_run(place, uri or "", *order, robot.description if robot else None)
         try:
             with shown_progress() as report:
-                best = continue_run(place, run.id, threads, report=report)
-        except KeyboardInterrupt:
+                if robot:
+                    pause = None if unattended else _stop_for
+                    on_robot.continue_on_robot(station, robot, run.id, report, pause)
+                elif scheduler:
+                    cluster.continue_on_cluster(place, run.id, scheduler, report)
+                else:
+                    study.continue_study(place, run.id, threads, report)
+        except (KeyboardInterrupt, LobulaError):
             print(f"Stopped. To go on: lobula evolve --resume {run.id}", file=sys.stderr)
             raise
+        best, result, text = _outcome(place, run.id)
         if draft:
             draft.write_text(best.to_json(), encoding="utf-8")
-    with RunStore.open(place) as store:
-        run = store.run(run.id)
     saved = f"Saved {out}." if out else f"To save it: lobula evolve --resume {run.id} --out FILE"
-    finish(
-        run.summary() | {"genome": out},
-        f"Run {run.id}, seed {run.seed}: best fitness {run.best:.3f} in generation "
-        f"{run.generations_done}. {saved}",
-        as_json,
-    )
+    finish(result | {"genome": out}, f"{text} {saved}", as_json)
 
 
 @commands.command()
 def evaluate(
-    genome: Annotated[Path, Argument(metavar="GENOME.json")],
+    genome: GenomeArgument,
     uri: Annotated[
         str | None, Argument(metavar="URI", help=f"{_ROBOT_HELP} Default: the genome's robot.")
     ] = None,
@@ -99,13 +173,60 @@ def evaluate(
         result = evaluation.evaluate(
             loaded, uri, trials, seconds, seed, scramble_vision, trace, report
         )
-    finish(
-        asdict(result),
-        f"{result.trials} trials of {result.seconds:g} s: fitness {result.fitness:.3f} "
-        f"+/- {result.fitness_error:.3f}, forward speed {result.speed_m_s * 1000:.0f} mm/s, "
-        f"{result.clean_share:.0%} without contact.",
-        as_json,
-    )
+    finish(asdict(result), f"{result.trials} trials of {result.seconds:g} s: {result}", as_json)
+
+
+@commands.command()
+def pilot(
+    context: typer.Context,
+    genome: GenomeArgument,
+    uri: DeviceArgument,
+    seconds: Annotated[float, Option(help="For how long.")] = 60,
+    record: RecordOption = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Let a genome steer a robot, then stop it."""
+    from app.commands.live import connected, run_job
+    from controllers.evolution.genome import Genome
+    from controllers.evolution.pilot import Pilot
+
+    check_range("seconds", seconds, 0.1, MAX_SECONDS)
+    job = Pilot(Genome.load(genome), seconds=seconds)
+    with connected(workspace_for(context, workspace), uri, needs_camera=True) as (station, robot):
+        run_job(station, robot, job, seconds, record)
+    result = {"device": robot.name, "seconds": seconds, "recording": record}
+    finish(result, f"{job.genome.name} steered {robot.name} for {seconds:g} s.", as_json)
+
+
+@commands.command()
+def export(
+    context: typer.Context,
+    run: Annotated[int, Argument(min=1, max=MAX_SEED, help="A run. Its whole study is exported.")],
+    out: Annotated[Path, Option(metavar="FILE.csv|FILE.png")],
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Save a run's curves, with its study's median and spread, as a table or a picture."""
+    from controllers.evolution.controller import RunsView
+    from controllers.evolution.store import RunStore
+    from controllers.evolution.study import export_csv
+
+    with RunStore.open(workspace_for(context, workspace)) as store:
+        runs = store.study(shown := store.run(run))
+        view = RunsView(tuple(runs), shown, curves={each.id: store.curve(each.id) for each in runs})
+    if out.suffix.lower() == ".csv":
+        export_csv(view.study_curves, out)
+    elif out.suffix.lower() == ".png":
+        from app.launch import windowless_application
+
+        windowless_application()
+        from widgets.evolution.curves import picture_of
+
+        write_bytes(out, picture_of(view))
+    else:
+        raise LobulaError(f"{out} should end in .csv or .png.")
+    finish({"file": out}, f"Saved {out}.", as_json)
 
 
 @commands.command()
@@ -128,7 +249,7 @@ def runs(
 
 @commands.command()
 def recipe(
-    name: Annotated[str, Argument(help="A recipe that ships with Lobula, such as paper.")],
+    name: Annotated[str, Argument(help="A recipe that ships with Lobula, robust or paper.")],
     out: Annotated[Path, Option(metavar="FILE.toml", help="For the copy.")],
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,

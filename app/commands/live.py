@@ -1,12 +1,14 @@
 """What the commands that work a live device share."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from app.commands.terminal import shown_progress
+from app.signals import refuse_suspension
 from controllers.devices.address_book import address_named
 from controllers.devices.connection import STOP_OWED, Connection, LinkState
 from controllers.journal import listening
@@ -18,12 +20,16 @@ from controllers.workspace import Workspace
 from drivers.errors import LobulaError
 
 _POLL_S = 0.1
+_OVERTIME_S = 0.5
 _STOP_PATIENCE_S = 2.0
 
 
 @contextmanager
-def connected(workspace: Workspace, text: str) -> Iterator[tuple[Station, Connection]]:
+def connected(
+    workspace: Workspace, text: str, needs_camera: bool = False
+) -> Iterator[tuple[Station, Connection]]:
     """`text` is an address or a saved connection's name. However the block ends, a stop is sent."""
+    refuse_suspension()
     # With a handler in place, a fault is not printed by the log as well as by the command.
     with listening(logging.NullHandler()), Station(workspace, hurried=True) as station:
         connection = station.connect(
@@ -31,6 +37,8 @@ def connected(workspace: Workspace, text: str) -> Iterator[tuple[Station, Connec
         )
         while not connection.wait_open(_POLL_S):
             pass
+        if needs_camera:
+            _wait_for_camera(connection)
         try:
             yield station, connection
         except LobulaError as error:
@@ -77,7 +85,7 @@ def run_job(
     station: Station, connection: Connection, job: Job, seconds: float, record: Path | None
 ) -> None:
     """Until the job ends. Raises `LobulaError` if that was not of its own accord."""
-    if record or job.steers_by_camera:
+    if record:
         _wait_for_camera(connection)
     with ExitStack() as stack:
         recorder = stack.enter_context(_recording(station, connection, record)) if record else None
@@ -86,7 +94,13 @@ def run_job(
             return  # leaving the block raises its error
         loop, started_s = station.run(job, connection), time.monotonic()
         stack.callback(loop.stop)
-        while loop.running and (recorder is None or recorder.active):
+        # A job keeps time by its readings, and a frozen camera sends none.
+        limit_s = math.inf if connection.lockstep else seconds + _OVERTIME_S
+        while loop.running and (not recorder or recorder.active):
+            if loop.starting:
+                started_s = time.monotonic()
+            elif time.monotonic() - started_s > limit_s:
+                break
             note = f"{job.title} is running on {connection.name}"
             report(Progress(time.monotonic() - started_s, seconds, note))
             loop.wait(_POLL_S)

@@ -1,5 +1,6 @@
 """Saved connections: their tuning in the workspace, and their passwords in the keyring."""
 
+import contextlib
 import json
 import logging
 from dataclasses import asdict, replace
@@ -93,12 +94,13 @@ class AddressBook:
         return _keep_password(address) & (camera is None or _keep_password(camera))
 
     def forget(self, address: Address) -> None:
+        camera = self.tuning(address).camera
         with self._workspace.database() as database:
             database.execute("DELETE FROM connections WHERE key = ?", (_key(address),))
-        if HIDDEN in str(address):
+        left = self.entries()
+        in_use = {*left, *(tuning.camera for tuning in left.values())}
+        for secret in {text for text in (str(address), camera) if HIDDEN in text} - in_use:
             import keyring
 
-            try:
-                keyring.delete_password(_SERVICE, str(address))
-            except keyring.errors.KeyringError:
-                _log.info("The keyring had no password for %s.", address)
+            with contextlib.suppress(keyring.errors.KeyringError):
+                keyring.delete_password(_SERVICE, secret)

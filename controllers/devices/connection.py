@@ -55,13 +55,13 @@ class Host:
     """What a connection needs from its owner. Each method is called on the link's thread."""
 
     def prepare(self, connection: "Connection") -> None:
-        """Before the first try to open it. May block, and set its `address` and `tuning`."""
+        """Before it is first opened. May block, and set `address`, `tuning` and `lockstep`."""
 
     def open(self, address: Address) -> Device:
         return open_device(address)
 
-    def guard(self, address: Address) -> Callable[[], None]:
-        """Start a guardian, and return what dismisses it."""
+    def guard(self, address: Address) -> Callable[[bool], None]:
+        """Start a guardian, and return its `dismiss`."""
         return Guardian(address).dismiss
 
     def state_changed(self, connection: "Connection") -> None: ...
@@ -73,9 +73,11 @@ class Connection(Controls):
     """Opens the device in the background. For any thread; only `wait_*` and `close` block."""
 
     def __init__(
-        self, address: Address, stop: EmergencyStop, host: Host, lockstep: bool = False
+        self, address: Address, stop: EmergencyStop, host: Host, persistent: bool = False
     ) -> None:
-        super().__init__(stop, lockstep)
+        """A `persistent` one is tried again even if it has never opened."""
+        super().__init__(stop)
+        self.persistent = persistent
         self.address = address
         self.state, self.error = LinkState.CONNECTING, ""
         self.snapshot: Snapshot | None = None
@@ -87,7 +89,7 @@ class Connection(Controls):
         """What the driver says, before the speed limit and any outside camera."""
         self._stop, self._host = stop, host
         self._news = threading.Condition()
-        self._dismiss_guardian: Callable[[], None] | None = None
+        self._dismiss_guardian: Callable[[bool], None] | None = None
         self._thread = threading.Thread(target=self._run, name=f"link {address}", daemon=True)
         self._thread.start()
 
@@ -192,10 +194,10 @@ class Connection(Controls):
             pass
         except Exception as error:
             ending, problem = LinkState.FAILED, explain(error, _log)
-        if self._dismiss_guardian:
-            self._dismiss_guardian()
         self._stop.forget(self.arbiter)
         self._announce(ending, problem)
+        if self._dismiss_guardian:
+            self._dismiss_guardian(self.owes_stop)
 
     def _serve_until_lost(self) -> None:
         relay = None
@@ -203,7 +205,7 @@ class Connection(Controls):
             relay = Relay(self._open(), self, self._publish)
             relay.run()
         except DeviceError as error:
-            if self.snapshot is None or self.player:
+            if (self.snapshot is None and not self.persistent) or self.player:
                 raise
             if self.state is not LinkState.LOST:
                 self._announce(LinkState.LOST, explain(error, _log))

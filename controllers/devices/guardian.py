@@ -3,6 +3,7 @@
 import contextlib
 import subprocess
 import sys
+import threading
 import time
 
 from drivers.address import Address
@@ -33,10 +34,15 @@ class Guardian:
         assert self._process.stdin is not None
         self._process.stdin.write(f"{address.with_password()}\n".encode())
 
-    def dismiss(self) -> None:
-        with self._process:
-            self._process.kill()
-            self._process.wait()
+    def dismiss(self, stop_is_owed: bool) -> None:
+        """Does not block. With a stop owed, it goes on trying by itself, and may outlive us."""
+        if stop_is_owed:
+            assert self._process.stdin is not None
+            self._process.stdin.close()
+            threading.Thread(target=self._process.wait, name="guardian", daemon=True).start()
+        else:
+            with self._process:
+                self._process.kill()
 
 
 def _watch() -> None:

@@ -24,13 +24,13 @@ _LONGEST_WAIT_S = 0.1  # so that a command expires on time at any rate
 class Controls:
     """What other threads set, and the link's thread obeys."""
 
-    def __init__(self, stop: EmergencyStop, lockstep: bool) -> None:
+    def __init__(self, stop: EmergencyStop) -> None:
         self.wake = threading.Event()
         self.arbiter = Arbiter(stop, self.wake.set)
         self.tuning = Tuning()
         self.speed_limit = 1.0
         """The share of the device's top speed that a drive command of 1 gives."""
-        self.lockstep = lockstep
+        self.lockstep = False
         """Whether the device is read when a job calls `advance`, and not by the clock."""
         self.closing = self.wants_new_trial = self.may_be_moving = False
         self.wants_reading = False

@@ -3,12 +3,14 @@
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.recipe import Selection
+from controllers.evolution.recipe import Genetic
 from controllers.evolution.wiring import Genes
+
+_DIVERSITY_SAMPLE = 128
 
 
 def first_population(size: int, gene_count: int, rng: np.random.Generator) -> Genes:
-    return rng.integers(0, 2, (size, gene_count), dtype=bool)
+    return rng.integers(0, 2, (size, gene_count), dtype=bool).view(np.int8)
 
 
 def ranking(fitness: npt.NDArray[np.float32]) -> npt.NDArray[np.intp]:
@@ -16,19 +18,24 @@ def ranking(fitness: npt.NDArray[np.float32]) -> npt.NDArray[np.intp]:
     return np.argsort(-fitness, kind="stable")
 
 
-def next_population(ranked: Genes, selection: Selection, rng: np.random.Generator) -> Genes:
+def next_population(ranked: Genes, size: int, genetic: Genetic, rng: np.random.Generator) -> Genes:
     """`ranked` has the best first."""
-    size, gene_count = ranked.shape
-    children: Genes = ranked[rng.permutation(np.arange(size) % selection.parents)]
-    for pair in np.flatnonzero(rng.random(size // 2) < selection.crossover):
+    gene_count = ranked.shape[1]
+    children: Genes = ranked[rng.permutation(np.arange(size) % min(genetic.parents, len(ranked)))]
+    for pair in np.flatnonzero(rng.random(size // 2) < genetic.crossover):
         tails = children[2 * pair : 2 * pair + 2, rng.integers(1, gene_count) :]
         tails[:] = tails[::-1].copy()
-    children ^= rng.random(children.shape, np.float32) < selection.mutation
-    children[: selection.elites] = ranked[: selection.elites]
+    children ^= rng.random(children.shape, np.float32) < genetic.mutation
+    elites = ranked[: genetic.elites]
+    children[: len(elites)] = elites
     return children
 
 
 def diversity(genes: Genes) -> float:
-    """The mean share of bits in which two individuals differ: 0.5 at random, 0 for clones."""
-    size, ones = len(genes), genes.sum(axis=0)
-    return float((2 * ones * (size - ones)).mean() / (size * (size - 1)))
+    """The mean share of genes in which two individuals differ: 0.5 for random bits."""
+    sample = genes[:: len(genes) // _DIVERSITY_SAMPLE + 1]
+    (size, gene_count), lowest = sample.shape, int(sample.min())
+    values = int(sample.max()) - lowest + 1
+    counts = np.bincount((sample + (np.arange(gene_count) * values - lowest)).ravel())
+    alike = float((counts * (counts - 1)).sum())
+    return 1 - alike / (gene_count * size * (size - 1)) if size > 1 else 0.0

@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
+from drivers.device import AIRSPEED, LEFT_SPEED, LEFT_TRAVEL, Actuator, Description
 from drivers.errors import LobulaError
-from resources import RECIPES
+from drivers.sim.bodies import BODIES
+from resources import GENOMES, RECIPES
 
-RECIPE_NAMES = ("paper",)
+RECIPE_NAMES = ("robust", "paper")
 DEFAULT_RECIPE = RECIPE_NAMES[0]
 MAX_SEED = 2**31 - 1
 MAX_GENERATIONS = 100_000
+MAX_RUNS = 1000
 MOTOR_NEURONS = ("left forward", "left back", "right forward", "right back")
 KERNELS = "controllers.evolution.warm_up"
 
@@ -22,3 +25,27 @@ def recipe_path(name_or_path: str | Path) -> Path:
             f"No recipe is called '{name_or_path}'. Use {', '.join(RECIPE_NAMES)} or a TOML file."
         )
     return path
+
+
+def genome_path(name_or_path: str | Path) -> Path:
+    """A robot's name stands for its ready-made pilot, unless there is such a file."""
+    path, name = Path(name_or_path).expanduser(), str(name_or_path).lower().replace("-", "")
+    return GENOMES / f"{name}.json" if name in BODIES and not path.is_file() else path
+
+
+def robot_like(description: Description) -> str:
+    """The simulated robot that senses its motion as this one does. Else raises `LobulaError`."""
+    names = {sensor.name for sensor in description.sensors}
+    if Actuator.DRIVE not in description.actuators:
+        lack = "has no motors to drive"
+    elif not description.has_camera:
+        lack = "has no camera"
+    elif AIRSPEED.name in names:
+        return "blimp"
+    elif LEFT_SPEED.name in names:
+        return "khepera"
+    elif LEFT_TRAVEL.name in names:
+        return "epuck"
+    else:
+        lack = "cannot sense its own motion, by wheel speeds or an anemometer, so it has no fitness"
+    raise LobulaError(f"Nothing can evolve on {description.name}: it {lack}.")

@@ -6,21 +6,25 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 import numpy as np
 import numpy.typing as npt
 
 from controllers.devices.connection import Connection
-from controllers.evolution.catalogue import DEFAULT_RECIPE, KERNELS, recipe_path
+from controllers.evolution.catalogue import DEFAULT_RECIPE, KERNELS, recipe_path, robot_like
 from controllers.evolution.lab import GenomeLab
-from controllers.files import copy_file
-from controllers.progress import Progress
+from controllers.progress import Progress, Report
+from controllers.safety import ENDED_BY_STOP
 from controllers.station import Station
-from controllers.tasks import Chores, Task
+from controllers.tasks import Chores, Notice, Task
+from drivers.errors import LobulaError
+from drivers.files import copy_file, write_bytes
 from drivers.sim.bodies import SIM
 
 if TYPE_CHECKING:
-    from controllers.evolution.store import Generation, Run, RunStore
+    from controllers.evolution.runs import Generation, Run
+    from controllers.evolution.store import RunStore
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,28 @@ class RunsView:
     shown: "Run | None" = None
     generation: "Generation | None" = None
     curves: Mapping[int, npt.NDArray[np.float64]] = field(default_factory=dict)
-    """By run, for the shown and the overlaid ones."""
+    """By run, for the shown one, the rest of its study, and the overlaid ones."""
+
+    @property
+    def study_curves(self) -> dict[int, npt.NDArray[np.float64]]:
+        """By seed."""
+        alike = (run for run in self.runs if self.shown and run.study == self.shown.study)
+        return {run.seed: self.curves[run.id] for run in sorted(alike, key=lambda run: run.id)}
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the user has asked to evolve."""
+
+    robot: str | Connection
+    """A simulated robot's name, or a real robot."""
+    recipe: str = DEFAULT_RECIPE
+    seed: int | None = None
+    generations: int | None = None
+    runs: int = 1
+    start_from: int | None = None
+    room: Path | None = None
+    unattended: bool = False
 
 
 class EvolutionController:
@@ -43,8 +68,10 @@ class EvolutionController:
         self.chores = Chores(station.tasks)
         self.view = RunsView()
         self.task: Task[None] | None = None
-        self.evolving_id: int | None = None
+        self.evolving_study: int | None = None
         self.overlaid: frozenset[int] = frozenset()
+        self.estimate: tuple[Order, str] | None = None
+        """How long the order would take on a real robot, or why it cannot be done."""
         self._shown_id: int | None = None
         self._shown_generation: int | None = None
         self._reading = threading.Lock()
@@ -58,33 +85,72 @@ class EvolutionController:
         self._reload_soon()
         self._station.tasks.warm_worker(KERNELS)
 
-    def evolve(
-        self,
-        robot: str,
-        recipe: str = DEFAULT_RECIPE,
-        seed: int | None = None,
-        generations: int | None = None,
-    ) -> None:
-        """Start a run. When it ends, its best takes over that simulated robot."""
+    def evolve(self, order: Order) -> None:
+        """Start a run or a study. In simulation, its winner then takes over the robot."""
+        if self.busy:
+            return
+        if isinstance(order.robot, Connection):
+            stage, real_robot = order.robot, order.robot.description
+        elif order.room:
+            uri = f"{SIM}://{order.robot}?room={quote(str(order.room))}"
+            stage, real_robot = self._station.connect(uri), None
+        else:
+            stage, real_robot = self._station.connect_simulated(order.robot), None
 
         def start() -> "Run":
             from controllers.evolution.search import start_run
 
-            return start_run(self._station.workspace, f"{SIM}://{robot}", recipe, seed, generations)
+            plan = (order.recipe, order.seed, order.generations, order.runs, order.start_from)
+            return start_run(self._station.workspace, str(stage.address), *plan, real_robot)
 
-        self._launch(robot, start)
+        self._launch(start, stage, order.unattended)
 
-    def resume(self, run: "Run", generations: int) -> None:
-        """Take a stored run on to that many generations in all."""
+    def resume(self, run: "Run", generations: int, unattended: bool = False) -> None:
+        """Take a stored run, and the rest of its study, on to that many generations in all."""
 
         def plan() -> "Run":
             with self._store() as store:
                 return store.plan(run, generations)
 
-        self._launch(run.robot, plan)
+        if not self.busy:
+            station = self._station
+            stage = (
+                station.connect(run.device) if run.device else station.connect_simulated(run.robot)
+            )
+            self._launch(plan, stage, unattended)
+
+    def ask_estimate(self, order: Order) -> None:
+        def estimate(_task: Task[None]) -> None:
+            from controllers.evolution.recipe import Recipe
+            from controllers.evolution.timing import estimate_s, hours_and_minutes
+
+            assert isinstance(order.robot, Connection)
+            assert order.robot.description is not None
+            try:
+                robot = robot_like(order.robot.description)
+                recipe = Recipe.load(order.recipe).for_a_real_robot().lasting(order.generations)
+                seconds = order.runs * estimate_s(recipe, robot, recipe.selection.generations)
+                text = f"It will move {order.robot.name} for up to {hours_and_minutes(seconds)}."
+            except LobulaError as error:
+                text = str(error)
+            self.estimate = order, text
+
+        self._station.tasks.start("", estimate)
+
+    def export_table(self, path: Path) -> None:
+        def export(_task: Task[None]) -> None:
+            from controllers.evolution.study import export_csv
+
+            export_csv(view.study_curves, path)
+
+        view = self.view
+        self.chores.start(export, f"Saved {path}.")
+
+    def export_picture(self, path: Path, png: bytes) -> None:
+        self.chores.start(lambda _: write_bytes(path, png), f"Saved {path}.")
 
     def show(self, run_id: int, generation: int | None = None) -> None:
-        """With no generation given, the view follows the newest."""
+        """With no generation given, the view follows the newest, and in the end the finals."""
         self._shown_id, self._shown_generation = run_id, generation
         self._reload_soon()
 
@@ -110,35 +176,66 @@ class EvolutionController:
         notice = f"Saved {path}. Change it in a text editor; each run reads it anew."
         self.chores.start(lambda _: copy_file(recipe_path(name), path, replace=True), notice)
 
-    def _launch(self, robot: str, find_run: Callable[[], "Run"]) -> None:
-        if not self.busy:
-            stage = self._station.connect_simulated(robot)
-            self.task = self.chores.start(
-                lambda task: self._evolve(task, find_run(), stage), title="Evolving"
-            )
+    def _launch(self, find_run: Callable[[], "Run"], stage: Connection, unattended: bool) -> None:
+        presses = self._station.stop.presses
 
-    def _evolve(self, task: Task[None], run: "Run", stage: Connection) -> None:
-        from controllers.evolution.search import continue_run
+        def evolve(task: Task[None]) -> None:
+            run = find_run()
+            self.evolving_study, self._shown_id, self._shown_generation = run.study, run.id, None
+            try:
+                self._reload()
+                self._station.tasks.compile(KERNELS, task)
+                if not run.device:
+                    self._simulate(task, run)
+                elif self._station.stop.presses == presses:
+                    self._run_on(stage, task, run, unattended)
+                else:
+                    raise LobulaError(ENDED_BY_STOP)
+            finally:
+                self.evolving_study = None
+                self._reload()
+            self._present(run, stage)
 
+        self.task = self.chores.start(evolve, title="Evolving")
+
+    def _following(self, task: Task[None]) -> Report:
         def report(progress: Progress) -> None:
-            self._reload(only=run.id)
+            if int(progress.done) != int(task.progress.done):
+                self._reload()
             task.report(progress)
 
-        self.evolving_id, self._shown_id, self._shown_generation = run.id, run.id, None
-        tasks = self._station.tasks
-        try:
-            self._reload()
-            tasks.compile(KERNELS, task)
-            best = tasks.in_worker(
-                task, continue_run, self._station.workspace, run.id, report=report
-            )
-        finally:
-            self.evolving_id = None
-            self._reload()
-        self.lab.open(best)
+        return report
+
+    def _simulate(self, task: Task[None], run: "Run") -> None:
+        from controllers.evolution.study import continue_study
+
+        place, report = self._station.workspace, self._following(task)
+        self._station.tasks.in_worker(task, continue_study, place, run.id, report=report)
+
+    def _run_on(self, robot: Connection, task: Task[None], run: "Run", unattended: bool) -> None:
+        from controllers.evolution.on_robot import continue_on_robot
+
+        def pause(fault: str) -> None:
+            self.chores.notice = Notice(f"Paused, since {fault}. Resume repeats the trial.", True)
+            task.pause()
+            task.report(task.progress)
+            self.chores.notice = None
+
+        report = self._following(task)
+        continue_on_robot(self._station, robot, run.id, report, None if unattended else pause)
+
+    def _present(self, run: "Run", stage: Connection) -> None:
+        from controllers.evolution.search import best_of
+
+        with self._store() as store:
+            self.lab.open(best_of(store, run.id))
         # A pilot on another device, which may be a real robot, is left to carry on.
         elsewhere = self.lab.flying and self.lab.loop and self.lab.loop.connection is not stage
-        if stage.is_open and not self._station.stop.latched and not elsewhere:
+        if (
+            stage.simulated_robot
+            and stage.is_open
+            and not (self._station.stop.latched or elsewhere)
+        ):
             stage.new_trial()
             self.lab.fly(stage)
 
@@ -150,30 +247,25 @@ class EvolutionController:
     def _reload_soon(self) -> None:
         self.chores.start(lambda _: self._reload())
 
-    def _reload(self, only: int | None = None) -> None:
+    def _reload(self) -> None:
         """Read what is wanted now, so that a late reload cannot bring back an older choice."""
         with self._reading, self._store() as store:
-            old = self.view
-            if only is None:
-                runs = tuple(store.runs())
-            else:
-                runs = tuple(store.run(only) if run.id == only else run for run in old.runs)
+            old, runs = self.view, tuple(store.runs())
             shown = next(
                 (run for run in runs if run.id == self._shown_id), runs[0] if runs else None
             )
-            curves = {}
-            for run in (run for run in runs if run is shown or run.id in self.overlaid):
-                curves[run.id] = store.curve(run.id, old.curves.get(run.id))
+            curves = {
+                run.id: store.curve(run.id, old.curves.get(run.id))
+                for run in runs
+                if (shown and run.study == shown.study) or run.id in self.overlaid
+            }
             generation = self._generation(store, shown) if shown else None
             self.view = RunsView(runs, shown, generation, curves)
 
     def _generation(self, store: "RunStore", run: "Run") -> "Generation | None":
         number = min(self._shown_generation or run.generations_done, run.generations_done)
-        old = self.view
-        if (
-            old.shown
-            and old.generation
-            and (old.shown.id, old.generation.number) == (run.id, number)
-        ):
-            return old.generation
-        return store.generation(run, number)
+        wanted = (run.id, number, run.has_finals and self._shown_generation is None)
+        shown, generation = self.view.shown, self.view.generation
+        if shown and generation and (shown.id, generation.number, generation.is_final) == wanted:
+            return generation
+        return store.generation(run, *wanted[1:]) if number else None

@@ -10,12 +10,13 @@ import numpy.typing as npt
 
 from controllers.evolution.genome import Genome
 from controllers.evolution.recipe import MAX_TRIAL_S
-from controllers.evolution.trials import TrialRunner
-from controllers.files import replacing
+from controllers.evolution.trials import Arena, TrialRunner
 from controllers.progress import Progress, Report, unwatched
 from drivers.address import Address
 from drivers.errors import LobulaError
-from drivers.sim.bodies import PERIOD_S, body_at
+from drivers.files import replacing
+from drivers.sim.bodies import PERIOD_S, SIM, body_at
+from drivers.sim.plan import plan_at
 
 MAX_TRIALS = 1_000_000
 
@@ -34,6 +35,15 @@ class Evaluation:
     speed_m_s: float
     clean_share: float
     """The share of trials that never touched a wall."""
+    crossed_share: float
+    """The share that, besides, spanned half the room, and a quarter in their last third."""
+
+    def __str__(self) -> str:
+        return (
+            f"fitness {self.fitness:.3f} +/- {self.fitness_error:.3f}, forward speed "
+            f"{self.speed_m_s * 1000:.0f} mm/s, {self.clean_share:.1%} without contact, "
+            f"{self.crossed_share:.1%} also crossed the room."
+        )
 
 
 def _write_trace(file: TextIO, first_trial: int, trace: npt.NDArray[np.float32]) -> None:
@@ -54,38 +64,48 @@ def evaluate(
     trace: Path | None = None,
     report: Report = unwatched,
 ) -> Evaluation:
-    """Run trials in the standard room. The robot and their length default to the genome's own.
+    """Run trials in the standard room, or the URI's. Robot and length default to the genome's.
 
     One seed gives every genome the same rooms and starts. `trace` is a CSV file to write.
     """
-    robot = body_at(Address.parse(uri)) if uri else genome.robot
+    address = Address.parse(uri or f"{SIM}://{genome.robot}")
     seconds = genome.recipe.trials.seconds if seconds is None else seconds
     if not 1 <= trials <= MAX_TRIALS:
         raise LobulaError(f"trials must be from 1 to {MAX_TRIALS:,}.")
     if not PERIOD_S <= seconds <= MAX_TRIAL_S:
         raise LobulaError(f"seconds must be from {PERIOD_S} to {MAX_TRIAL_S}.")
+    arena = Arena(body_at(address), seconds, plan_at(address), scrambled=scramble_vision)
+    return evaluate_in(arena, genome, trials, seed, trace, report)
 
+
+def evaluate_in(
+    arena: Arena,
+    genome: Genome,
+    trials: int,
+    seed: int = 0,
+    trace: Path | None = None,
+    report: Report = unwatched,
+) -> Evaluation:
     blocks, done = [], 0
     with ExitStack() as stack:
         if trace:
             draft = stack.enter_context(replacing(trace))
             file = stack.enter_context(draft.open("w", encoding="utf-8"))
             file.write("trial,t,x,y,heading,contact\n")
-        runner = TrialRunner(
-            genome.recipe, robot, seconds, scrambled=scramble_vision, traced=bool(trace)
-        )
+        runner = TrialRunner(genome.recipe, arena, traced=bool(trace))
         for block in stack.enter_context(runner).run(genome.wiring, trials, (seed, _EVALUATION)):
             report(Progress(done, trials, f"Trial {done + 1} of {trials}"))
             if trace:
                 _write_trace(file, done, block.trace)
             blocks.append(block.scores)
             done += len(block.scores)
-    fitness, speed_m_s, clean = np.concatenate(blocks).astype(float).T
+    fitness, speed_m_s, clean, crossed = np.concatenate(blocks).astype(float).T
     return Evaluation(
         trials=trials,
-        seconds=seconds,
+        seconds=arena.seconds,
         fitness=float(fitness.mean()),
         fitness_error=float(fitness.std() / np.sqrt(max(trials - 1, 1))),
         speed_m_s=float(speed_m_s.mean()),
         clean_share=float(clean.mean()),
+        crossed_share=float(crossed.mean()),
     )

@@ -2,27 +2,30 @@
 
 import json
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from controllers.documents import Section, check_version
-from controllers.evolution.catalogue import MOTOR_NEURONS
+from controllers.evolution.catalogue import MOTOR_NEURONS, genome_path
 from controllers.evolution.recipe import Recipe
 from controllers.evolution.wiring import Wiring
-from controllers.files import write_text
+from drivers.documents import Section, check_version
+from drivers.files import write_text
 from drivers.sim.bodies import BODIES
 
 FORMAT = "lobula-genome"
 VERSION = 1
+HEAVIEST_WEIGHT = 127
+
+Weight = Annotated[int, Field(ge=-HEAVIEST_WEIGHT, le=HEAVIEST_WEIGHT)]
 
 
 class Neuron(Section):
     sign: Literal[1, -1]
     silenced: bool = False
-    from_neurons: tuple[Literal[0, 1], ...]
-    from_receptors: tuple[Literal[0, 1], ...]
+    from_neurons: tuple[Weight, ...]
+    from_receptors: tuple[Weight, ...]
 
 
 class Genome(Section):
@@ -66,12 +69,18 @@ class Genome(Section):
         for field, found, expected in sizes:
             if found != expected:
                 raise ValueError(f"{field}: has {found} entries, but its recipe needs {expected}")
+        heaviest = self.recipe.network.heaviest_weight
+        for index, neuron in enumerate(self.neurons):
+            if max(map(abs, neuron.from_neurons)) > heaviest:
+                raise ValueError(
+                    f"neurons[{index}].from_neurons: weights must be within ±{heaviest}"
+                )
         return self
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        """Raises `LobulaError`, naming the field that is wrong."""
-        return cls.from_json(Path(path))
+        """A file, or a robot's ready-made pilot. Raises `LobulaError`, naming what is wrong."""
+        return cls.from_json(genome_path(path))
 
     @classmethod
     def from_wiring(cls, wiring: Wiring, recipe: Recipe, robot: str, name: str) -> Self:
@@ -91,7 +100,9 @@ class Genome(Section):
 
     def to_json(self) -> str:
         """With one neuron to a line, so that the file reads as the connection matrix."""
-        head = json.dumps(self.model_dump(exclude={"neurons"}), indent=2).removesuffix("\n}")
+        head = json.dumps(
+            self.model_dump(exclude={"neurons"}, exclude_none=True), indent=2
+        ).removesuffix("\n}")
         rows = ",\n".join(f"    {neuron.model_dump_json()}" for neuron in self.neurons)
         return f'{head},\n  "neurons": [\n{rows}\n  ]\n}}\n'
 
@@ -107,13 +118,11 @@ class Genome(Section):
 
     def sender_name(self, sender: int) -> str:
         """Senders are numbered through the neurons, then on through the receptors."""
-        receptor, eyes = sender - len(self.neurons), self.recipe.receptors.photoreceptors
+        receptor = sender - len(self.neurons)
         if receptor < 0:
             role = f" ({MOTOR_NEURONS[sender]})" if sender < len(MOTOR_NEURONS) else ""
             return f"neuron {sender + 1}{role}"
-        if receptor < eyes:
-            return f"photoreceptor {receptor + 1}"
-        return f"the {self.recipe.body_receptors(self.robot)[receptor - eyes]}"
+        return self.recipe.receptor_names(self.robot)[receptor]
 
     def with_sign_flipped(self, neuron: int) -> Self:
         return self._with(neuron, sign=-self.neurons[neuron].sign)
@@ -121,10 +130,18 @@ class Genome(Section):
     def with_silence_flipped(self, neuron: int) -> Self:
         return self._with(neuron, silenced=not self.neurons[neuron].silenced)
 
+    def weight(self, neuron: int, sender: int) -> int:
+        return (*self.neurons[neuron].from_neurons, *self.neurons[neuron].from_receptors)[sender]
+
     def with_synapse_flipped(self, neuron: int, sender: int) -> Self:
+        return self.with_weight(neuron, sender, 0 if self.weight(neuron, sender) else 1)
+
+    def with_weight(self, neuron: int, sender: int, weight: int) -> Self:
+        """Or as near to it as the engine allows."""
         inputs = [*self.neurons[neuron].from_neurons, *self.neurons[neuron].from_receptors]
-        inputs[sender] = 0 if inputs[sender] else 1
         split = len(self.neurons)
+        heaviest = self.recipe.network.heaviest_weight if sender < split else HEAVIEST_WEIGHT
+        inputs[sender] = max(-heaviest, min(weight, heaviest))
         return self._with(
             neuron, from_neurons=tuple(inputs[:split]), from_receptors=tuple(inputs[split:])
         )

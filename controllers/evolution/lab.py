@@ -14,6 +14,7 @@ from controllers.safety import ENDED_BY_STOP, STOP_IS_LATCHED
 from controllers.station import Station
 from controllers.tasks import Chores, Notice, Task
 from drivers.device import Actuator
+from resources import GENOMES
 
 if TYPE_CHECKING:
     from controllers.evolution.evaluation import Evaluation
@@ -90,6 +91,17 @@ class GenomeLab:
 
     def import_file(self, path: Path) -> None:
         self.chores.start(lambda _: self.open(_load(path)))
+
+    def fly_starter(self, robot: str) -> None:
+        """Open the ready-made pilot, and run it on its simulated robot."""
+        stage, presses = self._station.connect_simulated(robot), self._station.stop.presses
+
+        def fly(_task: Task[None]) -> None:
+            self.open(_load(GENOMES / f"{robot}.json"))
+            if self._station.stop.presses == presses:
+                self.fly(stage)
+
+        self.chores.start(fly)
 
     def pin_file(self, path: Path) -> None:
         self.chores.start(lambda _: self.pin(_load(path)))

@@ -1,5 +1,6 @@
 """The job that steers any device with a genome."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,8 +10,16 @@ import numpy as np
 import numpy.typing as npt
 
 from controllers.evolution.vision import photoreceptors
-from controllers.loop import Job
-from drivers.device import LEFT_SPEED, RIGHT_SPEED, Actuator, Command, Description, Reading
+from controllers.loop import Finished, Job
+from drivers.device import (
+    AIRSPEED,
+    LEFT_SPEED,
+    RIGHT_SPEED,
+    Actuator,
+    Command,
+    Description,
+    Reading,
+)
 from drivers.errors import LobulaError
 from drivers.sim.bodies import BODIES, PERIOD_S
 
@@ -27,7 +36,7 @@ class Activity:
     """What the network has just done."""
 
     receptor_spikes: npt.NDArray[np.bool_]
-    """In the last cycle."""
+    """In the last cycle. Empty where the receptors give currents."""
     spikes: npt.NDArray[np.bool_]
     """By millisecond of the last few cycles, then neuron."""
     potentials: npt.NDArray[np.float32]
@@ -45,11 +54,13 @@ class Pilot(Job):
         genome: "Genome",
         rng: np.random.Generator | None = None,
         await_kernels: Callable[[], None] = lambda: None,
+        seconds: float = math.inf,
     ) -> None:
         self.genome = genome
         """Another may be set at any time. It takes over with the next cycle."""
         self.activity: Activity | None = None
         self._rng, self._await_kernels = rng or np.random.default_rng(), await_kernels
+        self._cycles_left = seconds / PERIOD_S
         self._history: deque[tuple[npt.NDArray[np.bool_], npt.NDArray[np.float32]]]
 
     def prepare(self, description: Description) -> frozenset[Actuator]:
@@ -67,6 +78,9 @@ class Pilot(Job):
         self._history = deque(maxlen=_CYCLES_SHOWN)
 
     def step(self, reading: Reading, description: Description) -> Command:
+        if self._cycles_left < 0.5:
+            raise Finished
+        self._cycles_left -= 1
         if self.genome is not self._installed:
             self._install(self.genome)
         assert reading.image is not None
@@ -74,17 +88,20 @@ class Pilot(Job):
         bred_m_s = BODIES[self._installed.robot].top_speed_m_s
         top_m_s = description.top_speed_m_s or bred_m_s
         throttle = min(bred_m_s / top_m_s, 1.0)
-        brains, networks = self._brains, self._brains.networks
-        brains.levels[:] = photoreceptors(reading.image, len(brains.levels))[:, None]
-        wheels = ((LEFT_SPEED, reading.command.left), (RIGHT_SPEED, reading.command.right))
-        for side, (sensor, commanded) in enumerate(wheels):
-            if sensor.name in reading.sensors:
-                measured = reading.sensors[sensor.name] / top_m_s
-                brains.wheel_errors[side] = (commanded - measured) / throttle
+        brains, networks, senses = self._brains, self._brains.networks, self._brains.senses
+        senses.levels[:] = photoreceptors(reading.image, len(senses.levels))[:, None]
+        commands = np.array([reading.command.left, reading.command.right]) / throttle
+        unit_m_s, sensors = top_m_s * throttle, reading.sensors
+        speeds = commands  # where it cannot tell, it takes its wheels to obey
+        if LEFT_SPEED.name in sensors and RIGHT_SPEED.name in sensors:
+            speeds = np.array([sensors[LEFT_SPEED.name], sensors[RIGHT_SPEED.name]]) / unit_m_s
+        senses.commands[:], senses.wheel_errors[:] = commands[:, None], (commands - speeds)[:, None]
+        senses.speed[:] = sensors.get(AIRSPEED.name, speeds.mean() * unit_m_s) / unit_m_s
         self._think(brains)
 
         command = Command(*(brains.motors[:, 0] * throttle).tolist())
         self._history.append((networks.spikes[..., 0] != 0, networks.potentials[..., 0].copy()))
         spikes, potentials = map(np.concatenate, zip(*self._history, strict=True))
-        self.activity = Activity(networks.receptor_spikes[:, 0] != 0, spikes, potentials, command)
+        fired = networks.receptors[: 0 if networks.sustained else None, 0] != 0
+        self.activity = Activity(fired, spikes, potentials, command)
         return command

@@ -5,18 +5,22 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from controllers.documents import Section, check_version
 from controllers.evolution.catalogue import MAX_GENERATIONS, MOTOR_NEURONS, recipe_path
+from drivers.documents import Section, check_version
 from drivers.errors import LobulaError
 from drivers.sim.bodies import BODIES
+from drivers.sim.conditions import Variation
 
 VERSION = 1
 CYCLE_MS = 100
 MAX_NEURONS = 127  # what reaches a neuron in one step has to fit a signed byte
 MAX_TRIAL_S = 3600
-MAX_POPULATION_BITS = 200_000_000
+SECTOR_CUES = ("edges", "flicker", "flow")
+BODY_CUES = ("drive", "steering", "speed")
+MAX_POPULATION_GENES = 200_000_000
 
 Chance = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=0, le=1000)]
 
 
 class Network(Section):
@@ -26,11 +30,24 @@ class Network(Section):
     synapse_ms: float = Field(ge=1, le=1000)
     delay_ms: int = Field(ge=1, le=50)
     motor_window_ms: int = Field(ge=1, le=CYCLE_MS)
+    reset: float = Field(1, gt=0, le=1000)
+    reset_noise: Chance = 1
+    motor_gain: float = Field(1, gt=0, le=100)
+
+    @property
+    def heaviest_weight(self) -> int:
+        """Between neurons."""
+        return MAX_NEURONS // self.neurons
 
 
 class Receptors(Section):
     photoreceptors: int = Field(ge=3, le=64)
-    wheel_error: bool
+    wheel_error: bool = False
+
+
+class Motion(Section):
+    sectors: int = Field(ge=1, le=16)
+    memory_s: tuple[Annotated[float, Field(ge=0, le=60)], ...] = Field(min_length=1, max_length=4)
 
 
 class Trials(Section):
@@ -40,33 +57,69 @@ class Trials(Section):
 
 class Selection(Section):
     population: int = Field(ge=2, le=100_000)
+    generations: int = Field(ge=1, le=MAX_GENERATIONS)
+    finalists: int = Field(0, ge=0, le=1000)
+    final_trials: int = Field(1, ge=1, le=10_000)
+
+
+class Genetic(Section):
     parents: int = Field(ge=1)
     elites: int = Field(ge=0)
     crossover: Chance
     mutation: Chance
-    generations: int = Field(ge=1, le=MAX_GENERATIONS)
 
-    @model_validator(mode="after")
-    def _within_population(self) -> Self:
-        for name, count in (("parents", self.parents), ("elites", self.elites)):
-            if count > self.population:
-                raise ValueError(f"{name} ({count}) exceeds population ({self.population})")
-        return self
+
+class Strategy(Section):
+    spread: float = Field(gt=0, le=10)
+    step: float = Field(gt=0, le=10)
+    settling: int = Field(ge=1, le=MAX_GENERATIONS)
 
 
 class Fitness(Section):
-    turn_penalty: float = Field(ge=0, le=1000)
-    contact_penalty: float = Field(ge=0, le=1000)
-    end_at_contact: bool
+    speed: Weight = 1
+    survival: Weight = 0
+    roaming: Weight = 0
+    span: Weight = 0
+    clearance: Weight = 0
+    turn_penalty: Weight = 0
+    contact_penalty: Weight = 0
+    end_at_contact: bool = False
+
+
+class OnRobot(Section):
+    """What takes the place of the trials and the selection on a real robot."""
+
+    trials: Trials
+    selection: Selection
 
 
 class Recipe(Section):
     version: int = Field(ge=1)
     network: Network
     receptors: Receptors
+    motion: Motion | None = None
     trials: Trials
+    variation: Variation | None = None
     selection: Selection
+    genetic: Genetic | None = None
+    strategy: Strategy | None = None
     fitness: Fitness
+    on_robot: OnRobot | None = None
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if (self.genetic is None) == (self.strategy is None):
+            raise ValueError("give a [genetic] or a [strategy] section, and not both")
+        if self.motion and 2 * self.motion.sectors > self.receptors.photoreceptors:
+            raise ValueError("motion.sectors: each needs at least two photoreceptors")
+        for selection in (self.selection, *([self.on_robot.selection] if self.on_robot else ())):
+            size = selection.population
+            for name in ("parents", "elites"):
+                if (count := getattr(self.genetic, name, 0)) > size:
+                    raise ValueError(f"genetic.{name} ({count}) exceeds the population ({size})")
+            if self.strategy and size % 2:
+                raise ValueError("selection.population: a strategy tries pairs, so it must be even")
+        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -86,16 +139,26 @@ class Recipe(Section):
         fields["selection"]["generations"] = generations
         return self.checked(fields, "The recipe")
 
-    def body_receptors(self, robot: str) -> tuple[str, ...]:
-        """The receptors that follow the photoreceptors."""
-        has_them = self.receptors.wheel_error and not BODIES[robot].flies
-        return ("left wheel error", "right wheel error") if has_them else ()
+    def for_a_real_robot(self) -> Self:
+        return self.model_copy(update={**dict(self.on_robot or ()), "on_robot": None})
+
+    def receptor_names(self, robot: str) -> tuple[str, ...]:
+        """In the order in which `senses` fills them."""
+        names = [f"photoreceptor {eye + 1}" for eye in range(self.receptors.photoreceptors)]
+        if self.motion:
+            sectors = range(1, self.motion.sectors + 1)
+            cues = [f"{cue} in sector {sector}" for cue in SECTOR_CUES for sector in sectors]
+            spans = (f"over {span_s:g} s" for span_s in self.motion.memory_s)
+            names = [f"{cue}, {span}" for span in spans for cue in (*cues, *BODY_CUES)] + ["bias"]
+        if self.receptors.wheel_error and not BODIES[robot].flies:
+            names += ["left wheel error", "right wheel error"]
+        return tuple(names)
 
     def receptor_count(self, robot: str) -> int:
-        return self.receptors.photoreceptors + len(self.body_receptors(robot))
+        return len(self.receptor_names(robot))
 
     def gene_count(self, robot: str) -> int:
-        """Each neuron has a sign bit, a bit for each neuron, and a bit for each receptor."""
+        """Each neuron has a sign, a gene for each neuron, and a gene for each receptor."""
         return self.network.neurons * (1 + self.network.neurons + self.receptor_count(robot))
 
     def check_camera(self, robot: str) -> None:
@@ -107,8 +170,10 @@ class Recipe(Section):
     def check_fits(self, robot: str) -> None:
         """Raises `LobulaError` if this cannot be evolved on that robot."""
         self.check_camera(robot)
-        if self.selection.population * self.gene_count(robot) > MAX_POPULATION_BITS:
+        if self.selection.population * self.gene_count(robot) > (
+            most := MAX_POPULATION_GENES // (10 if self.strategy else 1)
+        ):
             raise LobulaError(
-                f"selection.population: with {self.gene_count(robot):,} bits a genome, the most is "
-                f"{MAX_POPULATION_BITS // self.gene_count(robot):,}."
+                f"selection.population: with {self.gene_count(robot):,} genes each, the most is "
+                f"{most // self.gene_count(robot):,}."
             )

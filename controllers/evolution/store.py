@@ -2,77 +2,52 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from controllers.evolution.breeding import diversity
-from controllers.evolution.genome import Genome
 from controllers.evolution.recipe import Recipe
-from controllers.evolution.wiring import Genes, decode
+from controllers.evolution.runs import Generation, Run
+from controllers.evolution.strategy import Search
 from controllers.workspace import Workspace
 from drivers.errors import LobulaError
+from drivers.sim.plan import FloorPlan
 
 CURVE = ("generation", "best", "mean", "diversity")
 
-_SCORE_TYPE = "<f4"
+_SCORE_TYPE, _SEARCH_TYPE = "<f4", "<f8"
+# A strategy goes on from its centre alone. Its whole populations would take 90 MB a run.
+_KEPT_OF_A_STRATEGY = 32
 _RUNS = """
-    SELECT id, started, robot, recipe_name, recipe, seed, coalesce(number, 0), best FROM runs
-    LEFT JOIN generations
-    ON run = id AND number = (SELECT max(number) FROM generations WHERE run = id)"""
+    SELECT id, coalesce(study, id), started, robot, device, room, recipe_name, recipe, seed,
+        coalesce(number, 0), best, coalesce(is_final, 0)
+    FROM runs LEFT JOIN generations ON generations.rowid = (
+        SELECT rowid FROM generations WHERE run = id AND number > 0
+        ORDER BY number DESC, is_final DESC LIMIT 1)"""
 
 
-@dataclass(frozen=True)
-class Run:
-    id: int
-    started: datetime
-    robot: str
-    recipe_name: str
-    recipe: Recipe
-    seed: int
-    generations_done: int
-    best: float | None
-    """The best fitness of the last generation."""
-
-    @property
-    def generations_planned(self) -> int:
-        return self.recipe.selection.generations
-
-    def summary(self) -> dict[str, object]:
-        return {
-            "run": self.id,
-            "started": self.started.isoformat(),
-            "robot": self.robot,
-            "recipe": self.recipe_name,
-            "seed": self.seed,
-            "generations": self.generations_done,
-            "generations_planned": self.generations_planned,
-            "best_fitness": self.best,
-        }
+@lru_cache(maxsize=64)
+def _recipe(text: str) -> Recipe:
+    return Recipe.checked(json.loads(text), "A stored recipe")
 
 
-@dataclass(frozen=True)
-class Generation:
-    """A population that has had its trials, best first."""
+@lru_cache(maxsize=64)
+def _room(text: str | None) -> FloorPlan | None:
+    return FloorPlan.checked(json.loads(text), "A stored room") if text else None
 
-    number: int
-    """From 1."""
-    genes: Genes
-    scores: npt.NDArray[np.float32]
-    """By individual: its means of `trials.SCORES`."""
 
-    def name(self, run: Run, rank: int) -> str:
-        return (
-            f"{run.recipe_name[:100]}, seed {run.seed}, generation {self.number}, rank {rank + 1}"
-        )
-
-    def genome(self, run: Run, rank: int = 0) -> Genome:
-        wiring = decode(self.genes[rank : rank + 1], run.recipe.network.neurons)
-        return Genome.from_wiring(wiring, run.recipe, run.robot, self.name(run, rank))
+def _run(*row: Any) -> Run:
+    run_id, study, started, robot, device, room, name, recipe, seed, done, best, has_finals = row
+    return Run(
+        *(run_id, study, datetime.fromisoformat(started), robot, device, _room(room)),
+        *(name, _recipe(recipe), seed, done, best, bool(has_finals)),
+    )
 
 
 class RunStore:
@@ -87,21 +62,40 @@ class RunStore:
         with workspace.database() as database:
             yield cls(database)
 
-    def create(self, robot: str, recipe_name: str, recipe: Recipe, seed: int) -> Run:
-        recipe.check_fits(robot)
-        started = datetime.now(UTC).isoformat(timespec="seconds")
-        cursor = self._database.execute(
-            "INSERT INTO runs (started, robot, recipe_name, recipe, seed) VALUES (?, ?, ?, ?, ?)",
-            (started, robot, recipe_name, recipe.model_dump_json(), seed),
-        )
-        return self.run(cursor.lastrowid or 0)
+    def create(
+        self,
+        robot: str,
+        recipe_name: str,
+        recipe: Recipe,
+        seeds: Sequence[int],
+        device: str = "",
+        room: FloorPlan | None = None,
+        ancestors: Generation | None = None,
+    ) -> Run:
+        """A study of one run for each seed, all or none. Returns the first."""
+        started, study = datetime.now(UTC).isoformat(timespec="seconds"), None
+        texts = (room.model_dump_json() if room else None, recipe_name, recipe.model_dump_json())
+        with self._database:
+            self._database.execute("BEGIN IMMEDIATE")
+            for seed in seeds:
+                run_id = self._database.execute(
+                    "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    (study, started, robot, device, *texts, seed),
+                ).lastrowid
+                study = study or run_id
+                if ancestors and run_id:
+                    self.add(self.run(run_id), ancestors)
+        return self.run(study or 0)
 
     def plan(self, run: Run, generations: int) -> Run:
-        """Change the number of generations at which the run ends."""
-        if generations < run.generations_done:
-            raise LobulaError(f"Run {run.id} has {run.generations_done} generations already.")
+        """Change the number of generations at which the run, and all of its study, ends."""
+        for each in self.study(run):
+            if generations < each.generations_done:
+                raise LobulaError(f"Run {each.id} has {each.generations_done} generations already.")
         recipe = run.recipe.lasting(generations).model_dump_json()
-        self._database.execute("UPDATE runs SET recipe = ? WHERE id = ?", (recipe, run.id))
+        self._database.execute(
+            "UPDATE runs SET recipe = ? WHERE coalesce(study, id) = ?", (recipe, run.study)
+        )
         return self.run(run.id)
 
     def delete(self, run_id: int) -> None:
@@ -111,34 +105,68 @@ class RunStore:
         """Newest first."""
         return self._select("ORDER BY id DESC")
 
+    def study(self, run: Run) -> list[Run]:
+        return self._select("WHERE coalesce(study, id) = ? ORDER BY id", run.study)
+
     def run(self, run_id: int) -> Run:
         if not (found := self._select("WHERE id = ?", run_id)):
             raise LobulaError(f"This workspace has no run {run_id}. `lobula runs` lists them.")
         return found[0]
 
     def add(self, run: Run, generation: Generation) -> None:
-        fitness = generation.scores[:, 0]
+        fitness, genes, search = generation.scores[:, 0], generation.genes, generation.search
+        kept = slice(_KEPT_OF_A_STRATEGY if search else None)
         # Two programs that resume one run compute the same generations, so either's copy will do.
         self._database.execute(
-            "INSERT OR IGNORE INTO generations VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO generations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
-                *(run.id, generation.number),
-                *(float(fitness.max()), float(fitness.mean()), diversity(generation.genes)),
-                generation.scores.astype(_SCORE_TYPE).tobytes(),
-                np.packbits(generation.genes, axis=1).tobytes(),
+                *(run.id, generation.number, generation.is_final, len(genes[kept])),
+                *(float(fitness.max()), float(fitness.mean()), diversity(genes)),
+                generation.scores[kept].astype(_SCORE_TYPE).tobytes(),
+                (np.packbits(genes, axis=1) if run.recipe.genetic else genes[kept]).tobytes(),
+                np.array(search[:-1], _SEARCH_TYPE).tobytes() if search else None,
+                search.age if search else None,
             ),
         )
+        if run.device:
+            self._database.execute("DELETE FROM robot_trials WHERE run = ?", (run.id,))
 
-    def generation(self, run: Run, number: int) -> Generation | None:
+    def generation(self, run: Run, number: int, is_final: bool = False) -> Generation | None:
         row = self._database.execute(
-            "SELECT scores, genes FROM generations WHERE run = ? AND number = ?", (run.id, number)
+            """SELECT size, scores, genes, search, search_age FROM generations
+            WHERE run = ? AND number = ? AND is_final = ?""",
+            (run.id, number, is_final),
         ).fetchone()
         if row is None:
             return None
-        size = run.recipe.selection.population
-        packed = np.frombuffer(row[1], np.uint8).reshape(size, -1)
-        genes = np.unpackbits(packed, axis=1, count=run.recipe.gene_count(run.robot)).view(bool)
-        return Generation(number, genes, np.frombuffer(row[0], _SCORE_TYPE).reshape(size, -1))
+        size, scores, stored_genes, stored_search, age = row
+        genes, search = np.frombuffer(stored_genes, np.uint8).reshape(size, -1), None
+        if run.recipe.genetic:
+            genes = np.unpackbits(genes, axis=1, count=run.recipe.gene_count(run.robot))
+        if stored_search:
+            parts = np.frombuffer(stored_search, _SEARCH_TYPE).reshape(
+                3, run.recipe.network.neurons, -1
+            )
+            search = Search(parts[0], parts[1], parts[2], age)
+        scores = np.frombuffer(scores, _SCORE_TYPE).reshape(size, -1)
+        return Generation(number, genes.view(np.int8), scores, search, is_final)
+
+    def latest(self, run: Run) -> Generation | None:
+        """The finals where they have been held. The first of it is the run's best."""
+        return self.generation(run, run.generations_done, run.has_finals)
+
+    def add_trial(self, run: Run, key: str, scores: npt.NDArray[np.float32]) -> None:
+        """A generation takes a real robot an hour, so its trials are kept until it ends."""
+        self._database.execute(
+            "INSERT OR REPLACE INTO robot_trials VALUES (?, ?, ?)",
+            (run.id, key, scores.astype(_SCORE_TYPE).tobytes()),
+        )
+
+    def trial(self, run: Run, key: str) -> npt.NDArray[np.float32] | None:
+        row = self._database.execute(
+            "SELECT scores FROM robot_trials WHERE run = ? AND key = ?", (run.id, key)
+        ).fetchone()
+        return np.frombuffer(row[0], _SCORE_TYPE) if row else None
 
     def curve(
         self, run_id: int, known: npt.NDArray[np.float64] | None = None
@@ -146,23 +174,11 @@ class RunStore:
         """One row of `CURVE` for each generation. Rows that are `known` are not read again."""
         rows = self._database.execute(
             """SELECT number, best, mean, diversity FROM generations
-            WHERE run = ? AND number > ? ORDER BY number""",
+            WHERE run = ? AND number > ? AND NOT is_final ORDER BY number""",
             (run_id, 0 if known is None else len(known)),
         )
         new = np.array(rows.fetchall(), float).reshape(-1, len(CURVE))
         return new if known is None else np.concatenate([known, new])
 
     def _select(self, clause: str, *values: object) -> list[Run]:
-        return [
-            Run(
-                run_id,
-                datetime.fromisoformat(started),
-                robot,
-                recipe_name,
-                Recipe.checked(json.loads(recipe), f"Run {run_id}"),
-                *rest,
-            )
-            for run_id, started, robot, recipe_name, recipe, *rest in self._database.execute(
-                f"{_RUNS} {clause}", values
-            )
-        ]
+        return [_run(*row) for row in self._database.execute(f"{_RUNS} {clause}", values)]

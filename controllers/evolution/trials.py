@@ -4,37 +4,32 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.brain import LEFT, RIGHT, Brains, new_brains, think
-from controllers.evolution.recipe import CYCLE_MS, Recipe
+from controllers.evolution.brain import Brains, new_brains, think
+from controllers.evolution.recipe import Recipe
+from controllers.evolution.scoring import Tally, count_step, new_tally, total
+from controllers.evolution.senses import LEFT, RIGHT
 from controllers.evolution.vision import photoreceptor_columns
 from controllers.evolution.wiring import Wiring
 from drivers.altitude import hold_altitude
 from drivers.kernels.basics import load, store
 from drivers.kernels.jit import kernel, usable_cores
-from drivers.kernels.lanes import LANES, Lanes, Record, full, load_row, maximum, store_row, where
+from drivers.kernels.lanes import LANES, Lanes, Record, full, load_row, store_row, where
 from drivers.sim.bodies import BODIES, PERIOD_S, Body
-from drivers.sim.fleet import Fleet, advance, new_fleet, photograph, pixel_rays
+from drivers.sim.conditions import Variation
+from drivers.sim.fleet import Fleet, advance, copy_first_lane, new_fleet, photograph, pixel_rays
+from drivers.sim.plan import FloorPlan
+from drivers.sim.room import distance_to_walls
 
-SCORES = ("fitness", "speed_m_s", "clean")
-"""Of a trial: its fitness, its mean forward speed, and 1 if it never touched a wall."""
 TRACE = ("x_m", "y_m", "heading_rad", "contact")
 
 _BLOCKS_AHEAD = 4  # for each thread: enough to keep it busy, few enough to bound memory
 
 _hold_altitude = kernel(hold_altitude)
-
-
-class _Rules(NamedTuple):
-    cycles: int
-    scrambled: bool
-    turn_penalty: float
-    contact_penalty: float
-    end_at_contact: bool
 
 
 @kernel
@@ -43,23 +38,38 @@ def _forward_speed_m_s(body: Body, robots: Record) -> Lanes:
     if body.flies:
         return load(robots.airspeed)
     left, right = load(robots.left_speed), load(robots.right_speed)
-    return where((left > 0) & (right > 0), (left + right) / 2, 0.0)
+    free = 1 - load(robots.contact) * (1.0 if body.has_steppers else 0.0)
+    return where((left > 0) & (right > 0), (left + right) / 2 * free, 0.0)
+
+
+@kernel
+def _feel(fleet: Fleet, brains: Brains) -> None:
+    """What the robot senses of its own motion, as `Pilot` takes it from a reading."""
+    body, robots, senses = fleet.body, fleet.robots, brains.senses
+    speed = load(robots.airspeed) / body.top_speed_m_s
+    for side, wheel in enumerate((robots.left_speed, robots.right_speed)):
+        command = load_row(brains.motors, side)
+        store_row(senses.commands, side, command)
+        if not body.flies:
+            measured = command if body.has_steppers else load(wheel) / body.top_speed_m_s
+            store_row(senses.wheel_errors, side, command - measured)
+            speed += measured / 2
+    store(senses.speed, speed)
 
 
 @kernel
 def _run_block(
     fleet: Fleet,
     brains: Brains,
+    tally: Tally,
     rays: npt.NDArray[np.float32],
-    rules: _Rules,
-    scores: npt.NDArray[np.float32],
+    scrambled: bool,
     trace: npt.NDArray[np.float32],
 ) -> None:
-    body, _, robots = fleet
-    fitness = speed_m_s = touched = trim = full(0, np.float32)
-    smoothed_m = load(robots.altitude)
-    for cycle in range(rules.cycles):
-        photograph(fleet, rays, rules.scrambled, brains.levels)
+    body, rooms, robots, _ = fleet
+    facts, smoothed_m, trim = tally.lanes, load(robots.altitude), full(0, np.float32)
+    for cycle in range(tally.cycles):
+        photograph(fleet, rays, scrambled, brains.senses.levels)
         think(brains)
         left, right = load_row(brains.motors, LEFT), load_row(brains.motors, RIGHT)
         store(robots.left, left)
@@ -70,56 +80,52 @@ def _run_block(
             )
             store(robots.lift, lift)
         advance(fleet)
-        if not body.flies:
-            left_error = left - load(robots.left_speed) / body.top_speed_m_s
-            right_error = right - load(robots.right_speed) / body.top_speed_m_s
-            store_row(brains.wheel_errors, LEFT, left_error)
-            store_row(brains.wheel_errors, RIGHT, right_error)
+        _feel(fleet, brains)
 
-        forward_m_s, contact = _forward_speed_m_s(body, robots), load(robots.contact)
-        touched = maximum(touched, contact)
-        penalty = abs(left - right) * (rules.turn_penalty / 2) + contact * rules.contact_penalty
-        earned = forward_m_s / body.top_speed_m_s - penalty
-        fitness += where(touched > 0, 0.0, earned) if rules.end_at_contact else earned
-        speed_m_s += forward_m_s
+        x_m, y_m = load(robots.x_m), load(robots.y_m)
+        store(facts.x_m, x_m)
+        store(facts.y_m, y_m)
+        store(facts.forward_m_s, _forward_speed_m_s(body, robots))
+        store(facts.turn, (right - left) / 2)
+        store(facts.contact, load(robots.contact))
+        store(facts.gap_m, distance_to_walls(rooms, x_m, y_m) - body.length_m / 2)
+        count_step(tally, cycle)
         if len(trace):
-            for row, value in enumerate(
-                (robots.x_m, robots.y_m, robots.heading_rad, robots.contact)
-            ):
-                store_row(trace[cycle], row, load(value))
-    for row, score in enumerate((fitness / rules.cycles, speed_m_s / rules.cycles, 1 - touched)):
-        store_row(scores, row, score)
+            for row, value in enumerate((x_m, y_m, load(robots.heading_rad), load(robots.contact))):
+                store_row(trace[cycle], row, value)
 
 
 @dataclass(frozen=True)
 class Block:
-    """The results of up to `LANES` trials in a row."""
+    """The results of up to `LANES` trials."""
 
+    networks: npt.NDArray[np.intp]
+    """Whose each trial is."""
     scores: npt.NDArray[np.float32]
     """By trial, then `SCORES`."""
     trace: npt.NDArray[np.float32]
     """By trial, cycle, then `TRACE`. It has no cycles unless it was asked for."""
 
 
+@dataclass(frozen=True)
+class Arena:
+    """Where, and for how long, trials are run."""
+
+    robot: str
+    seconds: float
+    plan: FloorPlan | None = None
+    variation: Variation | None = None
+    scrambled: bool = False
+
+
 class TrialRunner:
     """A trial's outcome depends on the seed and its place in the list, not on the threads."""
 
     def __init__(
-        self,
-        recipe: Recipe,
-        robot: str,
-        seconds: float,
-        *,
-        scrambled: bool = False,
-        traced: bool = False,
-        threads: int | None = None,
+        self, recipe: Recipe, arena: Arena, traced: bool = False, threads: int | None = None
     ) -> None:
-        recipe.check_camera(robot)
-        self._recipe, self._body, self._traced = recipe, BODIES[robot], traced
-        columns = photoreceptor_columns(self._body.pixels, recipe.receptors.photoreceptors)
-        self._rays = pixel_rays(self._body)[columns]
-        cycles = max(round(seconds * 1000 / CYCLE_MS), 1)
-        self._rules = _Rules(cycles, scrambled, **recipe.fitness.model_dump())
+        recipe.check_camera(arena.robot)
+        self._recipe, self._arena, self._traced = recipe, arena, traced
         self._threads = threads or usable_cores()
         self._pool = ThreadPoolExecutor(self._threads, "trials")
 
@@ -129,27 +135,43 @@ class TrialRunner:
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def run(self, wiring: Wiring, trials_each: int, seed: tuple[int, ...]) -> Iterator[Block]:
-        """All the trials of the first network, then all of the second, and so on."""
-        total = len(wiring.signs) * trials_each
+    def run(
+        self, wiring: Wiring, trials_each: int, seed: tuple[int, ...], side_by_side: bool = False
+    ) -> Iterator[Block]:
+        """All the trials of the first network, then all of the second, and so on.
+
+        `side_by_side`, each run of `LANES` networks shares its trials: room, start and noise.
+        """
+        count = len(wiring.signs)
+        if side_by_side:
+            heats = np.split(np.arange(count), range(LANES, count, LANES)) * trials_each
+        else:
+            places = np.arange(count * trials_each)
+            heats = np.split(places // trials_each, places[LANES::LANES])
         pending: deque[Future[Block]] = deque()
-        for block, first in enumerate(range(0, total, LANES)):
-            networks = np.arange(first, min(first + LANES, total)) // trials_each
-            pending.append(self._pool.submit(self._block, wiring, networks, (*seed, block)))
+        for block, networks in enumerate(heats):
+            pending.append(
+                self._pool.submit(self._block, wiring, networks, (*seed, block), side_by_side)
+            )
             if len(pending) >= self._threads * _BLOCKS_AHEAD:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
 
     def _block(
-        self, wiring: Wiring, networks: npt.NDArray[np.intp], seed: tuple[int, ...]
+        self, wiring: Wiring, networks: npt.NDArray[np.intp], seed: tuple[int, ...], shared: bool
     ) -> Block:
-        rng = np.random.default_rng(seed)
-        fleet = new_fleet(self._body, rng)
-        brains = new_brains(
-            self._recipe, wiring.take(networks[np.arange(LANES) % len(networks)]), rng
-        )
-        scores = np.empty((len(SCORES), LANES), np.float32)
-        trace = np.empty((self._rules.cycles * self._traced, len(TRACE), LANES), np.float32)
-        _run_block(fleet, brains, self._rays, self._rules, scores, trace)
-        return Block(scores.T[: len(networks)], trace.transpose(2, 0, 1)[: len(networks)])
+        recipe, arena, rng = self._recipe, self._arena, np.random.default_rng(seed)
+        fleet = new_fleet(body := BODIES[arena.robot], rng, arena.plan, arena.variation)
+        if shared:
+            copy_first_lane(fleet)
+        brains = new_brains(recipe, wiring.take(networks[np.arange(LANES) % len(networks)]), rng)
+        left_m, bottom_m, right_m, top_m = fleet.rooms.bounds_m
+        length_m = max(right_m - left_m, top_m - bottom_m)
+        tally = new_tally(recipe.fitness, body, arena.seconds, length_m)
+        columns = photoreceptor_columns(body.pixels, recipe.receptors.photoreceptors)
+        rays = pixel_rays(body, fleet.conditions.view)[columns]
+        trace = np.empty((tally.cycles * self._traced, len(TRACE), LANES), np.float32)
+        _run_block(fleet, brains, tally, rays, arena.scrambled, trace)
+        used = len(networks)
+        return Block(networks, total(tally)[:used], trace.transpose(2, 0, 1)[:used])

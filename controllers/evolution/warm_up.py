@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from controllers.evolution import search  # noqa: F401  # so that a warm worker has it ready
+from controllers.evolution import study  # noqa: F401  # so that a warm worker has it ready
 from controllers.evolution.brain import new_brains, think
 from controllers.evolution.breeding import first_population
 from controllers.evolution.evaluation import evaluate
 from controllers.evolution.genome import Genome
 from controllers.evolution.recipe import Recipe
+from controllers.evolution.scoring import count_step, new_tally
 from controllers.evolution.wiring import decode
+from drivers.sim.bodies import BODIES
 
 
 def warm_up() -> None:
@@ -16,3 +18,4 @@ def warm_up() -> None:
     wiring = decode(first_population(1, recipe.gene_count(robot), rng), recipe.network.neurons)
     evaluate(Genome.from_wiring(wiring, recipe, robot, ""), trials=1, seconds=0.1)
     think(new_brains(recipe, wiring, rng))
+    count_step(new_tally(recipe.fitness, BODIES[robot], 1.0, 1.0), 0)

@@ -1,12 +1,12 @@
-"""Networks as arrays, and the bit strings that encode them."""
+"""Networks as arrays, and the genes that encode them."""
 
 from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
-Genes = npt.NDArray[np.bool_]
-"""One row of bits for each individual."""
+Genes = npt.NDArray[np.int8]
+"""One row for each individual: bits for the genetic algorithm, whole weights for the strategy."""
 
 
 class Wiring(NamedTuple):
@@ -28,11 +28,11 @@ class Wiring(NamedTuple):
 
 
 def decode(genes: Genes, neurons: int) -> Wiring:
-    """Neuron after neuron: its sign bit, its bits from neurons, then its bits from receptors."""
-    bits = genes.view(np.int8).reshape(len(genes), neurons, -1)
+    """Neuron after neuron: its sign bit, its weights from neurons, then from receptors."""
+    rows = genes.reshape(len(genes), neurons, -1)
     return Wiring(
-        signs=bits[:, :, 0] * np.int8(2) - np.int8(1),
-        from_neurons=bits[:, :, 1 : 1 + neurons],
-        from_receptors=bits[:, :, 1 + neurons :],
+        signs=rows[:, :, 0] * np.int8(2) - np.int8(1),
+        from_neurons=rows[:, :, 1 : 1 + neurons],
+        from_receptors=rows[:, :, 1 + neurons :],
         silenced=np.zeros((len(genes), neurons), bool),
     )

@@ -138,7 +138,7 @@ _overload_binary(_binary(_instruction("", "or_")), operator.or_)
 _overload_binary(_binary(_comparison("<"), _MASK), operator.lt)
 _overload_binary(_binary(_comparison(">"), _MASK), operator.gt)
 
-sqrt, sin, cos, rint = (_unary(_float_function(name)) for name in ("sqrt", "sin", "cos", "rint"))
+sqrt, rint = (_unary(_float_function(name)) for name in ("sqrt", "rint"))
 minimum, maximum = _binary(_choice("<")), _binary(_choice(">"))
 fma = intrinsic(lambda _context, a, b, c: _elementwise(_float_function("fma"), a, b, c))
 """`a * b + c` in one instruction."""

@@ -103,7 +103,10 @@ class EPuck(LinkedRobot):
         return self._windows[self._is_second]
 
     def _resynchronise(self) -> None:
-        """Binary replies have no frame, so after any fault, start again from a known state."""
+        """Binary replies have no frame, so after any fault, start again from rest.
+
+        The next `write` sets the speeds anew. The last one may have been withdrawn meanwhile.
+        """
         self._link.send(_STOP_FROM_ANY_STATE)
         self._link.discard()
         self._is_second = self._line(b"V", rb"v,.*?Version (\d)")[1] == b"2"
@@ -112,7 +115,7 @@ class EPuck(LinkedRobot):
         granted = self._line(b"I", rb"^i,(\d),(\d{1,3}),(\d{1,3}),").groups()
         if tuple(map(int, granted)) != self._window[:3]:
             raise DeviceError("The e-puck's camera refuses its settings. Try ?camera=colour.")
-        self._in_step, self._steps = True, None
+        self._in_step, self._steps, self._speeds = True, None, _SPEEDS.pack(0, 0)
 
     def _line(self, request: bytes, reply: bytes) -> re.Match[bytes]:
         self._link.send(request + b"\r", _LINE_BYTES)  # never CR LF: the LF would open a line
@@ -121,11 +124,9 @@ class EPuck(LinkedRobot):
         return found
 
     def _batch(self, requests: bytes, reply_bytes: int) -> bytes:
-        """Every batch sets the speeds, and reads them back last as proof that it is in step."""
-        if not self._in_step:
-            self._resynchronise()
+        """Every batch reads the speeds back last, as proof that it is in step."""
         self._in_step = False
-        self._link.send(_SET_SPEED + self._speeds + requests + _GET_SPEED + _END, reply_bytes)
+        self._link.send(requests + _GET_SPEED + _END, reply_bytes)
         reply = self._link.read_exactly(reply_bytes)
         if self._link.read_exactly(_SPEEDS.size) != self._speeds:
             raise BadReply("sends garbled replies")
@@ -133,9 +134,15 @@ class EPuck(LinkedRobot):
         return reply
 
     def write(self, command: Command) -> None:
-        speeds = (round(speed * _TOP_STEPS_S) for speed in (command.left, command.right))
-        self._speeds = _SPEEDS.pack(*speeds)
-        self._exchanges.run(lambda: self._batch(b"", 0))
+        def attempt() -> None:
+            if self._in_step:
+                speeds = (round(speed * _TOP_STEPS_S) for speed in (command.left, command.right))
+                self._speeds = _SPEEDS.pack(*speeds)
+                self._batch(_SET_SPEED + self._speeds, 0)
+            else:
+                self._resynchronise()
+
+        self._exchanges.run(attempt)
 
     def read(self) -> Reading:
         if self._is_second and time.monotonic() >= self._battery_due_s:
@@ -156,18 +163,20 @@ class EPuck(LinkedRobot):
             decode_image(reply[_SENSORS.size + 3 :], height, width, bool(colour)), sensors
         )
 
-    def _ask_battery(self) -> float:
-        self.attend()
+    def _get_ready(self) -> None:
         if not self._in_step:
             self._resynchronise()
+        self.attend()
+
+    def _ask_battery(self) -> float:
+        self._get_ready()
         self._in_step = False
         percent = float(self._line(b"b", rb"b,\d+ \((\d{1,3})(\.\d*)?%\)")[1])
         self._in_step = True
         return percent
 
     def _ask_all(self) -> bytes:
-        if self._in_step:
-            self.attend()
+        self._get_ready()
         window = self._window
         requests = _GET_PROXIMITY + _GET_STEPS + _GET_IMAGE
         reply = self._batch(requests, _SENSORS.size + 3 + window.size_bytes)

@@ -23,6 +23,7 @@ from drivers.links.exchanges import SILENCE_S, BadReply, Exchanges
 _RATE_HZ = 10.0
 _LONGEST_STEP_S = 0.2
 _CAMERA_STEPS_S = 5.0
+_RANGE_REST_S = 5.0
 _PIN_ON = {1: "f", -1: "r", 0: "0"}
 _PIN_OFF = {1: "s", -1: "h", 0: "0"}
 
@@ -55,7 +56,7 @@ class PiTanq(Device):
         self._exchanges = Exchanges(f"Check that it is on, and serves PiTanq at {host}:{port}.")
         self._tracks = _Pulser(), _Pulser()
         self._pins: tuple[int, ...] | None = None
-        self._camera_step_s = 0.0
+        self._camera_step_s = self._range_due_s = 0.0
         # A proxy that is set for the internet must not stand between a robot and its stop.
         # It speaks plain HTTP, so no certificates need loading.
         self._client = httpx.Client(
@@ -65,7 +66,6 @@ class PiTanq(Device):
             self.write(STOP)
             for own_job in ("walk", "follow"):  # they would start the tracks again
                 self._ask("POST", f"/{own_job}/stop", optional=True)
-            self._pins = None
         except BaseException:
             self.close()
             raise
@@ -82,7 +82,8 @@ class PiTanq(Device):
         speeds = (command.right, command.left)  # its order
         wanted = tuple(track.next(speed) for track, speed in zip(self._tracks, speeds, strict=True))
         pins, self._pins = self._pins, None  # unknown until every request has been answered
-        if pins is None:
+        # A request that timed out may still arrive, so at rest the stop is repeated.
+        if pins is None or not any(speeds):
             self._clear_all_pins()
             pins = (0, 0)
         # Each pin latches by itself, so the opposite one is cleared first.
@@ -117,28 +118,34 @@ class PiTanq(Device):
 
     def read(self) -> Reading:
         self.attend()
-        distance_cm = self._ask("GET", "/dist", optional=True).get("rs")
+        distance_cm = None
+        if time.monotonic() >= self._range_due_s:
+            try:
+                distance_cm = self._request("GET", "/dist", optional=True).get("rs")
+            except BadReply:  # a sensor that waits for an echo is no lost link
+                self._range_due_s = time.monotonic() + _RANGE_REST_S
+        if time.monotonic() < self._range_due_s:
+            self._ask("GET", "/ping")
         sensors = {LINK_QUALITY.name: self._exchanges.quality_percent}
         if isinstance(distance_cm, int | float) and 0 <= distance_cm < math.inf:
             sensors[RANGE.name] = distance_cm / 100
         return Reading(None, sensors)
 
     def _ask(self, method: str, path: str, optional: bool = False) -> dict[str, Any]:
+        return self._exchanges.run(lambda: self._request(method, path, optional))
+
+    def _request(self, method: str, path: str, optional: bool) -> dict[str, Any]:
         """An `optional` request is for a part that some PiTanqs lack."""
-
-        def attempt() -> dict[str, Any]:
-            try:
-                response = self._client.request(method, path)
-                reply = {} if optional and response.is_error else response.raise_for_status().json()
-            except httpx.TransportError:
-                raise BadReply("does not answer") from None
-            except (httpx.HTTPError, ValueError):
-                reply = None
-            if not isinstance(reply, dict):
-                raise BadReply("does not answer as a PiTanq does")
-            return reply
-
-        return self._exchanges.run(attempt)
+        try:
+            response = self._client.request(method, path)
+            reply = {} if optional and response.is_error else response.raise_for_status().json()
+        except httpx.TransportError:
+            raise BadReply("does not answer") from None
+        except (httpx.HTTPError, ValueError):
+            reply = None
+        if not isinstance(reply, dict):
+            raise BadReply("does not answer as a PiTanq does")
+        return reply
 
     def close(self) -> None:
         self._client.close()

@@ -2,16 +2,14 @@
 
 import math
 
-from drivers.kernels.basics import clip, load, store, uniform
+from drivers.kernels.basics import clip, cos, load, sin, store, uniform
 from drivers.kernels.jit import kernel
 from drivers.kernels.lanes import (
     Lanes,
     Record,
-    cos,
     load_row,
     maximum,
     minimum,
-    sin,
     sqrt,
     store_row,
     where,

@@ -79,7 +79,7 @@ def body_at(address: Address) -> str:
     choices = " or ".join(f"{SIM}://{name}" for name in BODIES)
     if address.protocol != SIM:
         raise address.error(f"this is not a simulated robot. Use {choices}.")
-    address.allow("seed")
+    address.allow("seed", "room")
     if (name := simulated_robot(address)) is None:
         raise address.error(f"the name after {SIM}:// is not a known robot. Use {choices}.")
     return name

@@ -7,11 +7,13 @@ import numpy as np
 import numpy.typing as npt
 
 from drivers.altitude import CRUISE_HEIGHT_M
-from drivers.kernels.basics import clip, load, new_generators, store, uniform
+from drivers.kernels.basics import clip, cos, load, new_generators, sin, store, uniform, wrapped
 from drivers.kernels.jit import kernel
-from drivers.kernels.lanes import LANES, Lanes, Record, aligned_zeros, cos, rint, sin, store_row
+from drivers.kernels.lanes import LANES, Lanes, Record, aligned_zeros, load_row, rint, store_row
 from drivers.sim.airship import BUMPERS, fly
 from drivers.sim.bodies import Body
+from drivers.sim.conditions import Conditions, Variation
+from drivers.sim.plan import FloorPlan, standard_plan, start_places
 from drivers.sim.room import Rooms, draw_rooms, first_hit, shade_seen
 from drivers.sim.wheels import roll
 
@@ -25,6 +27,7 @@ _SENSORS = ("left_speed", "right_speed", "airspeed", "altitude")
 _ROBOTS = np.dtype(
     [(name, np.float32, LANES) for name in (*_COMMANDS, *_TRUTH, *_MOMENTUM, *_SENSORS)]
     + [("bumpers", np.float32, (len(BUMPERS), LANES)), ("random", np.int32, LANES)]
+    + [("last_commands", np.float32, (len(_COMMANDS), LANES))]
 )
 
 
@@ -32,22 +35,50 @@ class Fleet(NamedTuple):
     body: Body
     rooms: Rooms
     robots: Record
+    conditions: Conditions
 
 
-def new_fleet(body: Body, rng: np.random.Generator) -> Fleet:
-    """Robots at rest in newly striped rooms, anywhere in the middle half and facing any way."""
+def new_fleet(
+    body: Body,
+    rng: np.random.Generator,
+    plan: FloorPlan | None = None,
+    variation: Variation | None = None,
+) -> Fleet:
+    """Robots at rest in newly papered rooms, facing any way.
+
+    In the standard room they are anywhere in the middle half. With a variation, all lanes get the
+    same change of conditions, and of the standard room's shape.
+    """
+    conditions = variation.draw(rng) if variation else Conditions()
+    polygons = (plan or standard_plan(body)).polygons
+    if plan:
+        places, _ = start_places(plan)
+        starts_m = places[rng.integers(len(places), size=LANES)]
+    else:
+        size_m, change = polygons[0].max(axis=0), variation.room if variation else 0.0
+        stretch = 1 + change * rng.uniform(-1, 1, 2)
+        polygons = [polygons[0] * stretch + size_m * change * rng.uniform(-0.3, 0.3, (4, 2))]
+        starts_m = rng.uniform(0.25, 0.75, (LANES, 2)) * size_m * stretch
     robots = aligned_zeros((1,), _ROBOTS)[0]
-    robots["x_m"] = rng.uniform(0.25, 0.75, LANES) * body.room_length_m
-    robots["y_m"] = rng.uniform(0.25, 0.75, LANES) * body.room_width_m
+    robots["x_m"], robots["y_m"] = starts_m.T
     robots["heading_rad"] = rng.uniform(-math.pi, math.pi, LANES)
     robots["height_m"] = robots["altitude"] = CRUISE_HEIGHT_M * body.flies
     robots["random"] = new_generators(rng)
-    return Fleet(body, draw_rooms(body, rng), robots)
+    plan = plan or standard_plan(body)
+    rooms = draw_rooms(polygons, plan.texture or plan.stripes_for(body), conditions.stripes, rng)
+    return Fleet(body, rooms, robots, conditions)
 
 
-def pixel_rays(body: Body) -> npt.NDArray[np.float32]:
+def copy_first_lane(fleet: Fleet) -> None:
+    """Give every robot the same wallpaper, start and noise, so that only its pilot differs."""
+    fleet.rooms.paint[1:] = fleet.rooms.paint[0]
+    for field in ("x_m", "y_m", "heading_rad", "random"):
+        fleet.robots[field] = fleet.robots[field][0]
+
+
+def pixel_rays(body: Body, widening: float = 1.0) -> npt.NDArray[np.float32]:
     """The cosine and sine of each pixel's bearing, leftmost first."""
-    return rays_at((0.5 - (np.arange(body.pixels) + 0.5) / body.pixels) * body.view_rad)
+    return rays_at((0.5 - (np.arange(body.pixels) + 0.5) / body.pixels) * body.view_rad * widening)
 
 
 def rays_at(bearings_rad: npt.NDArray[np.float64]) -> npt.NDArray[np.float32]:
@@ -55,22 +86,26 @@ def rays_at(bearings_rad: npt.NDArray[np.float64]) -> npt.NDArray[np.float32]:
 
 
 @kernel
-def _motor_output(robots: Record, command: Lanes) -> Lanes:
-    return clip(command, -1.0, 1.0) * uniform(robots.random, 1 - MOTOR_NOISE, 1 + MOTOR_NOISE)
+def _motor_output(fleet: Fleet, motor: int, command: Lanes, strength: float) -> Lanes:
+    robots, conditions = fleet.robots, fleet.conditions
+    command, last = clip(command, -1.0, 1.0), load_row(robots.last_commands, motor)
+    store_row(robots.last_commands, motor, command)
+    noise = MOTOR_NOISE * conditions.noise
+    gain = uniform(robots.random, 1 - noise, 1 + noise) * (conditions.motors * strength)
+    return (command + (last - command) * conditions.delay) * gain
 
 
 @kernel
 def advance(fleet: Fleet) -> None:
     """One period under the commands in `robots.left`, `.right` and `.lift`."""
-    body, rooms, robots = fleet
-    left = _motor_output(robots, load(robots.left))
-    right = _motor_output(robots, load(robots.right))
+    body, rooms, robots, conditions = fleet
+    left = _motor_output(fleet, 0, load(robots.left), 1 + conditions.imbalance)
+    right = _motor_output(fleet, 1, load(robots.right), 1 - conditions.imbalance)
     if body.flies:
-        fly(robots, body, rooms, left, right, _motor_output(robots, load(robots.lift)))
+        fly(robots, body, rooms, left, right, _motor_output(fleet, 2, load(robots.lift), 1.0))
     else:
         roll(robots, body, rooms, left, right)
-    heading_rad = load(robots.heading_rad)
-    store(robots.heading_rad, heading_rad - rint(heading_rad / math.tau) * math.tau)
+    store(robots.heading_rad, wrapped(load(robots.heading_rad)))
 
 
 @kernel
@@ -83,7 +118,7 @@ def measure_gaps(
     fleet: Fleet, rays: npt.NDArray[np.float32], gaps_m: npt.NDArray[np.float32]
 ) -> None:
     """Fill `gaps_m` with the distance from a round body to the wall along each ray."""
-    body, rooms, robots = fleet
+    body, rooms, robots, _ = fleet
     nose_x, nose_y = cos(load(robots.heading_rad)), sin(load(robots.heading_rad))
     for ray in range(len(rays)):
         ray_x, ray_y = _turned(rays[ray], nose_x, nose_y)
@@ -96,15 +131,16 @@ def photograph(
     fleet: Fleet, rays: npt.NDArray[np.float32], scrambled: bool, pixels: npt.NDArray[np.float32]
 ) -> None:
     """Fill `pixels` with the grey level along each ray: from a random pose, if `scrambled`."""
-    body, rooms, robots = fleet
+    body, rooms, robots, conditions = fleet
     x_m, y_m, heading_rad = load(robots.x_m), load(robots.y_m), load(robots.heading_rad)
     if scrambled:
-        margin_m = body.width_m / 2
-        x_m = uniform(robots.random, margin_m, body.room_length_m - margin_m)
-        y_m = uniform(robots.random, margin_m, body.room_width_m - margin_m)
+        margin_m, (left_m, bottom_m, right_m, top_m) = body.width_m / 2, rooms.bounds_m
+        x_m = uniform(robots.random, left_m + margin_m, right_m - margin_m)
+        y_m = uniform(robots.random, bottom_m + margin_m, top_m - margin_m)
         heading_rad = uniform(robots.random, -math.pi, math.pi)
     nose_x, nose_y = cos(heading_rad), sin(heading_rad)
     for pixel in range(len(rays)):
         ray_x, ray_y = _turned(rays[pixel], nose_x, nose_y)
-        noise = uniform(robots.random, -PIXEL_NOISE, PIXEL_NOISE)
-        store_row(pixels, pixel, rint(shade_seen(rooms, x_m, y_m, ray_x, ray_y) + noise))
+        level = shade_seen(rooms, x_m, y_m, ray_x, ray_y) * conditions.light
+        level += uniform(robots.random, -PIXEL_NOISE, PIXEL_NOISE) * conditions.noise
+        store_row(pixels, pixel, clip(rint(level), 0.0, 255.0))

@@ -25,6 +25,7 @@ from drivers.kernels.lanes import LANES
 from drivers.sim.airship import BUMPERS
 from drivers.sim.bodies import BODIES, PERIOD_S, SIM, TITLES, Body, body_at
 from drivers.sim.fleet import advance, measure_gaps, new_fleet, photograph, pixel_rays, rays_at
+from drivers.sim.plan import plan_at, standard_plan
 from drivers.sim.room import stripe_outline
 
 _TRAIL_STEPS = 600
@@ -59,12 +60,14 @@ class SimulatedRobot(Simulator):
             has_watchdog=True,
         )
         self._travel_m = np.zeros(2)
+        self._plan = plan_at(address)
+        self._outlines = tuple((self._plan or standard_plan(body)).polygons)
         self._rng = np.random.default_rng(address.whole_number("seed", 0, 2**32 - 1))
         self._rays = pixel_rays(body)
         self.new_trial()
 
     def new_trial(self) -> None:
-        self._fleet = new_fleet(self._body, self._rng)
+        self._fleet = new_fleet(self._body, self._rng, self._plan)
         self._stripes = stripe_outline(self._fleet.rooms, lane=0)
         self._trail: deque[tuple[float, ...]] = deque(maxlen=_TRAIL_STEPS)
         self._readings = self._touching_steps = 0
@@ -102,6 +105,7 @@ class SimulatedRobot(Simulator):
     def scene(self) -> Scene:
         return Scene(
             stripes=self._stripes,
+            outlines=self._outlines,
             x_m=self._state("x_m"),
             y_m=self._state("y_m"),
             heading_rad=self._state("heading_rad"),

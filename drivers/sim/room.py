@@ -1,6 +1,5 @@
 """Rooms with striped walls, one per lane: how they are drawn, seen and bumped into."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +8,11 @@ import numpy.typing as npt
 from drivers.kernels.basics import clip
 from drivers.kernels.jit import kernel
 from drivers.kernels.lanes import LANES, Lanes, convert, full, look_up, minimum, sqrt, where
-from drivers.sim.bodies import Body
+from drivers.sim.plan import Points, Stripes, Texture
 
-# The levels at which a K213 camera sees black and white paper.
-BLACK, WHITE = 50, 245
-TEXELS = 4096
-
+_LEAST_TEXELS = 4096
+_TEXELS_PER_STRIPE = 8
+_MOST_TEXTURE_TEXELS = 65536
 _CORNER_OVERLAP_M = 1e-4  # so that no ray slips between two walls
 
 
@@ -24,38 +22,53 @@ class Rooms(NamedTuple):
     texels_per_m: float
     paint: npt.NDArray[np.uint8]
     """For each lane, the grey levels along all the walls in turn."""
-
-
-@cache
-def _standard_walls(body: Body) -> tuple[npt.NDArray[np.float32], float]:
-    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * [body.room_length_m, body.room_width_m]
-    sides = np.roll(corners, -1, axis=0) - corners
-    lengths_m = np.hypot(*sides.T)
-    texels_per_m = float(TEXELS / lengths_m.sum())
-    first_texels = (lengths_m.cumsum() - lengths_m) * texels_per_m
-    walls = np.column_stack([corners, sides / lengths_m[:, None], lengths_m, first_texels])
-    return walls.astype(np.float32), texels_per_m
+    bounds_m: tuple[float, float, float, float]
+    """The least x and y, then the greatest."""
 
 
 @kernel
-def _paint_stripes(narrowest: int, widest: int, seed: int) -> npt.NDArray[np.uint8]:
-    """One long roll of wallpaper, cut into a length for each lane."""
+def _paint_stripes(
+    roll: npt.NDArray[np.uint8], narrowest: int, widest: int, light: int, seed: int
+) -> None:
     np.random.seed(seed)  # in a kernel, this is a generator of the thread's own
-    roll = np.full(LANES * TEXELS, BLACK, np.uint8)
     start = -np.random.randint(0, 2 * widest)
     while start < len(roll):
         end = start + np.random.randint(narrowest, widest + 1)
-        roll[max(start, 0) : max(end, 0)] = WHITE
+        roll[max(start, 0) : max(end, 0)] = light
         start = end + np.random.randint(narrowest, widest + 1)
-    return roll.reshape(LANES, TEXELS)
 
 
-def draw_rooms(body: Body, rng: np.random.Generator) -> Rooms:
-    """The body's standard room, with a corner at the origin and new stripes in every lane."""
-    walls, texels_per_m = _standard_walls(body)
-    narrowest = round(body.narrowest_stripe_m * texels_per_m)
-    widest = round(body.widest_stripe_m * texels_per_m)
-    return Rooms(walls, texels_per_m, _paint_stripes(narrowest, widest, int(rng.integers(2**32))))
+def draw_rooms(
+    polygons: list[Points], paper: Stripes | Texture, scale: float, rng: np.random.Generator
+) -> Rooms:
+    """Every lane gets its own length of one long roll of wallpaper, enlarged by `scale`."""
+    corners = np.concatenate(polygons)
+    sides = np.concatenate([np.concatenate([each[1:], each[:1]]) for each in polygons]) - corners
+    lengths_m = np.hypot(*sides.T)
+    perimeter_m = float(lengths_m.sum())
+    if isinstance(paper, Stripes):
+        texels = max(round(perimeter_m / paper.narrowest * _TEXELS_PER_STRIPE), _LEAST_TEXELS)
+        roll = np.full(LANES * texels, paper.dark, np.uint8)
+        narrowest, widest = (
+            max(round(width_m * scale * texels / perimeter_m), 1)
+            for width_m in (paper.narrowest, paper.widest)
+        )
+        _paint_stripes(roll, narrowest, widest, paper.light, int(rng.integers(2**32)))
+    else:
+        pixels = perimeter_m / (paper.width * scale) * len(paper.levels)
+        texels = min(max(round(pixels), _LEAST_TEXELS), _MOST_TEXTURE_TEXELS)
+        places = (np.arange(texels) * (pixels / texels)).astype(int)
+        shifts = rng.integers(len(paper.levels), size=(LANES, 1))
+        roll = np.array(paper.levels, np.uint8)[(places + shifts) % len(paper.levels)]
+    first_texels = (lengths_m.cumsum() - lengths_m) * (texels / perimeter_m)
+    walls = np.column_stack([corners, sides / lengths_m[:, None], lengths_m, first_texels])
+    (left_m, bottom_m), (right_m, top_m) = polygons[0].min(0).tolist(), polygons[0].max(0).tolist()
+    return Rooms(
+        walls.astype(np.float32),
+        texels / perimeter_m,
+        roll.reshape(LANES, texels),
+        (left_m, bottom_m, right_m, top_m),
+    )
 
 
 def stripe_outline(rooms: Rooms, lane: int) -> npt.NDArray[np.float32]:
@@ -92,7 +105,7 @@ def first_hit(
 @kernel
 def shade_seen(rooms: Rooms, x_m: Lanes, y_m: Lanes, ray_x: Lanes, ray_y: Lanes) -> Lanes:
     _, texel = first_hit(rooms, x_m, y_m, ray_x, ray_y)
-    return look_up(rooms.paint, convert(clip(texel, 0.0, TEXELS - 1.0), np.int32))
+    return look_up(rooms.paint, convert(clip(texel, 0.0, rooms.paint.shape[1] - 1.0), np.int32))
 
 
 @kernel

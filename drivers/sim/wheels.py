@@ -1,8 +1,8 @@
 """A round robot on two wheels, driven by speed."""
 
-from drivers.kernels.basics import clip, load, store
+from drivers.kernels.basics import clip, cos, load, sin, store
 from drivers.kernels.jit import kernel
-from drivers.kernels.lanes import Lanes, Record, cos, sin, where
+from drivers.kernels.lanes import Lanes, Record, where
 from drivers.sim.bodies import PERIOD_S, Body
 from drivers.sim.room import Rooms, distance_to_walls
 

@@ -6,13 +6,15 @@ import sys
 import threading
 from contextlib import closing
 
+import PIL.Image
 import pytest
 
 from app.main import run
 from controllers.evolution.genome import Genome
 from controllers.evolution.store import RunStore
 from drivers.registry import open_device
-from tests.support import LOBULA, eventually, random_genome
+from tests.rigs import MjpegServer
+from tests.support import LOBULA, eventually, guardians, random_genome, small_robot_recipe
 
 
 @pytest.fixture
@@ -57,6 +59,9 @@ def test_the_workspace_option_goes_before_or_after_the_command(lobula):
         ("evolve sim://khepera --out g.json/deeper.json", "cannot be written"),
         ("evolve --resume 5", "no run 5"),
         ("evolve --resume 5 --seed 1", "Leave them out"),
+        ("evolve sim://khepera?room=none.toml", "none.toml cannot be read"),
+        ("evolve sim://khepera --start-from 3", "no run 3"),
+        ("export 1 --out a.csv", "no run 1"),
         ("evaluate none.json", "none.json cannot be read"),
         ("evaluate g.json camera://0", "not a simulated robot"),
         ("evaluate g.json --seconds nan", "seconds must be"),
@@ -159,3 +164,35 @@ def test_a_lost_link_ends_a_drive_with_an_error(lobula, bench):
     status, _, error = lobula(f"drive {robot.address} --left 1 --right 1 --seconds 60")
     assert status == 1
     assert error.splitlines()[-1].endswith("may still be moving.")
+    robot.plug_in()
+    eventually(lambda: not robot.moving and not guardians(), "the guardian goes on trying")
+
+
+def test_a_recording_of_a_frozen_camera_ends_on_time(lobula):
+    with MjpegServer() as server:
+        server.mode = "repeat"
+        assert lobula(f"record {server.address} --seconds 0.2 --out a.mcap")[0] == 0
+
+
+def test_a_study_is_summed_up_and_exported(lobula):
+    line = "evolve sim://khepera --recipe paper --seed 2 --generations 2 --runs 3 --out g.json"
+    assert "median" in lobula(line)[1]
+    result = json.loads(lobula("evolve --resume 2 --json")[1])
+    assert [run["seed"] for run in result["runs"]] == [2, 3, 4]
+    best = max(result["runs"], key=lambda run: run["retest"]["fitness"])
+    assert f"seed {best['seed']}" in Genome.load("g.json").name
+    assert lobula("export 1 --out a.CSV")[0] == 0
+    subprocess.run([*LOBULA, "export", "1", "--out", "a.png"], check=True)
+    assert PIL.Image.open("a.png").convert("RGB").size == (1600, 1000)
+
+
+def test_a_ready_made_pilot_steers_and_a_real_robot_evolves(lobula, bench, tmp_path):
+    robot = bench("lobula")
+    assert lobula(f"pilot khepera {robot.address} --seconds 0.5")[0] == 0
+    assert any(each.left + each.right > 0 for each in robot.heard)
+    robot.world.battery_percent = 5
+    status, _, error = lobula(f"evolve {robot.address} --recipe {small_robot_recipe(tmp_path, 1)}")
+    assert status == 1
+    assert "--resume 1" in error
+    assert "battery is low" in error
+    assert "Stopped" in lobula("evolve --resume 1")[2], "it finds the robot again"

@@ -25,7 +25,7 @@ def run_cycles(networks, inputs):
     """Like the peers, it runs all its cycles in one call."""
     for cycle in range(len(inputs)):
         for receptor in range(RECEPTORS):
-            store_row(networks.receptor_spikes, receptor, load_row(inputs[cycle], receptor))
+            store_row(networks.receptors, receptor, load_row(inputs[cycle], receptor))
         run_cycle(networks)
 
 
@@ -34,7 +34,7 @@ def in_lobula(wiring, receptor_spikes):
     blocks = []
     for lanes in np.arange(NETWORKS).reshape(-1, LANES):
         networks = new_networks(model, wiring.take(lanes), np.random.default_rng(0))
-        blocks.append((networks, -receptor_spikes[..., lanes].astype(np.int8, order="C")))
+        blocks.append((networks, receptor_spikes[..., lanes].astype(np.float32, order="C")))
 
     def run():
         for networks, inputs in blocks:

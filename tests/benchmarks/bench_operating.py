@@ -57,12 +57,12 @@ def stop_latency(window, robot):
     return connection
 
 
-def jitter(window, connection):
+def jitter(window, connection, load):
     (job := Cruise()).rate_hz = 10
     loop = window.station.run(job, connection)
     desk.run_for(30)
     loop.stop()
-    print(f"10 Hz loop, jitter: {percentiles_ms(abs(np.diff(loop.step_times_s) - 0.1))}")
+    print(f"10 Hz loop {load}, jitter: {percentiles_ms(abs(np.diff(loop.step_times_s) - 0.1))}")
 
 
 def loss(robot, connection):
@@ -103,9 +103,11 @@ if __name__ == "__main__":
     with desk.window() as window, closing(robot.wire):
         desk.evolve_on_every_core(window)
         connection = stop_latency(window, robot)
-        jitter(window, connection)
+        jitter(window, connection, "while evolving")
         loss(robot, connection)
         window.evolution.task.cancel()
-        window.station.disconnect(connection)
         window.layouts.switch("Drive")
+        desk.run_until(lambda: not window.evolution.busy)
+        jitter(window, connection, "while driving")
+        window.station.disconnect(connection)
         high_definition(window)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 
+from controllers.evolution.controller import Order
 from tests.benchmarks import desk
 from tests.benchmarks.timing import percentiles_ms
 
@@ -34,7 +35,7 @@ def start_up():
 def lag():
     with desk.window() as window:
         started_s = time.perf_counter()
-        window.evolution.evolve("khepera", "paper", 1)
+        window.evolution.evolve(Order("khepera", "paper", 1))
         desk.run_until(lambda: window.evolution.lab.activity)
         print(f"from Evolve to a running winner: {time.perf_counter() - started_s:.2f} s")
         desk.evolve_on_every_core(window)

@@ -7,6 +7,7 @@ import numpy as np
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from app.launch import opened_window
+from controllers.evolution.controller import Order
 from controllers.workspace import Workspace
 from tests.benchmarks import timing  # noqa: F401  # for its scratch workspace
 
@@ -32,7 +33,7 @@ def window():
 
 
 def evolve_on_every_core(window):
-    window.evolution.evolve("khepera", "paper", 1, 99_999)
+    window.evolution.evolve(Order("khepera", "paper", 1, 99_999))
     run_until(lambda: window.evolution.view.generation)
 
 

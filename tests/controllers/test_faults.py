@@ -19,7 +19,7 @@ from controllers.devices.tuning import Tuning
 from drivers.device import STOP, Actuator, Command
 from drivers.registry import open_device
 from tests.rigs import MjpegServer, number_in, virtual_gamepad
-from tests.support import LOBULA, Cruise, eventually
+from tests.support import LOBULA, Cruise, eventually, guardians
 
 
 def cruise(station, robot, camera=""):
@@ -65,6 +65,7 @@ def test_a_robot_whose_replies_are_lost_is_still_stopped(station, bench, name):
     robot.wire.tamper = lambda reply: b""
     eventually(lambda: connection.state is LinkState.LOST and robot.heard[-1] == STOP)
     robot.wire.tamper = lambda reply: reply
+    eventually(lambda: connection.state is LinkState.CONNECTED)
 
 
 def test_giving_up_on_a_robot_that_may_be_moving_is_announced(station, bench):
@@ -73,6 +74,9 @@ def test_giving_up_on_a_robot_that_may_be_moving_is_announced(station, bench):
     station.events.get(timeout=5)
     station.disconnect(connection)
     assert "Switch it off" in station.events.get(timeout=5).message
+    station.close()
+    robot.plug_in()
+    eventually(lambda: not robot.moving and not guardians(), "the guardian goes on trying")
 
 
 def test_200_connections_leak_nothing(station, bench):
@@ -110,7 +114,7 @@ def test_the_guardian_stops_a_robot_whose_station_is_killed(bench, name):
         eventually(lambda: guardian.status() == psutil.STATUS_ZOMBIE)
 
 
-@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGHUP", "SIGTSTP"])
 def test_a_signal_stops_the_robot_before_the_command_ends(bench, ending):
     robot = bench()
     line = f"drive {robot.address} --left 1 --right 1 --seconds 60"
@@ -123,9 +127,6 @@ def test_a_signal_stops_the_robot_before_the_command_ends(bench, ending):
 
 
 def test_only_a_real_robot_has_a_guardian(station, bench):
-    def guardians():
-        return [each for each in psutil.Process().children() if "guardian" in str(each.cmdline())]
-
     station.connect("sim://khepera").wait_open()
     assert not guardians()
     (connection := station.connect(bench().address)).wait_open()
@@ -148,6 +149,16 @@ def test_a_frozen_stream_is_stale_and_stops_the_robot_that_steers_by_it(station,
         eventually(lambda: not connection.eye.is_stale)
         station.disconnect(connection)
         assert station.connections == (), "the camera was opened for the robot alone"
+
+
+def test_an_outside_camera_that_is_late_is_waited_for(station, bench):
+    (connection := station.connect(bench().address)).wait_open()
+    with MjpegServer() as server:
+        server.mode = "closed"
+        station.retune(connection, Tuning(camera=server.address))
+        eventually(lambda: connection.eye.error)
+        server.mode = "live"
+        eventually(lambda: connection.snapshot.reading.image is not None)
 
 
 def test_a_slow_reader_gets_the_newest_frame():

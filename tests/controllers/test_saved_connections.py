@@ -41,8 +41,9 @@ def test_passwords_go_to_the_keyring_alone(station, passwords):
     assert b"hunter2" not in stored
     assert unlocked(Address.parse(str(address))).with_password() == SECRET
     station.book.forget(address)
-    assert not passwords
-    assert len(station.book.entries()) == 1
+    assert passwords, "the robot's camera still needs it"
+    station.book.forget(Address.parse("pitanq://robot.invalid"))
+    assert (passwords, station.book.entries()) == ({}, {})
 
 
 def test_with_no_keyring_the_password_is_asked_for_again(station):

@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from controllers.files import replacing, write_text
 from controllers.journal import Journal
 from controllers.workspace import VERSION, Workspace
 from drivers.errors import LobulaError
+from drivers.files import replacing, write_text
 
 
 def pragma(workspace, text):

@@ -67,3 +67,19 @@ def test_no_password_is_shown(text):
 def test_any_text_parses_or_is_refused_plainly(text):
     with contextlib.suppress(LobulaError):
         assert isinstance(str(Address.parse(text)), str)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "http://me@x.invalid:hunter2@camera.invalid/live",
+        "http://camera.invalid/?loginuse=a&loginpas=hunter2",
+        "rtsp://camera.invalid/user=admin_password=hunter2_channel=1",
+        "admin:hunter2@camera.invalid/live",
+    ],
+)
+def test_passwords_are_hidden_wherever_cameras_want_them(text):
+    address = Address.parse(text)
+    assert "hunter2" not in str(address)
+    assert "camera.invalid" in str(address)
+    assert address.with_password() == text

@@ -105,7 +105,8 @@ def test_the_documented_driver_loads_through_its_entry_point(station, tmp_path, 
     assert firmware.speeds == [b"0", b"0"]
 
 
-def test_the_documented_script_runs(tmp_path):
-    manual = (ROOT / "docs" / "extending.md").read_text()
+@pytest.mark.parametrize(("page", "ending"), [("extending", "Arrived"), ("evolution", "the room.")])
+def test_the_documented_scripts_run(tmp_path, page, ending):
+    manual = (ROOT / "docs" / f"{page}.md").read_text()
     (script := tmp_path / "script.py").write_text(manual.split("```python\n")[1].split("```")[0])
-    assert subprocess.check_output([sys.executable, script], text=True) == "Arrived\n"
+    assert subprocess.check_output([sys.executable, script], text=True).strip().endswith(ending)

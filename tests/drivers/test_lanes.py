@@ -6,19 +6,17 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from drivers.kernels import cache
-from drivers.kernels.basics import clip, new_generators, uniform
+from drivers.kernels.basics import clip, cos, new_generators, sin, uniform
 from drivers.kernels.lanes import (
     LANES,
     aligned_zeros,
     convert,
-    cos,
     fma,
     load_row,
     look_up,
     maximum,
     minimum,
     rint,
-    sin,
     sqrt,
     store_row,
     where,

@@ -67,7 +67,8 @@ def test_one_bad_reply_is_got_over(bench, name, fault):
         robot.spoil_once(SPOILERS.get(fault, reboot), when=lambda reply: len(reply) > 45)
         for _ in range(2):
             assert_true_to_the_world(device.read(), robot)
-        assert robot.moving
+        device.write(Command(0.2, 0.1))
+        assert robot.world.command.left > robot.world.command.right > 0
 
 
 @pytest.mark.parametrize("name", ["khepera", "epuck", "lobula"])
@@ -86,6 +87,15 @@ def test_a_stop_goes_out_between_the_exchanges_of_one_reading(bench):
         device.attend = lambda: attended.append(device.write(STOP))
         assert device.read().image.shape == (1, 16)
     assert len(attended) == 3
+
+
+def test_an_epuck_that_lost_step_waits_for_a_new_command(bench):
+    robot = bench("epuck", paced=False)
+    with closing(open_device(robot.address)) as device:
+        device.write(Command(1, 1))
+        robot.spoil_once(SPOILERS["short"])
+        device.read()
+        assert not robot.moving
 
 
 def test_a_khepera_needs_no_camera_and_can_give_all_its_pixels(bench):
@@ -174,6 +184,9 @@ def test_a_pitanq_never_has_both_pins_on_and_pulses_low_speeds(bench):
         for command in (Command(1, -1), Command(-1, 1), Command(0, 1), Command(-1, 0), STOP):
             device.write(command)
             assert robot.world.command == command
+        robot.wire.answer("POST", ["motor", "ff"])  # as a request that was delayed would
+        device.write(STOP)
+        assert not robot.moving
         states = []
         for _ in range(12):
             device.write(Command(0.5, 0.25, pan=1))

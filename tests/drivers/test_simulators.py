@@ -27,7 +27,7 @@ def after(fleet, seconds):
 
 @pytest.mark.parametrize("robot", BODIES)
 def test_trials_start_in_the_middle_half_between_stripes_of_the_right_widths(robot):
-    body, rooms, robots = fleet_of(robot)
+    body, rooms, robots, _ = fleet_of(robot)
     assert abs(robots["x_m"] / body.room_length_m - 0.5).max() <= 0.25
     assert abs(robots["y_m"] / body.room_width_m - 0.5).max() <= 0.25
     widths_m = np.concatenate([np.diff(np.flatnonzero(np.diff(row))) for row in rooms.paint])
@@ -46,7 +46,7 @@ def shade_by_geometry(stripes, x_m, y_m, bearing_rad):
 
 @pytest.mark.parametrize("robot", BODIES)
 def test_the_camera_sees_the_stripes_that_the_arena_shows_leftmost_first(robot):
-    body, rooms, robots = fleet = fleet_of(robot)
+    body, rooms, robots, _ = fleet = fleet_of(robot)
     photograph(fleet, pixel_rays(body), False, pixels := np.empty((body.pixels, LANES), np.float32))
     edge_rad = body.view_rad / 2 * (1 - 1 / body.pixels)
     for lane in range(LANES):
@@ -133,7 +133,7 @@ def test_the_bumper_that_faces_the_wall_is_pressed(heading_rad, motion, bumper, 
 
 @pytest.mark.parametrize("robot", BODIES)
 def test_no_commands_take_a_robot_out_of_its_room(robot):
-    body, _, robots = fleet = fleet_of(robot)
+    body, _, robots, _ = fleet = fleet_of(robot)
     rng, margin_m = np.random.default_rng(1), body.width_m / 2 - 1e-3
     for _ in range(300):
         robots["left"], robots["right"], robots["lift"] = rng.uniform(-0.5, 1.5, (3, LANES))

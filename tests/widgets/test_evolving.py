@@ -2,7 +2,7 @@ from PySide6.QtCore import Qt
 
 from controllers.evolution.genome import Genome
 from controllers.tasks import TaskState
-from tests.support import forward_genome, random_genome, recipe_with
+from tests.support import ROOT, forward_genome, random_genome, recipe_with
 from tests.widgets.user import cell
 from widgets.genome.matrix import FIRST_SENDER, ON, SIGN
 
@@ -23,7 +23,7 @@ def test_one_click_evolves_a_pilot_that_then_steers(user):
 
 
 def test_choosing_the_blimp_connects_and_flies_it(user):
-    user.bot.keyClick(user.panel("Evolution").setup.robot, Qt.Key.Key_B)
+    user.bot.keyClick(user.panel("Evolution").setup.robot, Qt.Key.Key_End)
     user.evolve_to_the_end()
     user.until(lambda: user.lab.activity)
     assert user.lab.loop.connection.name == user.station.current.name == "Simulated blimp"
@@ -77,7 +77,7 @@ def test_a_copied_recipe_is_used_and_its_mistakes_are_named(user, tmp_path):
     user.until(path.exists)
     path.write_text(path.read_text().replace("elites = 1", "elites = -1"))
     user.evolve(recipe="mine.toml")
-    user.until(lambda: "selection.elites" in panel.notice.text())
+    user.until(lambda: "genetic.elites" in panel.notice.text())
 
 
 def import_genome(user, genome, path):
@@ -129,7 +129,7 @@ def test_two_genomes_are_compared_even_of_different_sizes(user, tmp_path):
     panel = import_genome(user, first, tmp_path / "1.json")
     user.pick(panel.compare, panel.pin)
     import_genome(user, second, tmp_path / "2.json")
-    user.until(lambda: "bits changed: 1" in cell(panel.scores, 0, 4))
+    user.until(lambda: "genes changed: 1" in cell(panel.scores, 0, 4))
     import_genome(
         user, random_genome(recipe=recipe_with(network={"neurons": 100})), tmp_path / "3.json"
     )
@@ -145,3 +145,63 @@ def test_a_bad_genome_file_is_explained_and_changes_nothing(user, tmp_path):
     user.answer_dialog(path)
     user.until(lambda: ".sign: should be 1 or -1" in panel.notice.text())
     assert user.lab.bench.genome == random_genome()
+
+
+def test_a_first_start_can_show_a_ready_made_pilot_and_change_its_weights(user):
+    user.click(user.panel("Evolution").starter)
+    user.until(lambda: user.command.left + user.command.right > 0)
+    panel, genome = user.panel("Genome"), Genome.load("khepera")
+    user.until(lambda: panel.matrix.genome == genome and "±" in cell(panel.scores, 0, 1))
+    panel.matrix.setFocus()
+    user.bot.keyClick(panel.matrix, Qt.Key.Key_Minus)
+    assert user.lab.flying.weight(0, 0) == genome.weight(0, 0) - 1
+
+
+def test_a_study_shows_its_median_and_spread_and_is_exported(user, tmp_path):
+    panel = user.panel("Evolution")
+    user.type_in(panel.setup.runs, "3")
+    user.evolve_to_the_end(generations=4)
+    user.until(lambda: cell(panel.runs.table, 0, 4) == "4/4")
+    bests = sorted(curve[-1, 1] for curve in user.evolution.view.study_curves.values())
+    user.until(lambda: panel.curves.best.getOriginalDataset()[1][-1] == bests[1])
+    low, high = (edge.getData()[1][-1] for edge in panel.curves.bands[0].edges)
+    assert bests[0] < low < high < bests[2]
+    for kind, name, start in (
+        ("A table", "a.csv", b"generation,best_q1"),
+        ("A picture", "a.png", b"\x89PNG"),
+    ):
+        user.pick(panel.runs.export, kind)
+        user.answer_dialog(path := tmp_path / name)
+        user.until(path.exists)
+        assert path.read_bytes().startswith(start)
+
+
+def test_the_default_recipe_in_a_room_file_ends_with_finals(user):
+    panel = user.panel("Evolution")
+    user.pick(panel.setup.room, panel.setup.room_file)
+    user.answer_dialog(ROOT / "docs" / "examples" / "room.toml")
+    user.evolve_to_the_end(generations=2, recipe="robust")
+    user.until(lambda: panel.population.generation.text() == "Finals" and user.lab.activity)
+    user.until(lambda: len(user.panel("Arena").view.scene.outlines) == 2)
+    user.bot.keyClick(panel.population.generation, Qt.Key.Key_Down)
+    user.until(lambda: panel.population.table.model().rowCount() == 32)
+
+
+def test_the_same_button_evolves_on_a_real_robot_and_pauses_at_a_lost_link(user, bench):
+    user.connect((robot := bench("lobula")).address)
+    panel = user.panel("Evolution")
+    user.until(lambda: "It will move Emulated rover for up to" in panel.setup.estimate.text())
+    user.click(panel.setup.evolve)
+    user.until(lambda: robot.moving)
+    robot.unplug()
+    user.until(lambda: "Paused, since the link" in panel.notice.text())
+    robot.plug_in()
+    user.until(
+        lambda: not user.station.current.is_stale and panel.task_bar.pause.text() == "Resume"
+    )
+    assert not robot.moving
+    user.click(panel.task_bar.pause)
+    user.until(lambda: robot.moving and panel.notice.isHidden())
+    user.bot.keyClick(panel, Qt.Key.Key_Escape)
+    user.until(lambda: not user.evolution.busy and not robot.moving)
+    assert cell(panel.runs.table, 0, 1) == "Real Khepera"

@@ -22,7 +22,8 @@ def panel(user):
 
 
 def hold_forward(user, panel, robot):
-    user.until(lambda: cell(panel.devices, panel.devices.selected, 0) == user.station.current.name)
+    user.until(lambda: not user.station.current.is_stale)
+    panel.refresh()
     user.click(pad := panel.driving.pad)
     user.bot.keyPress(pad, Key.Key_W)
     user.until(lambda: robot.moving)
@@ -96,9 +97,10 @@ def test_set_up_is_saved_and_comes_back_by_name(user, panel, bench):
         user.until(lambda: len(user.station.connections) == 1)
 
         user.pick(panel.find_button, "Beetle")
-        user.until(lambda: "48 × 64" in user.panel("Camera").caption.text())
         user.click_tab(panel.tabs, 0)
         hold_forward(user, panel, robot)
+        user.until(lambda: user.station.current.camera and user.station.current.eye.snapshot)
+        assert user.station.current.eye.snapshot.reading.image.shape == (64, 48, 3)
         assert robot.world.command == Command(0.9, -1)
         server.mode = "silent"
         user.until(lambda: user.panel("Camera").view.stale and cell(panel.devices, 2, 1) == "Stale")

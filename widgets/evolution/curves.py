@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from PySide6.QtCore import QBuffer, Qt
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
 from controllers.evolution.controller import RunsView
+from controllers.evolution.spread import quartiles
 from widgets.views.controls import column
 from widgets.views.plot import Plot
 from widgets.views.theme import BLUE, ORANGE, SERIES
@@ -13,13 +16,16 @@ from widgets.views.theme import BLUE, ORANGE, SERIES
 class Curves(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.fitness = Plot("", "Fitness (× top speed)", "Mean forward speed, less any penalties")
-        self.diversity = Plot(
-            "Generation", "Diversity", "The share of bits in which two individuals differ"
+        self.fitness = Plot(
+            "", "Fitness", "By the recipe's measure. For a study: medians and quartiles"
         )
-        self.diversity.item.setYRange(0, 0.55, padding=0)
+        self.diversity = Plot(
+            "Generation", "Diversity", "The share of genes in which two individuals differ"
+        )
+        self.diversity.item.setYRange(0, 1, padding=0.02)
         self.best, self.mean = self.fitness.line("Best", BLUE), self.fitness.line("Mean", ORANGE)
         self.spread = self.diversity.line(None, BLUE)
+        self.bands = [self.fitness.band(BLUE), self.fitness.band(ORANGE), self.diversity.band(BLUE)]
         self.overlays: dict[int, tuple[Any, Any, Any]] = {}
         self.setLayout(layout := column(self.fitness, self.diversity))
         layout.setContentsMargins(0, 0, 0, 0)
@@ -30,12 +36,19 @@ class Curves(QWidget):
     def display(self, view: RunsView) -> None:
         if view.shown is None:
             return
-        others = [run_id for run_id in view.curves if run_id != view.shown.id]
+        study = [run.id for run in view.runs if run.study == view.shown.study]
+        others = [run_id for run_id in view.curves if run_id not in study]
         if others != list(self.overlays):
             self._make_overlays(others)
-        lines = {view.shown.id: (self.best, self.mean, self.spread), **self.overlays}
-        for run_id, curve in view.curves.items():
-            for place, line in enumerate(lines[run_id], 1):
+        low, middle, high = quartiles([view.curves[run_id] for run_id in study])
+        self.fitness.item.getAxis("left").setLabel(
+            f"Fitness, median of {len(study)}" if len(study) > 1 else "Fitness"
+        )
+        for place, band in enumerate(self.bands, 1):
+            band.set(middle[:, 0], low[:, place], high[:, place], shown=len(study) > 1)
+        overlays = ((self.overlays[run_id], view.curves[run_id]) for run_id in others)
+        for lines, curve in (((self.best, self.mean, self.spread), middle), *overlays):
+            for place, line in enumerate(lines, 1):
                 line.setData(curve[:, 0], curve[:, place])
         last = max(view.shown.generations_planned, 2, *map(len, view.curves.values()))
         for plot in (self.fitness, self.diversity):
@@ -54,3 +67,20 @@ class Curves(QWidget):
                 self.fitness.line(None, colour, dashed=True),
                 self.diversity.line(None, colour),
             )
+
+
+def picture_of(view: RunsView) -> bytes:
+    """As a PNG file, at a size that does not depend on the window's."""
+    curves = Curves()
+    curves.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+    curves.resize(800, 500)
+    curves.display(view)
+    curves.show()
+    picture = QImage(curves.size() * 2, QImage.Format.Format_RGB32)
+    picture.setDevicePixelRatio(2)
+    for _ in range(2):  # the axes find their size in the first pass
+        curves.render(picture)
+    curves.close()
+    curves.deleteLater()
+    picture.save(png := QBuffer(), "PNG")  # type: ignore[call-overload]
+    return bytes(png.data().data())

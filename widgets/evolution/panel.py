@@ -12,7 +12,7 @@ from widgets.evolution.curves import Curves
 from widgets.evolution.population import Population
 from widgets.evolution.run_list import RunList
 from widgets.evolution.setup import RunSetup
-from widgets.views.controls import NoticeLabel, column
+from widgets.views.controls import NoticeLabel, button, column
 from widgets.views.empty import OrEmpty
 from widgets.views.task_bar import TaskBar
 
@@ -22,13 +22,13 @@ class EvolutionPanel(Panel):
         self, station: Station, controller: EvolutionController, inspect: Callable[[], None]
     ) -> None:
         super().__init__()
-        self._station, self._controller = station, controller
-        self._latest, self._device = Latest(), Latest()
-        self.setup = RunSetup(controller)
+        self._controller = controller
+        self._latest = Latest()
+        self.setup = RunSetup(station, controller)
         self.task_bar = TaskBar(pausable=True)
         self.notice = NoticeLabel()
         self.curves = Curves()
-        self.runs = RunList(controller)
+        self.runs = RunList(controller, self.setup.unattended.isChecked)
         self.population = Population(station, controller, inspect)
 
         tables = QSplitter(childrenCollapsible=False, handleWidth=10)
@@ -46,13 +46,20 @@ class EvolutionPanel(Panel):
             "Evolve a pilot",
             self.setup.start,
         )
+        self.starter = button(
+            "Watch a ready-made pilot", "eye", "Run one that ships with Lobula", self._fly_starter
+        )
+        self.stack.add_choice(self.starter)
         self.setLayout(layout := column(self.setup, self.task_bar, self.notice, self.stack))
         layout.setStretch(3, 1)
 
+    def _fly_starter(self) -> None:
+        robot = self.setup.order.robot
+        self._controller.lab.fly_starter(robot if isinstance(robot, str) else "khepera")
+
     def refresh(self) -> None:
-        controller, view, device = self._controller, self._controller.view, self._station.current
-        if self._device.changed(device) and device and device.simulated_robot:
-            self.setup.robot.setCurrentIndex(self.setup.robot.findData(device.simulated_robot))
+        controller, view = self._controller, self._controller.view
+        self.setup.refresh()
         self.setup.setHidden(controller.busy)
         self.task_bar.follow(controller.task)
         self.notice.display(controller.chores.notice or controller.lab.flight_notice)

@@ -15,8 +15,21 @@ _HEADINGS = {
     "Rank": "Double-click an individual to run it",
     "Fitness": "The mean over its trials",
     "Speed": "Mean forward speed",
-    "No contact": "The share of its trials in which it touched no wall",
+    "Clean": "The share of its trials in which it touched no wall",
+    "Crossed": "The share in which, besides, it went across half the room and kept on the move",
 }
+
+
+class _GenerationBox(QSpinBox):
+    """One step past the last generation are the finals, where the run has held them."""
+
+    has_finals = False
+
+    def textFromValue(self, value: int) -> str:
+        return "Finals" if self.has_finals and value == self.maximum() else str(value)
+
+    def valueFromText(self, text: str) -> int:
+        return int(text) if text.isdecimal() else self.maximum()
 
 
 class Population(QWidget):
@@ -27,11 +40,11 @@ class Population(QWidget):
         self._station, self._controller, self._show_genome = station, controller, inspect
         self._view = RunsView()
         self._latest = Latest()
-        self.generation = QSpinBox(minimum=1)
+        self.generation = _GenerationBox(minimum=1)
         self.generation.setKeyboardTracking(False)
         self.generation.setToolTip("The generation whose population is listed")
         self.generation.valueChanged.connect(self._go_to)
-        self.table = Table(_HEADINGS, ("Rank", "Fitness", "000 mm/s", "100%"))
+        self.table = Table(_HEADINGS, ("Rank", "Fitness", "000 mm/s", "Clean", "100%"))
         self.table.chosen.connect(controller.select)
         self.table.doubleClicked.connect(self._fly)
         self.run = button("Run", "play", "Let this individual steer the device", self._run_or_stop)
@@ -50,17 +63,25 @@ class Population(QWidget):
         if not self._latest.changed(view):
             return
         with QSignalBlocker(self.generation):
-            self.generation.setMaximum(max(view.shown.generations_done, 1) if view.shown else 1)
+            self.generation.has_finals = has_finals = bool(view.shown and view.shown.has_finals)
+            done = view.shown.generations_done if view.shown else 0
+            self.generation.setMaximum(max(done + has_finals, 1))
             if generation and not self.generation.hasFocus():
-                self.generation.setValue(generation.number)
+                self.generation.setValue(generation.number + generation.is_final)
         if generation is not before.generation:
             size = len(generation.genes) if generation else 0
             self.table.fill(size, self._cells, 0 if size else None)
 
     def _cells(self, rank: int) -> tuple[str, ...]:
         assert self._view.generation is not None
-        fitness, speed_m_s, clean = self._view.generation.scores[rank].tolist()
-        return str(rank + 1), f"{fitness:.3f}", f"{speed_m_s * 1000:.0f} mm/s", f"{clean:.0%}"
+        fitness, speed_m_s, clean, crossed = self._view.generation.scores[rank].tolist()
+        return (
+            str(rank + 1),
+            f"{fitness:.3f}",
+            f"{speed_m_s * 1000:.0f} mm/s",
+            f"{clean:.0%}",
+            f"{crossed:.0%}",
+        )
 
     def _selected_is_flying(self) -> bool:
         run, generation, lab = self._view.shown, self._view.generation, self._controller.lab
@@ -75,7 +96,7 @@ class Population(QWidget):
 
     def _go_to(self, number: int) -> None:
         if run := self._view.shown:
-            self._controller.show(run.id, None if number == run.generations_done else number)
+            self._controller.show(run.id, None if number == self.generation.maximum() else number)
 
     def _run_or_stop(self) -> None:
         if self._selected_is_flying():

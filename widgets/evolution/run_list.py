@@ -1,31 +1,56 @@
 """The stored runs: reopen, overlay, resume or delete one."""
 
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
 from PySide6.QtWidgets import QWidget
 
 from controllers.evolution.controller import EvolutionController, RunsView
 from drivers.sim.bodies import TITLES
 from widgets.dock import Latest
-from widgets.views.controls import STRETCH, button, column, label, menu_button, relabel, row
+from widgets.evolution.curves import picture_of
+from widgets.views.controls import (
+    STRETCH,
+    button,
+    choose_path,
+    column,
+    label,
+    menu_button,
+    relabel,
+    row,
+)
 from widgets.views.table import Cell, Table
 
-_MORE_GENERATIONS = 30
+_MORE_GENERATIONS, _MORE_ON_A_ROBOT = 30, 5
 _HEADINGS = {
     "Run": "Select a run to open it. Tick it to overlay its curves on the others'",
-    "Robot": "The simulated robot",
+    "Robot": "It is simulated unless it says Real",
     "Recipe": "The recipe's name",
     "Seed": "The same seed gives the same run",
     "Done": "Generations stored, of those planned",
-    "Best": "The best fitness in the last generation",
+    "Best": "The winner's fitness in the finals, or else the best of the last generation",
 }
 
 
+def _more_generations(view: RunsView) -> int:
+    """None while any run of the shown study is unfinished."""
+    if not view.shown or not all(
+        run.finished for run in view.runs if run.study == view.shown.study
+    ):
+        return 0
+    return _MORE_ON_A_ROBOT if view.shown.device else _MORE_GENERATIONS
+
+
 class RunList(QWidget):
-    def __init__(self, controller: EvolutionController) -> None:
+    def __init__(self, controller: EvolutionController, unattended: Callable[[], bool]) -> None:
         super().__init__()
-        self._controller = controller
+        self._controller, self._unattended = controller, unattended
         self._view = RunsView()
         self._latest = Latest()
-        self.table = Table(_HEADINGS, ("00 000", "Khepera", "Recipe", "000000", "100/100", "0.00"))
+        self.table = Table(
+            _HEADINGS, ("00 000", "Real e-puck", "robust", "000000", "100/100", "0.00")
+        )
         self.table.chosen.connect(self._open)
         self.table.ticked.connect(self._overlay)
         self.resume = button("Resume", "play", "Breed more generations of this run", self._resume)
@@ -33,27 +58,33 @@ class RunList(QWidget):
         self.confirm_delete = menu.addAction(
             "Delete this run and all its generations", self._delete
         )
-        heading = row(label("Runs", bold=True), STRETCH, self.resume, self.delete)
+        self.export, menu = menu_button("Export", "export", "Save the curves of this run's study")
+        for text, kinds, name, save in (
+            ("A table…", "CSV (*.csv)", "curves.csv", controller.export_table),
+            ("A picture…", "PNG (*.png)", "curves.png", self._export_picture),
+        ):
+            menu.addAction(text, partial(choose_path, self, "Export", save, kinds, name))
+        heading = row(label("Runs", bold=True), STRETCH, self.resume, self.export, self.delete)
         self.setLayout(layout := column(heading, self.table))
         layout.setContentsMargins(0, 0, 0, 0)
 
     def display(self, view: RunsView) -> None:
         controller, shown = self._controller, view.shown
         self.resume.setEnabled(shown is not None and not controller.busy)
-        self.delete.setEnabled(shown is not None and shown.id != controller.evolving_id)
+        self.delete.setEnabled(shown is not None and shown.study != controller.evolving_study)
         if not self._latest.changed(view, controller.overlaid):
             return
         self._view = view
         selected = next((place for place, run in enumerate(view.runs) if run is shown), None)
         self.table.fill(len(view.runs), self._cells, selected)
-        finished = shown and shown.generations_done >= shown.generations_planned
-        relabel(self.resume, f"{_MORE_GENERATIONS} more" if finished else "Resume", "play")
+        more = _more_generations(view)
+        relabel(self.resume, f"{more} more" if more else "Resume", "play")
 
     def _cells(self, place: int) -> tuple[Cell, ...]:
         run = self._view.runs[place]
         return (
             (str(run.id), run.id in self._controller.overlaid),
-            TITLES[run.robot],
+            f"Real {TITLES[run.robot]}" if run.device else TITLES[run.robot],
             run.recipe_name,
             str(run.seed),
             f"{run.generations_done}/{run.generations_planned}",
@@ -68,8 +99,11 @@ class RunList(QWidget):
 
     def _resume(self) -> None:
         if run := self._view.shown:
-            finished = run.generations_done >= run.generations_planned
-            self._controller.resume(run, run.generations_planned + _MORE_GENERATIONS * finished)
+            generations = run.generations_planned + _more_generations(self._view)
+            self._controller.resume(run, generations, self._unattended())
+
+    def _export_picture(self, path: Path) -> None:
+        self._controller.export_picture(path, picture_of(self._view))
 
     def _delete(self) -> None:
         if self._view.shown:

@@ -4,12 +4,25 @@ from pathlib import Path
 
 from PySide6.QtCore import QRegularExpression
 from PySide6.QtGui import QRegularExpressionValidator
-from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSpinBox, QWidget
 
-from controllers.evolution.catalogue import RECIPE_NAMES
-from controllers.evolution.controller import EvolutionController
+from controllers.devices.connection import Connection
+from controllers.evolution.catalogue import MAX_RUNS, RECIPE_NAMES
+from controllers.evolution.controller import EvolutionController, Order
+from controllers.station import Station
+from drivers.device import Actuator
 from drivers.sim.bodies import BODIES, TITLES
-from widgets.views.controls import STRETCH, button, choose_path, label, row, tipped
+from widgets.dock import Latest
+from widgets.views.controls import (
+    STRETCH,
+    button,
+    choose_path,
+    column,
+    label,
+    menu_button,
+    row,
+    tipped,
+)
 
 _RECIPE_FILES = "Recipes (*.toml)"
 
@@ -25,13 +38,24 @@ def _number_in(field: QLineEdit) -> int | None:
     return int(field.text()) if field.text() else None
 
 
+def _is_a_real_robot(connection: Connection) -> bool:
+    drives = connection.offered and Actuator.DRIVE in connection.offered.actuators
+    return bool(drives and not connection.simulated_robot)
+
+
 class RunSetup(QWidget):
-    def __init__(self, controller: EvolutionController) -> None:
+    def __init__(self, station: Station, controller: EvolutionController) -> None:
         super().__init__()
-        self._controller = controller
-        self.robot = tipped(QComboBox(), "The simulated robot to evolve a pilot for")
-        for name in BODIES:
-            self.robot.addItem(TITLES[name], name)
+        self._station, self._controller = station, controller
+        self._robots: list[str | Connection] = []
+        self._device = Latest()
+        self._room: Path | None = None
+        self._estimated: Order | None = None
+        self.robot = tipped(QComboBox(), "A simulated robot, or a real one that is connected")
+        self.robot.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.room, menu = menu_button("Standard room", "floor-plan", "Where the trials are held")
+        self.standard_room = menu.addAction("The standard room", lambda: self._use_room(None))
+        self.room_file = menu.addAction("A room file…", self._pick_room)
         self.recipe = tipped(QComboBox(), "The network, trials, selection and fitness")
         for name in RECIPE_NAMES:
             self.recipe.addItem(name, name)
@@ -39,26 +63,87 @@ class RunSetup(QWidget):
         self.copy_recipe = button("", "content-copy", "Save a copy to change", self._pick_copy)
         self.seed = _number_field("new", "The same seed gives the same run")
         self.generations = _number_field("recipe's", "How many generations to breed")
+        self.runs = tipped(QSpinBox(minimum=1, maximum=MAX_RUNS), "Repeat over this many seeds")
+        self.inherit = tipped(QCheckBox(), "Take over the last population of the run that is open")
+        self.unattended = tipped(
+            QCheckBox("Unattended"),
+            "After a lost link or a low battery, the robot starts moving again by itself",
+        )
+        self.estimate = label(wrap=True)
         self.evolve = button("Evolve", "dna", "Start a run, then watch its best", self.start)
         self.evolve.setDefault(True)
         for field in (self.seed, self.generations):
             field.returnPressed.connect(self.start)
-        layout = row(
-            *(label("Robot"), self.robot),
-            *(label("Recipe"), self.recipe, self.open_recipe, self.copy_recipe),
-            *(label("Seed"), self.seed, label("Generations"), self.generations),
-            *(STRETCH, self.evolve),
+        what = row(
+            *(label("Robot"), self.robot, self.room, self.unattended),
+            *(label("Recipe"), self.recipe, self.open_recipe, self.copy_recipe, STRETCH),
         )
+        how_much = row(
+            *(label("Seed"), self.seed, label("Generations"), self.generations),
+            *(label("Runs"), self.runs, self.inherit, STRETCH, self.evolve),
+        )
+        self.setLayout(layout := column(what, how_much, self.estimate))
         layout.setContentsMargins(0, 0, 0, 0)
-        self.setLayout(layout)
+        self.refresh()
+
+    @property
+    def order(self) -> Order:
+        shown = self._controller.view.shown
+        return Order(
+            robot=self._robots[self.robot.currentIndex()],
+            recipe=self.recipe.currentData(),
+            seed=_number_in(self.seed),
+            generations=_number_in(self.generations),
+            runs=self.runs.value(),
+            start_from=shown.id if shown and self.inherit.isChecked() else None,
+            room=self._room,
+            unattended=self.unattended.isChecked(),
+        )
 
     def start(self) -> None:
-        self._controller.evolve(
-            self.robot.currentData(),
-            self.recipe.currentData(),
-            _number_in(self.seed),
-            _number_in(self.generations),
-        )
+        self._controller.evolve(self.order)
+        self.inherit.setChecked(False)  # the open run is about to be another
+
+    def refresh(self) -> None:
+        self._list_robots()
+        order, shown = self.order, self._controller.view.shown
+        is_real = isinstance(order.robot, Connection)
+        self.room.setHidden(is_real)
+        self.unattended.setVisible(is_real)
+        self.estimate.setVisible(is_real)
+        self.inherit.setVisible(bool(shown and shown.generations_done))
+        self.inherit.setText(f"Start from run {shown.id}" if shown else "")
+        if is_real and order != self._estimated:
+            self._estimated = order
+            self._controller.ask_estimate(order)
+        if (estimate := self._controller.estimate) and estimate[0] == order:
+            self.estimate.setText(estimate[1])
+
+    def _list_robots(self) -> None:
+        robots: list[str | Connection] = [
+            *BODIES,
+            *filter(_is_a_real_robot, self._station.connections),
+        ]
+        chosen = self._robots[self.robot.currentIndex()] if self._robots else None
+        current = self._station.current
+        if self._device.changed(current, current in robots) and current:
+            chosen = current if current in robots else current.simulated_robot or chosen
+        if robots != self._robots:
+            self._robots = robots
+            self.robot.clear()
+            for each in robots:
+                self.robot.addItem(
+                    f"Simulated {TITLES[each]}" if isinstance(each, str) else each.name
+                )
+        if not self.robot.view().isVisible():
+            self.robot.setCurrentIndex(robots.index(chosen) if chosen in robots else 0)
+
+    def _pick_room(self) -> None:
+        choose_path(self, "Use a room file", self._use_room, "Rooms (*.toml)")
+
+    def _use_room(self, path: Path | None) -> None:
+        self._room = path
+        self.room.setText(path.name.replace("&", "&&") if path else "Standard room")
 
     def _pick_recipe(self) -> None:
         choose_path(self, "Use a recipe file", self._use, _RECIPE_FILES)

@@ -1,13 +1,15 @@
 """The network as a diagram: receptors in a row, neurons in a ring."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import numpy.typing as npt
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from widgets.views.theme import BLUE, ORANGE, RED, faded, ink, paper
+from widgets.views.theme import BLUE, ORANGE, PURPLE, RED, faded, ink, paper
 
 if TYPE_CHECKING:
     from controllers.evolution.genome import Genome
@@ -16,12 +18,24 @@ _MOST_NEURONS_FULLY_DRAWN = 24  # beyond this, all the connections together are 
 _ARROW_PX = 7
 
 
+def strength(weights: npt.NDArray[Any], heaviest: int) -> npt.NDArray[Any]:
+    """The opacity with which to show weights of these sizes."""
+    return np.asarray(0.1 + 0.9 * weights / max(int(heaviest), 1))
+
+
+def _opposite(colour: QColor) -> QColor:
+    pairs = ((BLUE, RED), (RED, BLUE), (ORANGE, PURPLE))
+    return next((other for one, other in pairs if colour == one), colour)
+
+
 class Circuit(QWidget):
     neuron_clicked = Signal(int)
 
     def __init__(self) -> None:
         super().__init__(accessibleName="Circuit diagram")
-        self.setToolTip("Click a neuron to see its inputs. Blue (+) excites, and red (−) inhibits")
+        self.setToolTip(
+            "Click a neuron to see its inputs. Blue and orange excite; red and purple inhibit"
+        )
         self.setMinimumSize(170, 170)
         self._genome: Genome | None = None
         self._neuron = 0
@@ -64,9 +78,12 @@ class Circuit(QWidget):
             drawn = range(len(neurons)) if len(neurons) <= _MOST_NEURONS_FULLY_DRAWN else ()
             for receiver in (*(other for other in drawn if other != self._neuron), self._neuron):
                 cell, chosen = neurons[receiver], receiver == self._neuron
-                for sender, weight in enumerate((*cell.from_neurons, *cell.from_receptors)):
+                weights = np.array((*cell.from_neurons, *cell.from_receptors))
+                opacities = strength(abs(weights), abs(weights).max()) * (1 if chosen else 0.13)
+                for sender, weight in enumerate(weights):
                     if weight:
-                        colour = colours[sender] if chosen else faded(colours[sender], 0.13)
+                        colour = colours[sender] if weight > 0 else _opposite(colours[sender])
+                        colour = faded(colour, opacities[sender])
                         link = QLineF(centres[sender], centres[receiver])
                         self._draw_link(painter, link, colour, radius_px, arrow=chosen)
             for place, centre in enumerate(centres):

@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from controllers.evolution.catalogue import MOTOR_NEURONS
 from controllers.evolution.lab import GenomeLab
+from widgets.genome.circuit import strength
 from widgets.views.picture import draw_array
-from widgets.views.theme import BLUE, GREEN, ORANGE, RED, ink, paper, rgba
+from widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, RED, ink, paper, rgba
 
 if TYPE_CHECKING:
     from controllers.evolution.genome import Genome
@@ -25,9 +26,10 @@ _STEPS = {
     Qt.Key.Key_Up: (-1, 0),
     Qt.Key.Key_Down: (1, 0),
 }
+_NUDGES = {Qt.Key.Key_Plus: 1, Qt.Key.Key_Equal: 1, Qt.Key.Key_Minus: -1}
 
 
-def _bits(genome: "Genome") -> npt.NDArray[np.int8]:
+def _genes(genome: "Genome") -> npt.NDArray[np.int8]:
     """One row a neuron, in the matrix's columns."""
     wiring = genome.wiring
     parts = (~wiring.silenced[0], wiring.signs[0], wiring.from_neurons[0], wiring.from_receptors[0])
@@ -42,20 +44,22 @@ class Matrix(QWidget):
     def __init__(self, lab: GenomeLab) -> None:
         super().__init__(accessibleName="Connection matrix")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setToolTip("Click a cell to flip it, or use the arrow keys and Enter")
+        self.setToolTip(
+            "Click a cell to flip it, or use the arrow keys and Enter. + and − change a weight"
+        )
         self._lab = lab
         self.genome: Genome | None = None
-        self._bits = np.zeros((0, 0), np.int8)
+        self._genes = np.zeros((0, 0), np.int8)
         self.differences: npt.NDArray[np.bool_] | None = None
         """From the reference, where there is one of the same size."""
         self.neuron, self._column = 0, FIRST_SENDER
 
     def display(self, genome: "Genome", reference: "Genome | None") -> None:
-        self.genome, self._bits = genome, _bits(genome)
-        other = _bits(reference) if reference else None
-        comparable = other is not None and other.shape == self._bits.shape
-        self.differences = self._bits != other if comparable else None
-        rows, columns = self._bits.shape
+        self.genome, self._genes = genome, _genes(genome)
+        other = _genes(reference) if reference else None
+        comparable = other is not None and other.shape == self._genes.shape
+        self.differences = self._genes != other if comparable else None
+        rows, columns = self._genes.shape
         origin = self._origin()
         self.setMinimumSize(
             int(origin.x()) + columns * _SMALLEST_CELL_PX + 2,
@@ -67,7 +71,7 @@ class Matrix(QWidget):
         self._go_to(neuron, self._column)
 
     def cell(self, neuron: int, column: int) -> QRectF:
-        origin, (rows, columns) = self._origin(), self._bits.shape
+        origin, (rows, columns) = self._origin(), self._genes.shape
         width_px = min((self.width() - int(origin.x()) - 2) // columns, _LARGEST_CELL_PX)
         height_px = min((self.height() - int(origin.y()) - 2) // rows, _LARGEST_CELL_PX)
         return QRectF(
@@ -93,13 +97,22 @@ class Matrix(QWidget):
             self._go_to(self.neuron + down, self._column + right)
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self._flip()
+        elif event.key() in _NUDGES and self._column >= FIRST_SENDER:
+            neuron, sender, step = (
+                self.neuron,
+                self._column - FIRST_SENDER,
+                _NUDGES[Qt.Key(event.key())],
+            )
+            self._lab.edit(
+                lambda old: old.with_weight(neuron, sender, old.weight(neuron, sender) + step)
+            )
         else:
             super().keyPressEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.genome is None:
             return
-        rows, columns = self._bits.shape
+        rows, columns = self._genes.shape
         grid = self.cell(0, 0).united(self.cell(rows - 1, columns - 1))
         with QPainter(self) as painter:
             painter.fillRect(grid, paper())
@@ -122,18 +135,28 @@ class Matrix(QWidget):
                 painter.drawRect(self.cell(self.neuron, self._column))
 
     def _colours(self) -> npt.NDArray[np.uint8]:
-        rows, columns = self._bits.shape
-        on, excites = self._bits[:, ON] > 0, self._bits[:, SIGN] > 0
+        rows, columns = self._genes.shape
+        on, excites = self._genes[:, ON] > 0, self._genes[:, SIGN] > 0
         by_sign = np.where(excites[:, None], rgba(BLUE), rgba(RED))
         colours = np.full((rows, columns, 4), rgba(ORANGE), np.uint8)
         colours[:, ON], colours[:, SIGN] = rgba(GREEN), by_sign
-        colours[:, FIRST_SENDER : FIRST_SENDER + rows] = by_sign
-        colours[~on, SIGN:, 3] = colours[:, FIRST_SENDER + np.flatnonzero(~on), 3] = 60
-        colours[self._bits == 0] = 0
+        neurons, receptors = (
+            slice(FIRST_SENDER, FIRST_SENDER + rows),
+            slice(FIRST_SENDER + rows, None),
+        )
+        exciting = (self._genes[:, neurons] > 0) == excites
+        colours[:, neurons] = np.where(exciting[..., None], rgba(BLUE), rgba(RED))
+        colours[:, receptors][self._genes[:, receptors] < 0] = rgba(PURPLE)
+        for part in (neurons, receptors):
+            weights = abs(self._genes[:, part])
+            colours[:, part, 3] = 255 * strength(weights, weights.max())
+        colours[~on, SIGN:, 3] //= 4
+        colours[:, FIRST_SENDER + np.flatnonzero(~on), 3] //= 4
+        colours[self._genes == 0] = 0
         return colours
 
     def _draw_grid(self, painter: QPainter, grid: QRectF) -> None:
-        rows, columns = self._bits.shape
+        rows, columns = self._genes.shape
         lefts = np.linspace(grid.left(), grid.right(), columns + 1)
         tops = np.linspace(grid.top(), grid.bottom(), rows + 1)
         painter.setPen(self.palette().window().color())
@@ -144,7 +167,7 @@ class Matrix(QWidget):
             painter.drawLine(QLineF(lefts[column], grid.top() - 14, lefts[column], grid.bottom()))
 
     def _draw_captions(self, painter: QPainter, grid: QRectF) -> None:
-        rows, align = len(self._bits), Qt.AlignmentFlag
+        rows, align = len(self._genes), Qt.AlignmentFlag
         font = painter.font()
         font.setPixelSize(min(int(self.cell(0, 0).height()), self.fontInfo().pixelSize()))
         painter.setFont(font)
@@ -155,7 +178,7 @@ class Matrix(QWidget):
             beside = QRectF(0, sign.top(), grid.left() - 4, sign.height())
             painter.drawText(beside, align.AlignRight | align.AlignVCenter, f"{role}  {neuron + 1}")
             painter.setPen(Qt.GlobalColor.white)
-            painter.drawText(sign, align.AlignCenter, "+" if self._bits[neuron, SIGN] > 0 else "−")
+            painter.drawText(sign, align.AlignCenter, "+" if self._genes[neuron, SIGN] > 0 else "−")
         painter.setPen(ink())
         painter.setFont(self.font())
         above = QRectF(0, 0, self.cell(0, FIRST_SENDER).left() - 4, grid.top())
@@ -175,13 +198,13 @@ class Matrix(QWidget):
         """The neuron and column there. A row's caption has a negative column."""
         if self.genome is None:
             return None
-        first, (rows, columns) = self.cell(0, 0), self._bits.shape
+        first, (rows, columns) = self.cell(0, 0), self._genes.shape
         neuron = int((point.y() - first.top()) // first.height())
         column = int((point.x() - first.left()) // first.width())
         return (neuron, column) if 0 <= neuron < rows and column < columns else None
 
     def _go_to(self, neuron: int, column: int) -> None:
-        rows, columns = self._bits.shape
+        rows, columns = self._genes.shape
         self.neuron, self._column = max(min(neuron, rows - 1), 0), max(min(column, columns - 1), 0)
         self.neuron_chosen.emit(self.neuron)
         self.update()
@@ -191,13 +214,14 @@ class Matrix(QWidget):
         name = self.genome.sender_name(neuron)
         if column < 0:
             return f"Click to show {name} in the circuit and the plot"
-        is_set = self._bits[neuron, column] > 0
+        is_set = (gene := self._genes[neuron, column]) > 0
         if column == ON:
             return f"Click to {'silence' if is_set else 'wake'} {name}"
         if column == SIGN:
             return f"Click to make {name} {'inhibit' if is_set else 'excite'}"
         sender = self.genome.sender_name(column - FIRST_SENDER)
-        return f"Click to {'cut' if is_set else 'add'} the connection from {sender} to {name}"
+        action = "cut it" if gene else "add it"
+        return f"From {sender} to {name}: weight {gene}. Click to {action}; + and − change it"
 
     def _flip(self) -> None:
         neuron, column = self.neuron, self._column

@@ -1,13 +1,16 @@
 """Look into one network, change it, and see at once what the change does."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSplitter
 
-from controllers.evolution.controller import EvolutionController
+from controllers.evolution.controller import EvolutionController, Order
 from controllers.evolution.lab import RETEST_TRIALS, Bench
+from drivers.sim.bodies import TITLES
+from resources import GENOMES
 from widgets.dock import Latest, Panel
 from widgets.genome.activity import ActivityView
 from widgets.genome.circuit import Circuit
@@ -35,7 +38,7 @@ _HEADINGS = {
     "Fitness": "The mean, and its standard error",
     "Speed": "Mean forward speed",
     "No contact": "The share of trials in which it touched no wall",
-    "Genome": "Bits that differ from the reference are dotted in the matrix",
+    "Genome": "Genes that differ from the reference are dotted in the matrix",
 }
 
 
@@ -73,9 +76,9 @@ class GenomePanel(Panel):
         parts.setSizes([620, 380])
         self.stack = OrEmpty(
             parts,
-            "Shows an evolved network's wiring and spikes, and lets you change it bit by bit.",
+            "Shows an evolved network's wiring and spikes, and lets you change it gene by gene.",
             "Evolve a Khepera pilot",
-            lambda: controller.evolve("khepera"),
+            lambda: controller.evolve(Order("khepera")),
         )
         self.setLayout(layout := column(self._make_buttons(), self.notice, self.stack))
         layout.setStretch(2, 1)
@@ -89,8 +92,20 @@ class GenomePanel(Panel):
         self.pin_file = menu.addAction("Use a genome file as the reference…", self._pick_reference)
         self.unpin = menu.addAction("Drop the reference", lambda: self._lab.pin(None))
         self.import_button = button("Import…", "import", "Open a genome file", self._pick_import)
+        self.starters, menu = menu_button("", "gift", "Open a ready-made pilot")
+        for robot, title in TITLES.items():
+            path = GENOMES / f"{robot}.json"
+            menu.addAction(f"The ready-made {title} pilot", partial(self._lab.import_file, path))
         self.export = button("Export…", "export", "Save this genome, as edited", self._pick_export)
-        buttons = row(self.name, self.run, self.undo, self.compare, self.import_button, self.export)
+        buttons = row(
+            self.name,
+            self.run,
+            self.undo,
+            self.compare,
+            self.starters,
+            self.import_button,
+            self.export,
+        )
         buttons.setStretch(0, 1)
         return buttons
 
@@ -124,7 +139,7 @@ class GenomePanel(Panel):
         differences = self.matrix.differences
         remark = ""
         if bench.reference:
-            count = "another size" if differences is None else f"bits changed: {differences.sum()}"
+            count = "another size" if differences is None else f"genes changed: {differences.sum()}"
             remark = f" ({count})"
         rows = [("This one", *self._score_cells(bench.genome), bench.genome.name + remark)]
         if bench.reference:

@@ -19,13 +19,16 @@ class OrEmpty(QStackedWidget):
         self._text = label(purpose, wrap=True)
         self._text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.start = button(action_text, "play", purpose, action)
-        self.addWidget(
-            boxed(column(STRETCH, self._text, row(STRETCH, self.start, STRETCH), STRETCH))
-        )
+        self._choices = row(STRETCH, self.start, STRETCH)
+        self._buttons = boxed(self._choices)
+        self.addWidget(boxed(column(STRETCH, self._text, self._buttons, STRETCH)))
         self.addWidget(content)
+
+    def add_choice(self, other_button: QWidget) -> None:
+        self._choices.insertWidget(self._choices.count() - 1, other_button)
 
     def show_content(self, has_content: bool, waiting_for: str = "") -> None:
         """While something is on its way, the text says so and the button is hidden."""
         self.setCurrentIndex(has_content)
         self._text.setText(waiting_for or self._purpose)
-        self.start.setHidden(bool(waiting_for))
+        self._buttons.setHidden(bool(waiting_for))

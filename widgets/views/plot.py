@@ -7,11 +7,25 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
-from widgets.views.theme import ink, paper
+from widgets.views.theme import faded, ink, paper
 
 pg.setConfigOptions(imageAxisOrder="row-major")
 
 _AXIS_WIDTH_PX = 56
+
+
+class Band:
+    """A shaded range about a curve."""
+
+    def __init__(self, plot_item: Any, colour: QColor) -> None:
+        self.edges = pg.PlotCurveItem(), pg.PlotCurveItem()
+        self._fill = pg.FillBetweenItem(*self.edges, brush=faded(colour, 0.25))
+        plot_item.addItem(self._fill)
+
+    def set(self, x: object, low: object, high: object, shown: bool) -> None:
+        self._fill.setVisible(shown)
+        for edge, values in zip(self.edges, (low, high), strict=True) if shown else ():
+            edge.setData(x, values)
 
 
 class Plot(QWidget):
@@ -44,6 +58,9 @@ class Plot(QWidget):
         if name:
             self._shown_legend().addItem(curve, name)
         return curve
+
+    def band(self, colour: QColor) -> Band:
+        return Band(self.item, colour)
 
     def remove(self, curve: Any) -> None:
         if self._legend:

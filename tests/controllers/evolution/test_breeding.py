@@ -9,9 +9,8 @@ from tests.support import recipe_with
 
 
 def bred(ranked, **changes):
-    return next_population(
-        ranked, recipe_with(selection=changes).selection, np.random.default_rng(0)
-    )
+    genetic = recipe_with(genetic=changes).genetic
+    return next_population(ranked, len(ranked), genetic, np.random.default_rng(0))
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from tests.support import random_genome
 CYCLES, RECEPTORS = 3, 7
 
 
-def reference(model, wiring, lane, receptor_spikes, states):
+def reference(model, wiring, lane, receptor_spikes, states, sustained):
     """The Spike Response Model as it is written down: kernels summed over spike times."""
 
     def epsilon(age_ms):
@@ -30,14 +30,15 @@ def reference(model, wiring, lane, receptor_spikes, states):
     potentials = np.zeros((100 * CYCLES, model.neurons))
     for now in range(len(potentials)):
         effects = [sum(epsilon(now - then) for then in times) for times in fired + sensed]
+        if sustained:
+            effects[model.neurons :] = receptor_spikes[now // 100, :, lane]
         for neuron in neurons:
             weights = [*wiring.from_neurons[lane, neuron] * wiring.signs[lane]]
             weights += [*wiring.from_receptors[lane, neuron]]
             states[neuron] = (states[neuron] * 0x93D765DD + 2**31) % 2**32 - 2**31
             eta = -sum(math.exp(-(now - then) / model.membrane_ms) for then in fired[neuron])
-            potentials[now, neuron] = np.dot(weights, effects) + eta * (
-                states[neuron] / 2**32 + 0.5
-            )
+            reset = model.reset * (1 - model.reset_noise * (0.5 - states[neuron] / 2**32))
+            potentials[now, neuron] = np.dot(weights, effects) + eta * reset
         for neuron in np.flatnonzero(potentials[now] > model.threshold):
             if now - 1 not in fired[neuron] and not wiring.silenced[lane, neuron]:
                 fired[neuron].append(now)
@@ -52,37 +53,44 @@ models = st.builds(
     synapse_ms=st.floats(2, 20),
     delay_ms=st.integers(1, 6),
     motor_window_ms=st.just(20),
+    reset=st.floats(0.5, 10),
+    reset_noise=st.floats(0, 1),
+    motor_gain=st.just(1),
 )
 
 
 @settings(max_examples=20)
-@given(st.just(Recipe.load("paper").network) | models, st.integers(0, 999))
-def test_the_engine_matches_the_sum_over_spike_times(model, seed):
+@given(st.just(Recipe.load("paper").network) | models, st.integers(0, 999), st.booleans())
+def test_the_engine_matches_the_sum_over_spike_times(model, seed, sustained):
     rng = np.random.default_rng(seed)
     genes = first_population(LANES, model.neurons * (1 + model.neurons + RECEPTORS), rng)
     wiring = decode(genes, model.neurons)
     wiring.silenced[:] = rng.random(wiring.silenced.shape) < 0.1
+    if sustained:
+        wiring.from_neurons[:] = rng.integers(-3, 4, wiring.from_neurons.shape)
     receptor_spikes = rng.random((CYCLES, RECEPTORS, LANES)) < 0.6
-    networks, lane = new_networks(model, wiring, rng, record_potentials=True), seed % LANES
+    networks, lane = new_networks(model, wiring, rng, sustained, True), seed % LANES
     states = networks.neurons["random"][:, lane].tolist()
 
     spikes, potentials = [], []
     for sensed in receptor_spikes:
-        networks.receptor_spikes[:] = -1 * sensed
+        networks.receptors[:] = sensed
         run_cycle(networks)
         spikes.extend(networks.spikes[..., lane].copy())
         potentials.extend(networks.potentials[..., lane].copy())
 
-    expected_times, expected_potentials = reference(model, wiring, lane, receptor_spikes, states)
+    expected_times, expected_potentials = reference(
+        model, wiring, lane, receptor_spikes, states, sustained
+    )
     assert [np.flatnonzero(train).tolist() for train in np.transpose(spikes)] == expected_times
-    np.testing.assert_allclose(potentials, expected_potentials, atol=1e-4)
+    np.testing.assert_allclose(potentials, expected_potentials, atol=1e-3)
 
 
 def test_the_largest_network_does_not_overflow():
     model = Recipe.load("paper").network.model_copy(update={"neurons": 127})
-    wiring = decode(np.ones((1, 127 * (1 + 127 + 66)), bool), 127)
+    wiring = decode(np.ones((1, 127 * (1 + 127 + 66)), np.int8), 127)
     networks = new_networks(model, wiring, np.random.default_rng(0), record_potentials=True)
-    networks.receptor_spikes[:] = -1
+    networks.receptors[:] = 1
     run_cycle(networks)
     assert (networks.potentials[3:] > 1).all()
 
@@ -91,11 +99,11 @@ def test_receptors_fire_by_contrast_and_motors_count_the_last_20_ms():
     genome, rng = random_genome(3), np.random.default_rng(0)
     brains = new_brains(genome.recipe, genome.wiring, rng)
     levels = rng.uniform(0, 255, 16).astype(np.float32)
-    brains.levels[:], brains.wheel_errors[:] = levels[:, None], [[-0.3], [0]]
+    brains.senses.levels[:], brains.senses.wheel_errors[:] = levels[:, None], [[-0.3], [0]]
     fired, moved = [], False
     for _ in range(300):
         think(brains)
-        fired.append(brains.networks.receptor_spikes != 0)
+        fired.append(brains.networks.receptors != 0)
         counts = (brains.networks.spikes[80:, :4] != 0).sum(axis=0)
         np.testing.assert_allclose(brains.motors, (counts[::2] - counts[1::2]) / 20, atol=1e-6)
         moved |= brains.motors.any()

@@ -9,20 +9,13 @@ from controllers.evolution.genome import Genome
 from controllers.evolution.pilot import Pilot
 from controllers.evolution.search import continue_run, start_run
 from controllers.evolution.store import RunStore
-from controllers.evolution.trials import TrialRunner
+from controllers.evolution.trials import Arena, TrialRunner
 from controllers.progress import Cancelled
 from drivers.address import Address
 from drivers.device import STOP
 from drivers.errors import LobulaError
 from drivers.sim.robot import SimulatedRobot
-from tests.support import forward_genome, random_genome, recipe_file, recipe_with
-
-
-def history(workspace, run_id):
-    with RunStore.open(workspace) as store:
-        run = store.run(run_id)
-        stored = (store.generation(run, number + 1) for number in range(run.generations_done))
-        return [(each.genes.tobytes(), each.scores.tobytes()) for each in stored]
+from tests.support import forward_genome, history, random_genome, recipe_file, recipe_with
 
 
 @pytest.mark.parametrize("robot", ["khepera", "blimp"])
@@ -37,13 +30,14 @@ def test_the_paper_recipe_evolves(workspace, robot):
     assert evaluate(best).fitness > 3 * first[2]
 
 
-def test_a_seed_gives_one_result_on_any_threads_and_across_a_stop(workspace):
+@pytest.mark.parametrize("recipe", ["paper", "robust"])
+def test_a_seed_gives_one_result_on_any_threads_and_across_a_stop(workspace, recipe):
     def stop_within_the_third(progress):
         if progress.done > 2.3:
             raise Cancelled
 
     whole, threaded, stopped, other = (
-        start_run(workspace, "sim://khepera", "paper", seed, 5).id for seed in (7, 7, 7, 8)
+        start_run(workspace, "sim://khepera", recipe, seed, 4).id for seed in (7, 7, 7, 8)
     )
     continue_run(workspace, whole, threads=1)
     continue_run(workspace, threaded, threads=3)
@@ -91,7 +85,7 @@ def test_a_run_can_be_extended_but_not_cut_and_deleted_whole(workspace):
 def test_each_individual_is_scored_on_its_own_trials():
     wiring = forward_genome().wiring.take(np.zeros(25, int))
     wiring.silenced[::2] = True
-    with TrialRunner(recipe_with(), "khepera", 5) as runner:
+    with TrialRunner(recipe_with(), Arena("khepera", 5)) as runner:
         scores = np.concatenate([block.scores for block in runner.run(wiring, 3, (0,))])
     assert (scores[:, 0] > 0).tolist() == np.repeat(np.arange(25) % 2 == 1, 3).tolist()
 
@@ -131,7 +125,7 @@ def test_scrambled_vision_changes_the_trials():
 def test_the_live_pilot_repeats_a_batch_trial_exactly():
     # With a photoreceptor on every pixel, both draw the same noise in the same order.
     genome = random_genome(2, recipe=recipe_with(receptors={"photoreceptors": 64}))
-    with TrialRunner(genome.recipe, "khepera", 30, traced=True) as runner:
+    with TrialRunner(genome.recipe, Arena("khepera", 30), traced=True) as runner:
         (block,) = runner.run(genome.wiring, 1, (9,))
 
     robot = SimulatedRobot(Address("sim", "khepera"))

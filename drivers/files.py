@@ -40,13 +40,16 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
 def copy_file(source: Path, destination: Path, replace: bool) -> None:
     """For a small file that the user is going to change."""
     if destination.exists() and not replace:
         raise LobulaError(f"{destination} exists, and may hold your changes. Choose another name.")
-    content = read_bytes(source)
-    with replacing(destination) as draft:
-        draft.write_bytes(content)
+    write_bytes(destination, read_bytes(source))
 
 
 def read_bytes(path: Path, limit_bytes: int = SMALL_FILE_BYTES) -> bytes:

@@ -10,8 +10,8 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from controllers.files import read_bytes
 from drivers.errors import LobulaError
+from drivers.files import read_bytes
 
 _MOST_SHOWN = 40
 

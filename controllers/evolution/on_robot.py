@@ -1,0 +1,177 @@
+"""Evolution on a real robot: one individual at a time, for hours, through lost links."""
+
+import hashlib
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from controllers.devices.connection import Connection, LinkState
+from controllers.evolution.catalogue import robot_like
+from controllers.evolution.generations import Scores, Seed, Tell
+from controllers.evolution.genome import Genome
+from controllers.evolution.pilot import Pilot
+from controllers.evolution.robot_trial import GAP_IN_READINGS, RobotTrial
+from controllers.evolution.runs import Run
+from controllers.evolution.search import complete
+from controllers.evolution.store import RunStore
+from controllers.evolution.study import each_run
+from controllers.evolution.timing import estimate_s, hours_and_minutes
+from controllers.evolution.wiring import Genes, decode
+from controllers.progress import Progress, Report
+from controllers.safety import COMMAND_LIFETIME_S, ENDED_BY_STOP, STOP_IS_LATCHED
+from controllers.station import Station
+from drivers.device import BATTERY, LOW_BATTERY_PERCENT, Actuator
+from drivers.errors import LobulaError
+
+CALM_S = 10.0
+"""How long all must be well before an unattended run goes on."""
+
+_POLL_S = 0.05
+_MOST_GAPS = 5
+_log = logging.getLogger(__name__)
+
+
+class RobotJudge:
+    def __init__(
+        self,
+        station: Station,
+        connection: Connection,
+        store: RunStore,
+        pause: Callable[[str], None] | None,
+    ) -> None:
+        self._station, self._connection, self._store, self._pause = (
+            station,
+            connection,
+            store,
+            pause,
+        )
+        self._presses, self._epoch = station.stop.presses, connection.arbiter.epoch
+        self._watched_s = 0.0
+        self.run: Run
+        """The one whose trials are being held."""
+        self.waiting_for = ""
+
+    def score(self, genes: Genes, trials_each: int, seed: Seed, paired: bool, tell: Tell) -> Scores:
+        run, scores = self.run, []
+        for place in range(count := len(genes) * trials_each):
+            individual = genes[place // trials_each]
+            key = f"{seed} {place} {hashlib.sha256(individual.tobytes()).hexdigest()}"
+            if (result := self._store.trial(run, key)) is None:
+                wiring = decode(individual[None], run.recipe.network.neurons)
+                genome = Genome.from_wiring(wiring, run.recipe, run.robot, "")
+                rng = np.random.default_rng((*seed, place))
+                result = self._unspoiled_trial(genome, rng, partial(tell, place / count))
+                self._store.add_trial(run, key, result)
+            scores.append(result)
+        means: Scores = np.reshape(scores, (len(genes), trials_each, -1)).mean(axis=1)
+        return means
+
+    def _unspoiled_trial(
+        self, genome: Genome, rng: np.random.Generator, check_in: Callable[[], None]
+    ) -> Scores:
+        gaps = 0
+        while True:
+            self._wait_until_ready(check_in)
+            self._watched_s = time.monotonic()
+            job = RobotTrial(Pilot(genome, rng), rng, self._spoiler)
+            loop = self._station.run(job, self._connection, self._epoch)
+            try:
+                while loop.running:
+                    check_in()  # while the run is paused this blocks, and the job ends itself
+                    self._watched_s = time.monotonic()
+                    if self._fault():
+                        break
+                    loop.wait(_POLL_S)
+            finally:
+                loop.stop()
+            loop.wait()
+            if job.scores is not None:
+                return job.scores
+            if loop.ended_because and self._epoch == self._connection.arbiter.epoch:
+                raise LobulaError(loop.ended_because)
+            gaps = gaps + 1 if job.spoiled_because == GAP_IN_READINGS else 0
+            if gaps >= _MOST_GAPS:
+                raise LobulaError(
+                    f"{self._connection.name} cannot keep up 10 Hz: {GAP_IN_READINGS}."
+                )
+            _log.info("A trial was spoiled, and will be repeated.")
+
+    def _spoiler(self) -> str:
+        if time.monotonic() - self._watched_s > COMMAND_LIFETIME_S / 2:
+            return "the run is paused"
+        return "it is driven by hand" if self._is_driven_by_hand() else self._fault()
+
+    def _is_driven_by_hand(self) -> bool:
+        return self._connection.arbiter.is_manual(Actuator.DRIVE)
+
+    def _fault(self) -> str:
+        connection, snapshot = self._connection, self._connection.snapshot
+        if snapshot is None or connection.state is not LinkState.CONNECTED:
+            return "the link is lost"
+        if connection.eye.is_stale:
+            return "the camera sends no pictures"
+        if snapshot.reading.sensors.get(BATTERY.name, 100) <= LOW_BATTERY_PERCENT:
+            return "the battery is low"
+        return ""
+
+    def _wait_until_ready(self, check_in: Callable[[], None]) -> None:
+        calm_from_s = 0.0
+        while True:
+            check_in()
+            if self._station.stop.presses != self._presses:
+                raise LobulaError(ENDED_BY_STOP)
+            if self._connection.closing or not self._connection.has_thread:
+                raise LobulaError(f"{self._connection.name} was disconnected.")
+            epoch, self._epoch = self._epoch, self._connection.arbiter.epoch
+            fault = self._fault() or ("the link was lost" if epoch != self._epoch else "")
+            if fault and self._pause:
+                self._pause(fault)
+                check_in()
+                self._epoch = self._connection.arbiter.epoch  # the user has said to go on
+            elif fault:
+                self.waiting_for, calm_from_s = fault, time.monotonic() + CALM_S
+            elif time.monotonic() >= calm_from_s and not self._is_driven_by_hand():
+                self.waiting_for = ""
+                return
+            time.sleep(_POLL_S)
+
+
+def continue_on_robot(
+    station: Station,
+    connection: Connection,
+    run_id: int,
+    report: Report,
+    pause: Callable[[str], None] | None,
+) -> None:
+    """Take a run, and the rest of its study, to the end on that robot.
+
+    At a lost link or a low battery, `pause` gets the cause. It must raise, or make `report` block
+    until the user says to go on. Without it, the run goes on by itself once all is well.
+    """
+    if station.stop.latched:
+        raise LobulaError(STOP_IS_LATCHED)
+    with RunStore.open(station.workspace) as store, station.standing_by():
+        runs = store.study(store.run(run_id))
+        description = connection.wait_open()
+        if description is None or robot_like(description) != runs[0].robot:
+            raise LobulaError(f"Run {run_id} is for another kind of robot than {connection.name}.")
+        judge = RobotJudge(station, connection, store, pause)
+
+        def with_estimate(progress: Progress) -> None:
+            left_s = estimate_s(runs[0].recipe, runs[0].robot, progress.total - progress.done)
+            note = f"{progress.note}, up to {hours_and_minutes(left_s)} left"
+            report(
+                replace(
+                    progress, note=f"Waiting: {judge.waiting_for}" if judge.waiting_for else note
+                )
+            )
+
+        def complete_one(run: Run, report: Report) -> None:
+            judge.run = run
+            complete(store, run, judge, report)
+
+        each_run(runs, complete_one, with_estimate)

@@ -1,0 +1,72 @@
+"""Studies: one recipe over several seeds, and their median and spread."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import numpy.typing as npt
+
+from controllers.evolution.evaluation import Evaluation, evaluate_in
+from controllers.evolution.genome import Genome
+from controllers.evolution.runs import Run
+from controllers.evolution.search import best_of, continue_run
+from controllers.evolution.spread import quartiles
+from controllers.evolution.store import CURVE, RunStore
+from controllers.evolution.trials import Arena
+from controllers.progress import Progress, Report, unwatched
+from controllers.workspace import Workspace
+from drivers.files import write_text
+
+TEST_TRIALS, TEST_SECONDS = 512, 60.0
+
+
+def each_run(
+    runs: Sequence[Run], complete: Callable[[Run, Report], object], report: Report
+) -> None:
+    """One after another, with one progress for all."""
+    for place, run in enumerate(runs):
+
+        def report_all(progress: Progress, place: int = place) -> None:
+            note = f"Run {place + 1} of {len(runs)}. " * (len(runs) > 1) + progress.note
+            done = place * progress.total + progress.done
+            report(replace(progress, done=done, total=len(runs) * progress.total, note=note))
+
+        complete(run, report_all)
+
+
+def continue_study(
+    workspace: Workspace, run_id: int, threads: int | None = None, report: Report = unwatched
+) -> None:
+    """Take the run, and every other of its study, to the end in simulation."""
+    with RunStore.open(workspace) as store:
+        runs = store.study(store.run(run_id))
+    each_run(runs, lambda run, report: continue_run(workspace, run.id, threads, report), report)
+
+
+def retest_winners(workspace: Workspace, run_id: int) -> list[tuple[Run, Genome, Evaluation]]:
+    """Each run's winner on the same new trials, in the study's room."""
+    with RunStore.open(workspace) as store:
+        winners = [(run, best_of(store, run.id)) for run in store.study(store.run(run_id))]
+    return [
+        (run, genome, evaluate_in(Arena(run.robot, TEST_SECONDS, run.room), genome, TEST_TRIALS))
+        for run, genome in winners
+    ]
+
+
+def export_csv(curves: Mapping[int, npt.NDArray[np.float64]], path: Path) -> None:
+    """`curves` are by seed. One row for each generation; a run that is behind has empty cells."""
+    length = max(map(len, curves.values()))
+    columns = {CURVE[0]: np.arange(1.0, length + 1)}
+    spread = quartiles(list(curves.values()))
+    for place, measure in enumerate(CURVE[1:], 1):
+        if len(curves) > 1:
+            for name, values in zip(("q1", "median", "q3"), spread, strict=True):
+                columns[f"{measure}_{name}"] = values[:, place]
+        for seed, curve in curves.items():
+            columns[f"{measure}_seed_{seed}" if len(curves) > 1 else measure] = curve[:, place]
+    rows = (
+        [f"{column[row]:.6g}" if row < len(column) else "" for column in columns.values()]
+        for row in range(length)
+    )
+    write_text(path, "".join(",".join(cells) + "\n" for cells in (columns, *rows)))
