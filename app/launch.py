@@ -59,6 +59,9 @@ def _application(*options: str) -> "QApplication":
 def windowless_application() -> None:
     """Start Qt for drawing into a file, which needs no display."""
     _application("-platform", "offscreen")
+    from PySide6.QtCore import qInstallMessageHandler
+
+    qInstallMessageHandler(lambda *_: None)  # it would list what a missing screen cannot do
 
 
 def stop_on_exception(station: Station) -> None:

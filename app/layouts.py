@@ -37,6 +37,12 @@ LAYOUTS = {
         {(("Evolution", "Genome"),): 64, (("Arena",), ("Camera", "Connection")): 36},
         {"Arena": 54, "Camera": 46},
     ),
+    "Label": Layout(
+        "walk",
+        "Label walkways, train on them, and follow the path",
+        {(("Walkway",),): 73, (("Arena",), ("Camera", "Connection")): 27},
+        {"Arena": 45, "Camera": 55},
+    ),
 }
 FIRST = "Evolve"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QKeySequence
@@ -13,7 +14,7 @@ from app.stop_keys import StopKeys
 from controllers.evolution.controller import EvolutionController
 from controllers.journal import Journal
 from controllers.operating import DevicesController
-from controllers.station import Station
+from controllers.station import Event, Station
 from widgets.arena import ArenaPanel
 from widgets.camera import CameraPanel
 from widgets.connection.panel import ConnectionPanel
@@ -26,6 +27,9 @@ from widgets.views.controls import readout
 from widgets.views.task_bar import TaskBar
 from widgets.views.theme import BLUE, icon
 
+if TYPE_CHECKING:
+    from controllers.walkway.controller import WalkwayController
+
 _REFRESH_MS = 100
 
 
@@ -37,6 +41,8 @@ class MainWindow(QMainWindow):
         self.station = station
         self.evolution = evolution = EvolutionController(station)
         self.devices = devices = DevicesController(station)
+        self.walkway: WalkwayController | None = None
+        self._warned_of_unsaved = False
         panels: dict[str, Callable[[], Panel]] = {
             "Connection": lambda: ConnectionPanel(station, devices),
             "Camera": lambda: CameraPanel(station, evolution.lab),
@@ -44,6 +50,7 @@ class MainWindow(QMainWindow):
             "Sensors": lambda: SensorsPanel(station),
             "Evolution": lambda: EvolutionPanel(station, evolution, partial(self.reveal, "Genome")),
             "Genome": lambda: GenomePanel(evolution),
+            "Walkway": self._walkway_panel,
             "Log": lambda: LogPanel(journal),
         }
         self.docks = {title: Dock(title, build, self) for title, build in panels.items()}
@@ -70,6 +77,14 @@ class MainWindow(QMainWindow):
             self.station.connect_simulated("khepera")
         self.evolution.prepare()
 
+    def _walkway_panel(self) -> Panel:
+        """Its libraries load only when it is first shown."""
+        from controllers.walkway.controller import WalkwayController
+        from widgets.walkway.panel import WalkwayPanel
+
+        self.walkway = WalkwayController(self.station)
+        return WalkwayPanel(self.walkway, self.station.workspace)
+
     def reveal(self, title: str) -> None:
         self.docks[title].show()
         self.docks[title].raise_()
@@ -82,6 +97,12 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.station.disconnect_all()
+        if self.walkway and self.walkway.saver.error and not self._warned_of_unsaved:
+            self._warned_of_unsaved = True
+            warning = "Some labels cannot be saved. Closing again discards them."
+            self.station.events.put(Event(f"{warning} {self.walkway.saver.error}"))
+            event.ignore()
+            return
         self.devices.gamepad.close()
         self._timer.stop()
         self.layouts.save()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -10,6 +11,8 @@ class Progress:
     total: float = 0
     """0 where the amount of work is not known."""
     note: str = ""
+    details: tuple[Any, ...] = ()
+    """More for a panel to show, such as a training curve."""
 
 
 class Cancelled(Exception):

@@ -85,6 +85,8 @@ def _describe(error: ErrorDetails) -> str:
         problem = error["msg"].removeprefix("Value error, ")
     elif error["type"] == "missing":
         problem = "is missing"
+    elif error["type"] == "too_short":
+        problem = f"needs at least {error['ctx']['min_length']} entries"
     elif error["type"] == "model_type":
         problem = "should be a table of named fields"
     else:

@@ -6,7 +6,7 @@ from importlib.metadata import entry_points
 
 from drivers.address import FILE, Address
 from drivers.device import Device
-from drivers.sim.bodies import SIM, body_at
+from drivers.sim.bodies import SIM, body_at, is_park
 
 ENTRY_POINT_GROUP = "lobula.drivers"
 
@@ -23,6 +23,8 @@ _BUILT_IN = {
 
 
 def _driver_name(address: Address) -> str:
+    if is_park(address):
+        return "drivers.sim.park:open_park"
     if address.protocol in _BUILT_IN:
         return _BUILT_IN[address.protocol]
     plug_ins = {entry.name: entry.value for entry in entry_points(group=ENTRY_POINT_GROUP)}
@@ -34,7 +36,7 @@ def _driver_name(address: Address) -> str:
 
 def kernels_for(address: Address) -> str | None:
     """The module whose kernels the device runs on, for a caller that wants them compiled first."""
-    if address.protocol != SIM:
+    if address.protocol != SIM or is_park(address):
         return None
     body_at(address)  # a bad name should not have to wait for the compiler
     return "drivers.sim.robot"

@@ -6,6 +6,7 @@ import hypothesis
 import keyring.backend
 import keyring.errors
 import pytest
+from huggingface_hub import constants
 
 from controllers.evolution.catalogue import KERNELS
 from controllers.station import Station
@@ -84,3 +85,11 @@ def workspace(tmp_path, monkeypatch):
 def station(workspace, bench):
     with Station(workspace) as station:
         yield station
+
+
+@pytest.fixture
+def offline(monkeypatch, tmp_path):
+    """An empty model cache and no hub, here and in worker processes."""
+    for name, value in (("HF_HUB_CACHE", str(tmp_path / "hub")), ("HF_HUB_OFFLINE", "1")):
+        monkeypatch.setenv(name, value)
+        monkeypatch.setattr(constants, name, value)

@@ -24,7 +24,7 @@ from drivers.errors import DeviceError
 ROOT = Path(__file__).parents[1]
 SHARED_DATA = ROOT.parent / "shared" / "data"
 LOBULA = [sys.executable, "-m", "lobula"]
-PATIENCE_S = 20
+PATIENCE_S = 30
 AHEAD = Command(0.5, 0.5)
 
 

@@ -51,7 +51,9 @@ def _outcome(place: Workspace, run_id: int) -> "tuple[Genome, dict[str, object],
 
     with RunStore.open(place) as store:
         run = store.run(run_id)
-        if len(store.study(run)) == 1:
+        if run.device:  # the robot's own scores count, and not a simulator's
+            run = max(store.study(run), key=lambda each: each.best or 0)
+        if run.device or len(store.study(run)) == 1:
             stage = "the finals" if run.has_finals else f"generation {run.generations_done}"
             text = f"Run {run.id}, seed {run.seed}: best fitness {run.best:.3f} in {stage}."
             return best_of(store, run.id), run.summary(), text
@@ -112,8 +114,12 @@ def evolve(
             run = store.run(resume)
             if uri and not run.device:
                 raise LobulaError("--resume keeps a simulated run's robot. Leave it out.")
-            run = store.plan(run, generations or run.generations_planned)
-            uri = None if all(each.finished for each in store.study(run)) else uri or run.device
+            at_an_end = all(each.finished for each in store.study(run))
+            uri = (
+                None
+                if at_an_end and generations in (None, run.generations_planned)
+                else uri or run.device
+            )
     elif uri is None:
         raise LobulaError(f"Give a robot or --resume RUN. A simulated robot is {_ROBOT_HELP}")
     is_real = bool(uri and Address.parse(uri).protocol != SIM)
@@ -126,7 +132,10 @@ def evolve(
         if uri and is_real:
             station, robot = stack.enter_context(connected(place, uri, needs_camera=True))
             uri = str(robot.address)
-        if run is None:
+        if run:
+            with RunStore.open(place) as store:
+                run = store.plan(run, generations or run.generations_planned)
+        else:
             order = (recipe, seed, generations, runs, start_from)
             run = search.start_run(place, uri or "", *order, robot.description if robot else None)
         try:
@@ -144,7 +153,7 @@ def evolve(
         best, result, text = _outcome(place, run.id)
         if draft:
             draft.write_text(best.to_json(), encoding="utf-8")
-    saved = f"Saved {out}." if out else f"To save it: lobula evolve --resume {run.id} --out FILE"
+    saved = f"Saved {out}." if out else f"To save it: lobula export {run.id} --out FILE.json"
     finish(result | {"genome": out}, f"{text} {saved}", as_json)
 
 
@@ -202,12 +211,12 @@ def pilot(
 @commands.command()
 def export(
     context: typer.Context,
-    run: Annotated[int, Argument(min=1, max=MAX_SEED, help="A run. Its whole study is exported.")],
-    out: Annotated[Path, Option(metavar="FILE.csv|FILE.png")],
+    run: Annotated[int, Argument(min=1, max=MAX_SEED, help="`lobula runs` lists them.")],
+    out: Annotated[Path, Option(metavar="FILE.json|FILE.csv|FILE.png")],
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Save a run's curves, with its study's median and spread, as a table or a picture."""
+    """Save a run's best genome so far, or its study's curves as a table or a picture."""
     from controllers.evolution.controller import RunsView
     from controllers.evolution.store import RunStore
     from controllers.evolution.study import export_csv
@@ -215,7 +224,12 @@ def export(
     with RunStore.open(workspace_for(context, workspace)) as store:
         runs = store.study(shown := store.run(run))
         view = RunsView(tuple(runs), shown, curves={each.id: store.curve(each.id) for each in runs})
-    if out.suffix.lower() == ".csv":
+        latest = store.latest(shown)
+    if latest is None or not shown.generations_done:
+        raise LobulaError(f"Run {run} has no generation yet.")
+    if out.suffix.lower() == ".json":
+        latest.genome(shown).save(out)
+    elif out.suffix.lower() == ".csv":
         export_csv(view.study_curves, out)
     elif out.suffix.lower() == ".png":
         from app.launch import windowless_application
@@ -225,7 +239,7 @@ def export(
 
         write_bytes(out, picture_of(view))
     else:
-        raise LobulaError(f"{out} should end in .csv or .png.")
+        raise LobulaError(f"{out} should end in .json, .csv or .png.")
     finish({"file": out}, f"Saved {out}.", as_json)
 
 

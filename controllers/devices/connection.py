@@ -14,10 +14,10 @@ from controllers.devices.relay import Controls, Relay, Sample
 from controllers.progress import Cancelled
 from controllers.safety import COMMAND_LIFETIME_S, EmergencyStop
 from drivers.address import Address
-from drivers.device import Description, Device, Playback, Reading, Scene, Simulator
+from drivers.device import Description, Device, Playback, Reading, Scene
 from drivers.errors import DeviceError, explain
 from drivers.registry import open_device
-from drivers.sim.bodies import simulated_robot
+from drivers.sim.bodies import SIM, simulated_robot
 
 STOP_OWED = "It has no watchdog and may still be moving."
 
@@ -123,6 +123,10 @@ class Connection(Controls):
         return simulated_robot(self.address)
 
     @property
+    def is_real_robot(self) -> bool:
+        return bool(self.offered and self.offered.actuators) and self.address.protocol != SIM
+
+    @property
     def is_open(self) -> bool:
         return self.state in (LinkState.CONNECTING, LinkState.CONNECTED) and not self.closing
 
@@ -223,8 +227,7 @@ class Connection(Controls):
         if self.offered is None:
             self.speed_limit = device.description.first_speed_limit
         self.offered = device.description
-        is_real_robot = self.offered.actuators and not isinstance(device, Simulator)
-        if is_real_robot and not self._dismiss_guardian:
+        if self.is_real_robot and not self._dismiss_guardian:
             self._dismiss_guardian = self._host.guard(self.address)
         return device
 

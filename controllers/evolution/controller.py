@@ -17,14 +17,16 @@ from controllers.evolution.lab import GenomeLab
 from controllers.progress import Progress, Report
 from controllers.safety import ENDED_BY_STOP
 from controllers.station import Station
-from controllers.tasks import Chores, Notice, Task
+from controllers.tasks import Chores, Notice, Task, TaskState
 from drivers.errors import LobulaError
-from drivers.files import copy_file, write_bytes
+from drivers.files import copy_file, write_bytes, write_text
 from drivers.sim.bodies import SIM
 
 if TYPE_CHECKING:
     from controllers.evolution.runs import Generation, Run
     from controllers.evolution.store import RunStore
+
+_POLL_S = 0.05
 
 
 @dataclass(frozen=True)
@@ -89,35 +91,35 @@ class EvolutionController:
         """Start a run or a study. In simulation, its winner then takes over the robot."""
         if self.busy:
             return
-        if isinstance(order.robot, Connection):
-            stage, real_robot = order.robot, order.robot.description
-        elif order.room:
-            uri = f"{SIM}://{order.robot}?room={quote(str(order.room))}"
-            stage, real_robot = self._station.connect(uri), None
-        else:
-            stage, real_robot = self._station.connect_simulated(order.robot), None
+        real = order.robot if isinstance(order.robot, Connection) else None
+        room = f"?room={quote(str(order.room))}" if order.room else ""
+        uri = str(real.address) if real else f"{SIM}://{order.robot}{room}"
 
         def start() -> "Run":
             from controllers.evolution.search import start_run
 
             plan = (order.recipe, order.seed, order.generations, order.runs, order.start_from)
-            return start_run(self._station.workspace, str(stage.address), *plan, real_robot)
+            return start_run(
+                self._station.workspace, uri, *plan, real.description if real else None
+            )
 
-        self._launch(start, stage, order.unattended)
+        self._launch(start, real, order.unattended)
 
-    def resume(self, run: "Run", generations: int, unattended: bool = False) -> None:
-        """Take a stored run, and the rest of its study, on to that many generations in all."""
+    def resume(self, run: "Run", generations: int, order: Order) -> None:
+        """Take a stored run, and the rest of its study, on to that many generations in all.
+
+        A run on a real robot goes on with the order's, since ports are renumbered.
+        """
 
         def plan() -> "Run":
+            if run.device and not real:
+                raise LobulaError(f"Connect the robot, last at {run.device}, and choose it above.")
             with self._store() as store:
                 return store.plan(run, generations)
 
+        real = order.robot if run.device and isinstance(order.robot, Connection) else None
         if not self.busy:
-            station = self._station
-            stage = (
-                station.connect(run.device) if run.device else station.connect_simulated(run.robot)
-            )
-            self._launch(plan, stage, unattended)
+            self._launch(plan, real, order.unattended)
 
     def ask_estimate(self, order: Order) -> None:
         def estimate(_task: Task[None]) -> None:
@@ -176,11 +178,14 @@ class EvolutionController:
         notice = f"Saved {path}. Change it in a text editor; each run reads it anew."
         self.chores.start(lambda _: copy_file(recipe_path(name), path, replace=True), notice)
 
-    def _launch(self, find_run: Callable[[], "Run"], stage: Connection, unattended: bool) -> None:
+    def _launch(
+        self, find_run: Callable[[], "Run"], real: Connection | None, unattended: bool
+    ) -> None:
         presses = self._station.stop.presses
 
         def evolve(task: Task[None]) -> None:
             run = find_run()
+            stage = real or self._stage_for(run)
             self.evolving_study, self._shown_id, self._shown_generation = run.study, run.id, None
             try:
                 self._reload()
@@ -197,6 +202,14 @@ class EvolutionController:
             self._present(run, stage)
 
         self.task = self.chores.start(evolve, title="Evolving")
+
+    def _stage_for(self, run: "Run") -> Connection:
+        """The simulated robot, in the room as the run has stored it."""
+        if run.room is None:
+            return self._station.connect_simulated(run.robot)
+        path = self._station.workspace.folder / "rooms" / f"the room of run {run.study}.json"
+        write_text(path, run.room.model_dump_json())
+        return self._station.connect(f"{SIM}://{run.robot}?room={quote(str(path))}")
 
     def _following(self, task: Task[None]) -> Report:
         def report(progress: Progress) -> None:
@@ -218,10 +231,17 @@ class EvolutionController:
         def pause(fault: str) -> None:
             self.chores.notice = Notice(f"Paused, since {fault}. Resume repeats the trial.", True)
             task.pause()
-            task.report(task.progress)
+            report(task.progress)
             self.chores.notice = None
 
-        report = self._following(task)
+        def report(progress: Progress) -> None:
+            while task.state is TaskState.PAUSED:
+                if self._station.stop.presses != presses:
+                    raise LobulaError(ENDED_BY_STOP)
+                task.cancelled.wait(_POLL_S)
+            follow(progress)
+
+        follow, presses = self._following(task), self._station.stop.presses
         continue_on_robot(self._station, robot, run.id, report, None if unattended else pause)
 
     def _present(self, run: "Run", stage: Connection) -> None:
@@ -229,8 +249,9 @@ class EvolutionController:
 
         with self._store() as store:
             self.lab.open(best_of(store, run.id))
-        # A pilot on another device, which may be a real robot, is left to carry on.
-        elsewhere = self.lab.flying and self.lab.loop and self.lab.loop.connection is not stage
+        # A pilot on a real robot is left to carry on.
+        loop = self.lab.loop if self.lab.flying else None
+        elsewhere = loop and loop.connection.is_real_robot
         if (
             stage.simulated_robot
             and stage.is_open

@@ -32,6 +32,7 @@ CALM_S = 10.0
 
 _POLL_S = 0.05
 _MOST_GAPS = 5
+_PAUSED = "the run is paused"
 _log = logging.getLogger(__name__)
 
 
@@ -50,7 +51,7 @@ class RobotJudge:
             pause,
         )
         self._presses, self._epoch = station.stop.presses, connection.arbiter.epoch
-        self._watched_s = 0.0
+        self._watched_s, self._speed_limit = 0.0, connection.speed_limit
         self.run: Run
         """The one whose trials are being held."""
         self.waiting_for = ""
@@ -73,17 +74,18 @@ class RobotJudge:
     def _unspoiled_trial(
         self, genome: Genome, rng: np.random.Generator, check_in: Callable[[], None]
     ) -> Scores:
-        gaps = 0
+        gaps, fault = 0, ""
         while True:
-            self._wait_until_ready(check_in)
+            self._wait_until_ready(check_in, fault)
             self._watched_s = time.monotonic()
+            fault = ""
             job = RobotTrial(Pilot(genome, rng), rng, self._spoiler)
             loop = self._station.run(job, self._connection, self._epoch)
             try:
                 while loop.running:
                     check_in()  # while the run is paused this blocks, and the job ends itself
                     self._watched_s = time.monotonic()
-                    if self._fault():
+                    if fault := self._fault():
                         break
                     loop.wait(_POLL_S)
             finally:
@@ -93,6 +95,8 @@ class RobotJudge:
                 return job.scores
             if loop.ended_because and self._epoch == self._connection.arbiter.epoch:
                 raise LobulaError(loop.ended_because)
+            if job.spoiled_because not in (_PAUSED, GAP_IN_READINGS):
+                fault = fault or job.spoiled_because
             gaps = gaps + 1 if job.spoiled_because == GAP_IN_READINGS else 0
             if gaps >= _MOST_GAPS:
                 raise LobulaError(
@@ -102,11 +106,8 @@ class RobotJudge:
 
     def _spoiler(self) -> str:
         if time.monotonic() - self._watched_s > COMMAND_LIFETIME_S / 2:
-            return "the run is paused"
-        return "it is driven by hand" if self._is_driven_by_hand() else self._fault()
-
-    def _is_driven_by_hand(self) -> bool:
-        return self._connection.arbiter.is_manual(Actuator.DRIVE)
+            return _PAUSED
+        return self._fault()
 
     def _fault(self) -> str:
         connection, snapshot = self._connection, self._connection.snapshot
@@ -116,9 +117,13 @@ class RobotJudge:
             return "the camera sends no pictures"
         if snapshot.reading.sensors.get(BATTERY.name, 100) <= LOW_BATTERY_PERCENT:
             return "the battery is low"
+        if connection.arbiter.is_manual(Actuator.DRIVE):
+            return "the robot was driven by hand"
+        if connection.speed_limit != self._speed_limit:  # fitness would no longer be comparable
+            return f"the speed limit is no longer {self._speed_limit:.0%}"
         return ""
 
-    def _wait_until_ready(self, check_in: Callable[[], None]) -> None:
+    def _wait_until_ready(self, check_in: Callable[[], None], earlier_fault: str) -> None:
         calm_from_s = 0.0
         while True:
             check_in()
@@ -127,14 +132,15 @@ class RobotJudge:
             if self._connection.closing or not self._connection.has_thread:
                 raise LobulaError(f"{self._connection.name} was disconnected.")
             epoch, self._epoch = self._epoch, self._connection.arbiter.epoch
-            fault = self._fault() or ("the link was lost" if epoch != self._epoch else "")
+            fault = self._fault() or earlier_fault or "the link was lost" * (epoch != self._epoch)
+            earlier_fault = ""
             if fault and self._pause:
                 self._pause(fault)
                 check_in()
                 self._epoch = self._connection.arbiter.epoch  # the user has said to go on
             elif fault:
                 self.waiting_for, calm_from_s = fault, time.monotonic() + CALM_S
-            elif time.monotonic() >= calm_from_s and not self._is_driven_by_hand():
+            elif time.monotonic() >= calm_from_s:
                 self.waiting_for = ""
                 return
             time.sleep(_POLL_S)
@@ -159,6 +165,7 @@ def continue_on_robot(
         description = connection.wait_open()
         if description is None or robot_like(description) != runs[0].robot:
             raise LobulaError(f"Run {run_id} is for another kind of robot than {connection.name}.")
+        store.move(runs[0], str(connection.address))
         judge = RobotJudge(station, connection, store, pause)
 
         def with_estimate(progress: Progress) -> None:

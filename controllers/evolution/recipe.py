@@ -77,6 +77,7 @@ class Strategy(Section):
 
 class Fitness(Section):
     speed: Weight = 1
+    enough_speed: Weight = 1000
     survival: Weight = 0
     roaming: Weight = 0
     span: Weight = 0

@@ -83,6 +83,9 @@ class RobotTrial(Job):
             if _nearness(reading) < _CLEAR:
                 break
         reading = yield from self._move(reading, 0, 0, 0.3)
+        if _nearness(reading) >= _TOUCHING:
+            self.spoiled_because = "the robot is stuck"
+            return
 
         tally, heading_rad = self._tally, 0.0
         for cycle in range(tally.cycles):

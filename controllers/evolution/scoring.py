@@ -46,6 +46,7 @@ class Tally(NamedTuple):
     margin_m: float
     top_speed_m_s: float
     speed: float
+    enough_speed: float
     survival: float
     roaming: float
     span: float
@@ -109,7 +110,7 @@ def count_step(tally: Tally, cycle: int) -> None:
     crowding = clip(1 - load(lanes.gap_m) / tally.margin_m, 0.0, 1.0)
     store(lanes.crowding, maximum(load(lanes.crowding), crowding))
     earned = (
-        forward_m_s * (tally.speed / tally.top_speed_m_s)
+        minimum(forward_m_s / tally.top_speed_m_s, tally.enough_speed) * tally.speed
         + tally.survival
         + _roaming(tally, cycle) * tally.roaming
         - abs(load(lanes.turn)) * tally.turn_penalty

@@ -98,6 +98,12 @@ class RunStore:
         )
         return self.run(run.id)
 
+    def move(self, run: Run, device: str) -> None:
+        """Note the address at which a study's real robot now is."""
+        self._database.execute(
+            "UPDATE runs SET device = ? WHERE coalesce(study, id) = ?", (device, run.study)
+        )
+
     def delete(self, run_id: int) -> None:
         self._database.execute("DELETE FROM runs WHERE id = ?", (run_id,))
 

@@ -63,6 +63,7 @@ def _run_block(
     brains: Brains,
     tally: Tally,
     rays: npt.NDArray[np.float32],
+    axis: tuple[float, float],
     scrambled: bool,
     trace: npt.NDArray[np.float32],
 ) -> None:
@@ -83,8 +84,8 @@ def _run_block(
         _feel(fleet, brains)
 
         x_m, y_m = load(robots.x_m), load(robots.y_m)
-        store(facts.x_m, x_m)
-        store(facts.y_m, y_m)
+        store(facts.x_m, x_m * axis[0] + y_m * axis[1])  # spans are along the room's own axes
+        store(facts.y_m, y_m * axis[0] - x_m * axis[1])
         store(facts.forward_m_s, _forward_speed_m_s(body, robots))
         store(facts.turn, (right - left) / 2)
         store(facts.contact, load(robots.contact))
@@ -167,11 +168,13 @@ class TrialRunner:
             copy_first_lane(fleet)
         brains = new_brains(recipe, wiring.take(networks[np.arange(LANES) % len(networks)]), rng)
         left_m, bottom_m, right_m, top_m = fleet.rooms.bounds_m
-        length_m = max(right_m - left_m, top_m - bottom_m)
+        length_m, axis = max(right_m - left_m, top_m - bottom_m), (1.0, 0.0)
+        if arena.plan:
+            length_m, axis = arena.plan.length_m, arena.plan.axis
         tally = new_tally(recipe.fitness, body, arena.seconds, length_m)
         columns = photoreceptor_columns(body.pixels, recipe.receptors.photoreceptors)
         rays = pixel_rays(body, fleet.conditions.view)[columns]
         trace = np.empty((tally.cycles * self._traced, len(TRACE), LANES), np.float32)
-        _run_block(fleet, brains, tally, rays, arena.scrambled, trace)
+        _run_block(fleet, brains, tally, rays, axis, arena.scrambled, trace)
         used = len(networks)
         return Block(networks, total(tally)[:used], trace.transpose(2, 0, 1)[:used])

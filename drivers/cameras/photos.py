@@ -32,10 +32,15 @@ def photos_in(folder: Path) -> list[Path]:
     return sorted(filter(is_photo, folder.iterdir()), key=_reading_order)
 
 
-def read_photo(path: Path) -> Image:
-    """Upright and in 8 bits. Raises `DeviceError` for a file that is not a whole image."""
+def read_photo(path: Path, enough_px: int | None = None) -> Image:
+    """Upright and in 8 bits. Raises `DeviceError` for a file that is not a whole image.
+
+    A JPEG may come smaller, and much sooner, but with its sides at least `enough_px`.
+    """
     try:
         with PIL.Image.open(path) as stored:
+            if enough_px:
+                stored.draft(None, (enough_px, enough_px))
             upright = PIL.ImageOps.exif_transpose(stored)
             if upright.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them
                 return np.asarray(np.asarray(upright) >> 8, np.uint8)

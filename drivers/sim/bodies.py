@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from drivers.address import Address
 
-SIM = "sim"
+SIM, PARK = "sim", "park"
 PERIOD_S = 0.1
 
 
@@ -81,8 +81,14 @@ def body_at(address: Address) -> str:
         raise address.error(f"this is not a simulated robot. Use {choices}.")
     address.allow("seed", "room")
     if (name := simulated_robot(address)) is None:
-        raise address.error(f"the name after {SIM}:// is not a known robot. Use {choices}.")
+        raise address.error(
+            f"the name after {SIM}:// is not a known robot with a room. Use {choices}."
+        )
     return name
+
+
+def is_park(address: Address) -> bool:
+    return address.protocol == SIM and address.target.rstrip("/").lower() == PARK
 
 
 def simulated_robot(address: Address) -> str | None:

@@ -30,13 +30,16 @@ Points = npt.NDArray[np.float64]
 
 
 class Stripes(Section):
-    narrowest: float = Field(ge=0.001, le=100)
-    widest: float = Field(ge=0.001, le=100)
+    narrowest: float = Field(0, ge=0, le=100)
+    widest: float = Field(0, ge=0, le=100)
+    """Both are 0 for the robot's own."""
     dark: Level = BLACK
     light: Level = WHITE
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
+        if bool(self.narrowest) != bool(self.widest):
+            raise ValueError("give both narrowest and widest, or neither")
         if self.narrowest > self.widest:
             raise ValueError("narrowest exceeds widest")
         return self
@@ -102,8 +105,8 @@ class FloorPlan(Section):
     @classmethod
     def load(cls, path: Path) -> Self:
         """Raises `LobulaError`, naming the field that is wrong."""
-        plan = cls.from_toml(path)
-        if plan.texture is None:
+        plan = cls.from_json(path) if path.suffix == ".json" else cls.from_toml(path)
+        if plan.texture is None or plan.texture.levels:
             return plan
         from drivers.cameras.photos import read_photo
 
@@ -121,9 +124,24 @@ class FloorPlan(Section):
         return [polygon[np.hypot(*_sides(polygon).T) > 1e-6] for polygon in polygons]
 
     def stripes_for(self, body: Body) -> Stripes:
-        return self.stripes or Stripes(
-            narrowest=body.narrowest_stripe_m, widest=body.widest_stripe_m
-        )
+        stripes = self.stripes or Stripes(narrowest=0, widest=0)
+        own = {"narrowest": body.narrowest_stripe_m, "widest": body.widest_stripe_m}
+        return stripes if stripes.widest else stripes.model_copy(update=own)
+
+    @property
+    def axis(self) -> tuple[float, float]:
+        """The direction of the outline's longest wall."""
+        sides = _sides(self.polygons[0])
+        lengths_m = np.hypot(*sides.T)
+        along_x, along_y = (sides / lengths_m[:, None])[lengths_m.argmax()].tolist()
+        return along_x, along_y
+
+    @property
+    def length_m(self) -> float:
+        """Along its axis or across it, whichever is more."""
+        along_x, along_y = self.axis
+        turned = self.polygons[0] @ np.array([[along_x, -along_y], [along_y, along_x]])
+        return float(np.ptp(turned, axis=0).max())
 
     def check_fits(self, body: Body) -> None:
         """Raises `LobulaError` if the robot cannot be tried in it."""

@@ -1,6 +1,7 @@
 """A simulated robot: the first lane of a fleet, as a device."""
 
 from collections import deque
+from pathlib import Path
 
 import numpy as np
 
@@ -46,10 +47,10 @@ def _sensors(body: Body) -> tuple[Sensor, ...]:
 class SimulatedRobot(Simulator):
     def __init__(self, address: Address, top_speed_m_s: float | None = None) -> None:
         name = body_at(address)
-        body = BODIES[name]
+        body, room = BODIES[name], address.options.get("room")
         self._body = body = body._replace(top_speed_m_s=top_speed_m_s or body.top_speed_m_s)
         self.description = Description(
-            name=f"Simulated {TITLES[name]}",
+            name=f"Simulated {TITLES[name]}{f' in {Path(room).stem}' if room else ''}",
             rate_hz=1 / PERIOD_S,
             has_camera=True,
             actuators=frozenset(

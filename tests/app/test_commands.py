@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +13,9 @@ import pytest
 from app.main import run
 from controllers.evolution.genome import Genome
 from controllers.evolution.store import RunStore
+from controllers.walkway.masks import overlap, read_mask
 from drivers.registry import open_device
+from tests.photos import path_mask, photo_folder
 from tests.rigs import MjpegServer
 from tests.support import LOBULA, eventually, guardians, random_genome, small_robot_recipe
 
@@ -181,7 +184,8 @@ def test_a_study_is_summed_up_and_exported(lobula):
     assert [run["seed"] for run in result["runs"]] == [2, 3, 4]
     best = max(result["runs"], key=lambda run: run["retest"]["fitness"])
     assert f"seed {best['seed']}" in Genome.load("g.json").name
-    assert lobula("export 1 --out a.CSV")[0] == 0
+    assert lobula("export 1 --out a.CSV")[0] == lobula("export 3 --out a.json")[0] == 0
+    assert "seed 4" in Genome.load("a.json").name
     subprocess.run([*LOBULA, "export", "1", "--out", "a.png"], check=True)
     assert PIL.Image.open("a.png").convert("RGB").size == (1600, 1000)
 
@@ -196,3 +200,36 @@ def test_a_ready_made_pilot_steers_and_a_real_robot_evolves(lobula, bench, tmp_p
     assert "--resume 1" in error
     assert "battery is low" in error
     assert "Stopped" in lobula("evolve --resume 1")[2], "it finds the robot again"
+
+
+def test_the_walkway_commands_from_photos_to_a_drive(lobula, tmp_path, offline):
+    photo_folder(tmp_path / "photos", 3)
+    status, _, note = lobula("walkway click photos/0.png --on 80,100 --off 5,5 --out masks/0.png")
+    assert (status, "colour and texture" in note) == (0, True)
+    assert "imported: 1" in lobula("walkway import photos masks")[1]
+    assert lobula("walkway export photos --out data")[0] == 0
+    assert overlap(read_mask(tmp_path / "data/masks/0.png"), path_mask()) > 0.9
+    (tmp_path / "photos" / "bad.jpg").touch()
+    assert json.loads(lobula("walkway segment grey photos --out found --json")[1])["skipped"] == [
+        "bad.jpg"
+    ]
+    for number, letter in enumerate("SRL"):
+        (tmp_path / "sorted" / letter).mkdir(parents=True)
+        shutil.copy(tmp_path / "found" / f"{number}.png", tmp_path / "sorted" / letter)
+    assert lobula("walkway train-steering sorted --out s.onnx")[0] == 0
+    assert lobula("walkway steer s.onnx found --report a.csv")[0] == 0
+    assert (tmp_path / "a.csv").read_text().split() == [
+        "file,action",
+        "0.png,straight",
+        "1.png,right",
+        "2.png,left",
+    ]
+    assert lobula("walkway follow starter sim://park --steering s.onnx --seconds 2")[0] == 0
+    for line, cause in (
+        ("click photos/0.png --on 999,1 --out a.png", "within the photo's 160 × 120"),
+        ("click photos/0.png --on 1,1 --out photos/0.png", "the photo itself"),
+        ("segment grey photos --out photos", "holds the images"),
+        ("train photos --out a.onnx", "needs the folders images and masks"),
+        ("steer s.onnx nowhere --report b.csv", "no such file"),
+    ):
+        assert cause in lobula(f"walkway {line}")[2]

@@ -178,10 +178,12 @@ def test_a_study_shows_its_median_and_spread_and_is_exported(user, tmp_path):
 
 def test_the_default_recipe_in_a_room_file_ends_with_finals(user):
     panel = user.panel("Evolution")
+    user.evolve_to_the_end()
     user.pick(panel.setup.room, panel.setup.room_file)
     user.answer_dialog(ROOT / "docs" / "examples" / "room.toml")
     user.evolve_to_the_end(generations=2, recipe="robust")
     user.until(lambda: panel.population.generation.text() == "Finals" and user.lab.activity)
+    assert user.lab.loop.connection.name == "Simulated Khepera in the room of run 2"
     user.until(lambda: len(user.panel("Arena").view.scene.outlines) == 2)
     user.bot.keyClick(panel.population.generation, Qt.Key.Key_Down)
     user.until(lambda: panel.population.table.model().rowCount() == 32)
@@ -191,6 +193,8 @@ def test_the_same_button_evolves_on_a_real_robot_and_pauses_at_a_lost_link(user,
     user.connect((robot := bench("lobula")).address)
     panel = user.panel("Evolution")
     user.until(lambda: "It will move Emulated rover for up to" in panel.setup.estimate.text())
+    user.type_in(panel.setup.generations, "2", enter=True)
+    assert not user.evolution.busy, "only the button sets a real robot moving"
     user.click(panel.setup.evolve)
     user.until(lambda: robot.moving)
     robot.unplug()

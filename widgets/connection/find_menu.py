@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu
 from controllers.devices.recorder import recordings_folder
 from controllers.operating import Choices, DevicesController
 from controllers.workspace import Workspace
-from drivers.sim.bodies import BODIES, SIM, TITLES
+from drivers.sim.bodies import BODIES, PARK, SIM, TITLES
 from widgets.views.controls import choose_path
 
 _VIDEOS = "Videos and images (*.mp4 *.avi *.mov *.mkv *.webm *.jpg *.jpeg *.png)"
@@ -48,6 +48,7 @@ class FindMenu:
         menu.addSection("Simulated")
         for robot in BODIES:
             self._add(menu, f"Simulated {TITLES[robot]}", f"{SIM}://{robot}")
+        self._add(menu, "Simulated park rover", f"{SIM}://{PARK}")
         menu.addSection("Files")
         for text, kinds, folder in (
             ("A recording", "Recordings (*.mcap)", self._recordings),

@@ -22,7 +22,7 @@ class Curves(QWidget):
         self.diversity = Plot(
             "Generation", "Diversity", "The share of genes in which two individuals differ"
         )
-        self.diversity.item.setYRange(0, 1, padding=0.02)
+        self.diversity.item.setYRange(0, 1.15, padding=0)
         self.best, self.mean = self.fitness.line("Best", BLUE), self.fitness.line("Mean", ORANGE)
         self.spread = self.diversity.line(None, BLUE)
         self.bands = [self.fitness.band(BLUE), self.fitness.band(ORANGE), self.diversity.band(BLUE)]

@@ -28,7 +28,7 @@ class EvolutionPanel(Panel):
         self.task_bar = TaskBar(pausable=True)
         self.notice = NoticeLabel()
         self.curves = Curves()
-        self.runs = RunList(controller, self.setup.unattended.isChecked)
+        self.runs = RunList(controller, lambda: self.setup.order)
         self.population = Population(station, controller, inspect)
 
         tables = QSplitter(childrenCollapsible=False, handleWidth=10)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from controllers.evolution.controller import EvolutionController, RunsView
+from controllers.evolution.controller import EvolutionController, Order, RunsView
 from drivers.sim.bodies import TITLES
 from widgets.dock import Latest
 from widgets.evolution.curves import picture_of
@@ -43,9 +43,9 @@ def _more_generations(view: RunsView) -> int:
 
 
 class RunList(QWidget):
-    def __init__(self, controller: EvolutionController, unattended: Callable[[], bool]) -> None:
+    def __init__(self, controller: EvolutionController, order: Callable[[], Order]) -> None:
         super().__init__()
-        self._controller, self._unattended = controller, unattended
+        self._controller, self._order = controller, order
         self._view = RunsView()
         self._latest = Latest()
         self.table = Table(
@@ -100,7 +100,7 @@ class RunList(QWidget):
     def _resume(self) -> None:
         if run := self._view.shown:
             generations = run.generations_planned + _more_generations(self._view)
-            self._controller.resume(run, generations, self._unattended())
+            self._controller.resume(run, generations, self._order())
 
     def _export_picture(self, path: Path) -> None:
         self._controller.export_picture(path, picture_of(self._view))

@@ -40,7 +40,7 @@ def _number_in(field: QLineEdit) -> int | None:
 
 def _is_a_real_robot(connection: Connection) -> bool:
     drives = connection.offered and Actuator.DRIVE in connection.offered.actuators
-    return bool(drives and not connection.simulated_robot)
+    return bool(drives and connection.is_real_robot)
 
 
 class RunSetup(QWidget):
@@ -73,7 +73,7 @@ class RunSetup(QWidget):
         self.evolve = button("Evolve", "dna", "Start a run, then watch its best", self.start)
         self.evolve.setDefault(True)
         for field in (self.seed, self.generations):
-            field.returnPressed.connect(self.start)
+            field.returnPressed.connect(self._start_if_simulated)
         what = row(
             *(label("Robot"), self.robot, self.room, self.unattended),
             *(label("Recipe"), self.recipe, self.open_recipe, self.copy_recipe, STRETCH),
@@ -104,6 +104,11 @@ class RunSetup(QWidget):
         self._controller.evolve(self.order)
         self.inherit.setChecked(False)  # the open run is about to be another
 
+    def _start_if_simulated(self) -> None:
+        """Only the button sets a real robot moving."""
+        if isinstance(self.order.robot, str):
+            self.start()
+
     def refresh(self) -> None:
         self._list_robots()
         order, shown = self.order, self._controller.view.shown
@@ -133,7 +138,7 @@ class RunSetup(QWidget):
             self.robot.clear()
             for each in robots:
                 self.robot.addItem(
-                    f"Simulated {TITLES[each]}" if isinstance(each, str) else each.name
+                    f"Simulated {TITLES[each]}" if isinstance(each, str) else f"Real {each.name}"
                 )
         if not self.robot.view().isVisible():
             self.robot.setCurrentIndex(robots.index(chosen) if chosen in robots else 0)

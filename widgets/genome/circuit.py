@@ -85,7 +85,9 @@ class Circuit(QWidget):
                         colour = colours[sender] if weight > 0 else _opposite(colours[sender])
                         colour = faded(colour, opacities[sender])
                         link = QLineF(centres[sender], centres[receiver])
-                        self._draw_link(painter, link, colour, radius_px, arrow=chosen)
+                        self._draw_link(
+                            painter, link, colour, radius_px, chosen and sender < len(neurons)
+                        )
             for place, centre in enumerate(centres):
                 size_px = radius_px if place < len(neurons) else 3.5
                 painter.setPen(QPen(ink(), 2) if place == self._neuron else Qt.PenStyle.NoPen)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 ON, SIGN, FIRST_SENDER = 0, 1, 2
 
-_SMALLEST_CELL_PX, _LARGEST_CELL_PX = 10, 28
+_SMALLEST_CELL_PX, _LARGEST_CELL_PX = 8, 28
 _STEPS = {
     Qt.Key.Key_Left: (0, -1),
     Qt.Key.Key_Right: (0, 1),
@@ -184,8 +184,8 @@ class Matrix(QWidget):
         above = QRectF(0, 0, self.cell(0, FIRST_SENDER).left() - 4, grid.top())
         painter.drawText(above, align.AlignRight | align.AlignVCenter, "On, sign")
         for column, text in (
-            (FIRST_SENDER, "From neurons"),
-            (FIRST_SENDER + rows, "From receptors"),
+            (FIRST_SENDER, "Neurons"),
+            (FIRST_SENDER + rows, "Receptors"),
         ):
             above.moveLeft(self.cell(0, column).left() + 4)
             painter.drawText(above, align.AlignVCenter, text)

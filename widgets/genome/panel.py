@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 _GENOME_FILES = "Genomes (*.json)"
 _HEADINGS = {
-    "Retest": f"Both genomes get the same {RETEST_TRIALS} new trials",
+    "Retest": f"Both genomes get the same {RETEST_TRIALS} new trials, in the standard room",
     "Fitness": "The mean, and its standard error",
     "Speed": "Mean forward speed",
     "No contact": "The share of trials in which it touched no wall",

@@ -112,6 +112,13 @@ def test_a_wall_ends_a_trial_and_the_robot_gets_clear_for_the_next(rig, name):
     assert (scores[:, 0] > 0).all()
 
 
+def test_a_robot_that_cannot_get_clear_pauses_the_run(rig, monkeypatch):
+    monkeypatch.setattr("drivers.sim.robot._INFRARED_LEVELS", (1.0,) * 9)
+    (rig := rig()).start()
+    eventually(lambda: rig.faults == ["the robot is stuck"])
+    assert rig.stored() == 0
+
+
 @pytest.mark.parametrize("fault", ["link", "battery"])
 def test_a_fault_pauses_the_run_and_its_trial_is_never_scored(rig, fault):
     rig = rig("lobula", seconds=3000)
@@ -168,7 +175,8 @@ def test_pausing_or_driving_by_hand_spoils_the_trial(rig, caplog):
     task.resume()
     rig.mid_trial()
     rig.connection.arbiter.manual(Actuator.DRIVE, Command(0.1, 0.1))
-    eventually(lambda: caplog.text.count("spoiled") == 2)
+    eventually(lambda: rig.faults == ["the robot was driven by hand"])
+    assert caplog.text.count("spoiled") == 2
     assert rig.stored() == 0
 
 

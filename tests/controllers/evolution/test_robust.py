@@ -109,6 +109,14 @@ def test_the_live_pilot_senses_what_a_batch_trial_does(robot):
     assert sum(crosses(trail, body.room_length_m) for trail in trails) >= 5
 
 
+def test_a_turned_room_is_crossed_as_often(tmp_path):
+    outline = "[[0, 0], [0.424, 0.424], [0.141, 0.707], [-0.283, 0.283]]"
+    (room := tmp_path / "room.toml").write_text(
+        f"version = 1\noutline = {outline}\n[stripes]\ndark = 60"
+    )
+    assert evaluate(Genome.load("khepera"), f"sim://khepera?room={room}").crossed_share > 0.95
+
+
 def test_a_run_keeps_its_room_and_can_start_from_another(workspace, tmp_path):
     (room := tmp_path / "room.toml").write_text((ROOT / "docs/examples/room.toml").read_text())
     first = start_run(workspace, f"sim://khepera?room={room}", "paper", 1, 8)

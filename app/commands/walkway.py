@@ -1,0 +1,341 @@
+"""The `walkway` commands."""
+
+import csv
+import sys
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+from typer.core import TyperCommand
+
+from app.commands.devices import MAX_SECONDS, DeviceArgument, RecordOption, check_range
+from app.commands.terminal import JsonOption, WorkspaceOption, finish, shown_progress, workspace_for
+from controllers.progress import Progress, Report
+from controllers.walkway.formats import EXPORT_KINDS
+from drivers.errors import LobulaError
+from drivers.files import replacing, write_bytes
+
+if TYPE_CHECKING:
+    from controllers.walkway.outcome import Trained
+
+commands = typer.Typer(help="Label walkway masks, train on them, and follow the path.")
+
+ModelArgument = Annotated[str, Argument(metavar="ONNX", help="Or starter, or grey for the filter.")]
+ModelOption = Annotated[Path, Option("--out", metavar="ONNX")]
+SteeringOption = Annotated[
+    Path | None, Option(metavar="ONNX", help="A steering classifier. Default: keep to the middle.")
+]
+SeedOption = Annotated[int, Option(min=0, max=2**31 - 1)]
+PhotosArgument = Annotated[Path, Argument(help="The folder, video or recording that is labelled.")]
+
+
+def _pictures(source: Path) -> list[Path]:
+    from drivers.cameras.photos import photos_in
+
+    if not source.exists():
+        raise LobulaError(f"{source}: no such file or folder.")
+    if not (paths := photos_in(source) if source.is_dir() else [source]):
+        raise LobulaError(f"{source} holds no images.")
+    return paths
+
+
+def _each_readable(paths: list[Path], work: Callable[[Path], object]) -> list[str]:
+    """Returns the names of those that were skipped."""
+    skipped: list[str] = []
+    with shown_progress() as report:
+        for place, path in enumerate(paths):
+            report(Progress(place, len(paths), f"File {place + 1} of {len(paths)}"))
+            try:
+                work(path)
+            except LobulaError as error:
+                if len(skipped) == len(paths) - 1 or "cannot be read as" not in str(error):
+                    raise
+                print(f"Skipped: {error}", file=sys.stderr)
+                skipped.append(path.name)
+    return skipped
+
+
+def _train(out: Path, as_json: bool, train: Callable[[Report], "Trained"]) -> None:
+    with replacing(out) as draft, shown_progress() as report:
+        draft.write_bytes((trained := train(report)).onnx)
+    result = {"model": out, "held_out_score": trained.score, "summary": trained.summary}
+    finish(result, f"{trained.summary} Saved {out}.", as_json)
+
+
+class _InOrder(TyperCommand):
+    """Notes the order of --on and --off, which the parser would put into two lists."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        options = (word.partition("=")[0] for word in args)
+        ctx.meta["clicks"] = [option == "--on" for option in options if option in ("--on", "--off")]
+        return super().parse_args(ctx, args)
+
+
+@commands.command(cls=_InOrder)
+def click(
+    context: typer.Context,
+    image: Path,
+    out: Annotated[Path, Option(metavar="PNG")],
+    on: Annotated[list[str] | None, Option(metavar="X,Y", help="A pixel of walkway.")] = None,
+    off: Annotated[list[str] | None, Option(metavar="X,Y", help="A pixel that is not.")] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make the mask that the panel would show after these clicks, in their order."""
+    import numpy as np
+
+    from controllers.walkway.backbone import Backbone
+    from controllers.walkway.clicks import Click, Clicker
+    from controllers.walkway.feature_source import WITHOUT_DINO, quick_features
+    from controllers.walkway.features import PHOTO_SIZE
+    from controllers.walkway.masks import in_colour, png_of
+    from drivers.cameras.photos import read_photo
+
+    photo, clicks = read_photo(image), []
+    height, width = photo.shape[:2]
+    texts = {True: iter(on or []), False: iter(off or [])}
+    for is_on in context.meta["clicks"]:
+        text = next(texts[is_on], "")
+        x, _, y = (part.strip() for part in text.partition(","))
+        if not (x.isdecimal() and y.isdecimal() and int(x) < width and int(y) < height):
+            raise LobulaError(f"'{text}' is no X,Y within the photo's {width} × {height} pixels.")
+        clicks.append(Click(int(x), int(y), is_on))
+    if not on:
+        raise LobulaError("Give at least one --on X,Y.")
+    if out.exists() and out.samefile(image):
+        raise LobulaError(f"{out} is the photo itself. Choose another name for its mask.")
+    small = in_colour(photo, *PHOTO_SIZE)
+    try:
+        with shown_progress() as report:
+            features = Backbone(report).features(small)
+    except LobulaError as error:
+        print(error, WITHOUT_DINO, file=sys.stderr)
+        features = quick_features(small)
+    mask = Clicker(photo, features).mask(np.zeros((height, width), bool), clicks)
+    write_bytes(out, png_of(mask))
+    finish({"mask": out, "walkway_share": mask.mean()}, f"Saved {out}.", as_json)
+
+
+@commands.command()
+def train(
+    dataset: Annotated[Path, Argument(help="With folders images and masks, matched by stem.")],
+    out: ModelOption,
+    light: Annotated[
+        bool, Option("--light", help="The small model that can drive at 10 Hz.")
+    ] = False,
+    steps: Annotated[int, Option(min=100, max=1_000_000, help="For --light.")] = 1500,
+    seed: SeedOption = 0,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train a segmenter. By default it is the large one, on DINOv2."""
+    from controllers.walkway.examples import from_dataset
+
+    examples = from_dataset(dataset)
+    from controllers.walkway.segmenter_training import train_large, train_light
+
+    method = train_light if light else train_large
+    _train(out, as_json, lambda report: method(examples, seed, steps, report))
+
+
+@commands.command()
+def segment(
+    model: ModelArgument,
+    images: Annotated[Path, Argument(help="A folder, or one image.")],
+    out: Annotated[Path, Option(metavar="DIR")],
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write STEM.png for each image: 255 on the walkway, and 0 elsewhere."""
+    from controllers.walkway.masks import png_of
+    from controllers.walkway.segmenter import open_segmenter
+    from drivers.cameras.photos import read_photo
+
+    paths, segmenter = _pictures(images), open_segmenter(model)
+    if out.exists() and out.samefile(paths[0].parent):
+        raise LobulaError(
+            f"{out} holds the images. Choose another folder, so that none is replaced."
+        )
+    stems = Counter(path.stem.casefold() for path in paths)
+
+    def write(path: Path) -> None:
+        name = path.stem if stems[path.stem.casefold()] == 1 else path.name
+        write_bytes(out / f"{name}.png", png_of(segmenter.mask(read_photo(path))))
+
+    count = len(paths) - len(skipped := _each_readable(paths, write))
+    finish(
+        {"masks": count, "skipped": skipped, "folder": out},
+        f"Masks saved in {out}: {count}.",
+        as_json,
+    )
+
+
+@commands.command()
+def train_steering(
+    folder: Annotated[Path, Argument(help="With folders left, right and straight, or l, r and s.")],
+    out: ModelOption,
+    original: Annotated[bool, Option("--original", help="The original CNN.")] = False,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train a classifier that sorts masks as left, right or straight."""
+    from controllers.walkway import steering_training
+    from controllers.walkway.examples import from_sorted_folders
+
+    examples = from_sorted_folders(folder)
+    _train(
+        out, as_json, lambda report: steering_training.train_steering(examples, original, report)
+    )
+
+
+@commands.command()
+def steer(
+    model: Annotated[Path, Argument(metavar="ONNX")],
+    masks: Annotated[Path, Argument(help="A folder, or one mask.")],
+    report: Annotated[Path, Option(metavar="CSV", help="For file,action.")],
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Sort masks with a steering classifier."""
+    from controllers.walkway.masks import read_mask
+    from controllers.walkway.segmenter import square
+    from controllers.walkway.steering import Classifier
+
+    classifier, actions = Classifier(model), {}
+    with (
+        replacing(report) as draft,
+        draft.open("w", newline="", encoding="utf-8", errors="replace") as file,
+    ):
+        _each_readable(
+            _pictures(masks),
+            lambda path: actions.update({path.name: classifier.action(square(read_mask(path)))}),
+        )
+        # A spreadsheet would run a name that starts like a formula.
+        rows = (
+            (f"./{name}" if name[0] in "=+-@\t\r" else name, action)
+            for name, action in actions.items()
+        )
+        csv.writer(file).writerows([("file", "action"), *rows])
+    finish({"report": report, **Counter(actions.values())}, f"Saved {report}.", as_json)
+
+
+@commands.command()
+def follow(
+    context: typer.Context,
+    model: ModelArgument,
+    uri: DeviceArgument,
+    steering: SteeringOption = None,
+    seconds: Annotated[float, Option(help="For how long.")] = 60,
+    record: RecordOption = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Follow the walkway. The robot stands still while it sees none."""
+    from app.commands.live import connected, run_job
+    from controllers.walkway.follow import Follower
+
+    check_range("seconds", seconds, 0.1, MAX_SECONDS)
+    job = Follower(model, steering, seconds)
+    with connected(workspace_for(context, workspace), uri, needs_camera=True) as (station, robot):
+        run_job(station, robot, job, seconds, record)
+    last = job.decision.action if job.decision else "none"
+    result = {"device": robot.name, "seconds": seconds, "last_decision": last}
+    finish(result, f"Followed for {seconds:g} s. The last decision: {last}.", as_json)
+
+
+@commands.command()
+def trials(
+    model: ModelArgument,
+    steering: SteeringOption = None,
+    count: Annotated[int, Option("--trials", min=1, max=10_000)] = 20,
+    seed: SeedOption = 0,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Follow new 100 m paths in the simulated park."""
+    from controllers.walkway.park_trials import run_trials
+
+    with shown_progress() as report:
+        result = run_trials(model, steering, count, seed, report)
+    text = f"Completed {result.completed_share:.0%} of {count} paths"
+    text += f", and {result.mean_distance_m:.0f} m on average."
+    finish(asdict(result), text, as_json)
+
+
+@commands.command()
+def render(
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+    frames: Annotated[int, Option(min=1, max=100_000)] = 100,
+    labelled: Annotated[
+        int | None, Option(min=0, help="How many get a mask. Default: all.")
+    ] = None,
+    seed: SeedOption = 0,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a data set of the simulated park, with its true masks."""
+    from controllers.walkway.park_trials import render_dataset
+
+    if out.exists():
+        raise LobulaError(f"{out} exists. Choose a new folder.")
+    with shown_progress() as report:
+        render_dataset(out, frames, frames if labelled is None else labelled, seed, report)
+    finish({"folder": out}, f"Saved {out}.", as_json)
+
+
+@commands.command("import")
+def import_(
+    context: typer.Context,
+    photos: PhotosArgument,
+    labels: Annotated[
+        Path, Argument(help="PNG masks, labelme, COCO or YOLO-seg: a file or folder.")
+    ],
+    wanted: Annotated[str | None, Option("--class", help="The class that is walkway.")] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Take another tool's labels into the workspace. Photos that have a label keep it."""
+    from controllers.walkway.collection import Collection, Label
+    from controllers.walkway.formats.importing import chosen_class, import_labels
+    from controllers.walkway.formats.reading import read_annotations
+    from controllers.walkway.sources import folder_of
+
+    def adopt(name: str, label: Label) -> bool:
+        if name not in labelled:
+            collection.save(name, label)
+        return name not in labelled
+
+    place = workspace_for(context, workspace)
+    with shown_progress() as report:
+        collection = Collection(place, folder_of(place, photos, report))
+        annotations, labelled = read_annotations(labels, report), collection.states()
+        result = import_labels(
+            collection, annotations, chosen_class(annotations, wanted), adopt, report
+        )
+    finish(asdict(result), str(result), as_json)
+
+
+@commands.command()
+def export(
+    context: typer.Context,
+    photos: PhotosArgument,
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    kind: Annotated[str, Option("--format", help=f"{', '.join(EXPORT_KINDS)}.")] = "png",
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the accepted labels, with copies of their photos. As png it is a data set."""
+    from controllers.walkway.collection import Collection
+    from controllers.walkway.formats.exporting import export_labels
+    from controllers.walkway.sources import folder_of
+
+    place = workspace_for(context, workspace)
+    with shown_progress() as report:
+        count = export_labels(
+            Collection(place, folder_of(place, photos, report)), kind.lower(), out, report
+        )
+    finish({"labels": count, "folder": out}, f"Labels saved in {out}: {count}.", as_json)

@@ -1,0 +1,1 @@
+"""Neural networks: defined once, trained in JAX, and saved and run as ONNX."""

@@ -1,0 +1,1 @@
+"""Walkway following: labelling masks, training on them, and steering by them."""

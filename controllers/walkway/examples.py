@@ -1,0 +1,127 @@
+"""What to train on: a data set's folders or a collection's labels, split by sequence."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from controllers.walkway.collection import ACCEPTED, Collection
+from controllers.walkway.formats.matching import aligned, by_name_or_stem
+from controllers.walkway.masks import ACTIONS, Mask, read_mask
+from drivers.cameras.photos import photos_in
+from drivers.errors import LobulaError
+
+Item = TypeVar("Item")
+
+_HELD_OUT_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str
+    photo: Path | None
+    mask: Callable[[], Mask]
+    action: str = ""
+
+
+@dataclass(frozen=True)
+class Examples:
+    labelled: list[Example]
+    unlabelled: list[Path] = field(default_factory=list)
+
+
+def _subfolders(folder: Path) -> dict[str, Path]:
+    try:
+        return {each.name.lower(): each for each in folder.iterdir() if each.is_dir()}
+    except OSError as error:
+        raise LobulaError(f"{folder} cannot be opened: {error.strerror}.") from error
+
+
+def _mask_for(photo: Path, path: Path) -> Mask:
+    return aligned(read_mask(path), photo)
+
+
+def from_dataset(folder: Path) -> Examples:
+    parts = _subfolders(folder)
+    if not {"images", "masks"} <= parts.keys():
+        raise LobulaError(f"{folder} is no data set: it needs the folders images and masks.")
+    photos = photos_in(parts["images"])
+    masks, unclear = by_name_or_stem(
+        [each.name for each in photos], {each.stem: each for each in photos_in(parts["masks"])}
+    )
+    if unclear:
+        raise LobulaError(
+            f"Several photos are called {unclear[0]}. Name their masks as in a.jpg.png."
+        )
+    labelled = [
+        Example(photo.name, photo, partial(_mask_for, photo, masks[photo.name]))
+        for photo in photos
+        if photo.name in masks
+    ]
+    return Examples(labelled, [photo for photo in photos if photo.name not in masks])
+
+
+def from_sorted_folders(folder: Path) -> Examples:
+    parts, labelled = _subfolders(folder), []
+    for action in ACTIONS:
+        paths = [
+            path for name in (action, action[0]) if name in parts for path in photos_in(parts[name])
+        ]
+        labelled += [Example(path.name, None, partial(read_mask, path), action) for path in paths]
+    if not labelled:
+        raise LobulaError(
+            f"{folder} needs masks in folders left, right and straight, or l, r and s."
+        )
+    return Examples(labelled)
+
+
+def _stored_mask(collection: Collection, name: str) -> Mask:
+    if (label := collection.label(name)) is None:
+        raise LobulaError(f"The label of {name} is gone.")
+    return label.mask
+
+
+def from_collection(collection: Collection) -> Examples:
+    states = collection.states()
+    accepted = {name: action for name, (state, action) in states.items() if state in ACCEPTED}
+    return Examples(
+        [
+            Example(name, collection.folder / name, partial(_stored_mask, collection, name), action)
+            for name, action in accepted.items()
+        ],
+        [collection.folder / name for name in collection.names if name not in accepted],
+    )
+
+
+def _sequence(name: str) -> str:
+    """A name without its last number. A long number is a time, and its first digits are the day."""
+    stem = Path(name).stem
+    return stem[:8] if re.match(r"\d{12}", stem) else re.sub(r"\d+\D*$", "", stem)
+
+
+def held_out(names: Sequence[str]) -> list[bool]:
+    """About a fifth: whole sequences where there are enough, else the end of each.
+
+    Neighbouring frames look alike, so a split at random would flatter the model.
+    """
+    sequences = [_sequence(name) for name in names]
+    sizes, wanted = Counter(sequences), len(names) * _HELD_OUT_SHARE
+    chosen, count = set(), 0
+    for sequence in reversed(sizes):
+        if count < wanted and count + sizes[sequence] <= 1.7 * wanted:
+            chosen.add(sequence)
+            count += sizes[sequence]
+    if count >= wanted / 2:
+        return [sequence in chosen for sequence in sequences]
+    places = {sequence: itertools.count(1) for sequence in sizes}
+    return [next(places[each]) > max(sizes[each] * (1 - _HELD_OUT_SHARE), 1) for each in sequences]
+
+
+def evenly(items: Sequence[Item], most: int) -> list[Item]:
+    return (
+        list(items) if len(items) <= most else [items[n * len(items) // most] for n in range(most)]
+    )

@@ -1,0 +1,69 @@
+"""Where the labeller gets its features."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+
+from controllers.progress import Cancelled, Report, unwatched
+from controllers.walkway.features import PHOTO_SIZE, Features, colour_and_texture, smoothed
+from controllers.walkway.masks import in_colour
+from controllers.worker import Worker
+from drivers.device import Image
+from drivers.errors import LobulaError
+
+WITH_DINO = "Using DINOv2 features."
+WITHOUT_DINO = "Using colour and texture only."
+
+_KEPT = 80
+
+
+def _in_worker(photo: Image | None, report: Report) -> Features | None:
+    from controllers.walkway.backbone import features_in_worker
+
+    return features_in_worker(photo, report)
+
+
+def quick_features(photo: Image) -> Features:
+    return smoothed(colour_and_texture(photo), photo)
+
+
+class FeatureSource:
+    """DINOv2 in a process of its own, or else colour and texture. For one thread at a time."""
+
+    def __init__(self) -> None:
+        self.status = "Using colour and texture until DINOv2 is ready."
+        self.is_settled = False
+        self._worker: Worker | None = None
+        self._kept: OrderedDict[object, Features] = OrderedDict()
+
+    def load(self, report: Report, cancelled: threading.Event) -> None:
+        worker = Worker()
+        try:
+            worker.run(_in_worker, (None,), report, cancelled)
+            self._worker, self.status = worker, WITH_DINO
+        except (LobulaError, Cancelled) as error:
+            self.status = f"{error} {WITHOUT_DINO}".strip()
+        finally:
+            if self._worker is None:
+                worker.close()
+            self.is_settled = True
+
+    def features(
+        self, key: object, photo: Callable[[], Image], cancelled: threading.Event
+    ) -> Features:
+        if key not in self._kept:
+            small = in_colour(photo(), *PHOTO_SIZE)
+            worker = self._worker
+            self._kept[key] = (
+                worker.run(_in_worker, (small,), unwatched, cancelled)
+                if worker
+                else quick_features(small)
+            )
+        self._kept.move_to_end(key)
+        while len(self._kept) > _KEPT:
+            self._kept.popitem(last=False)
+        return self._kept[key]
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()

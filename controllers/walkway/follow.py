@@ -1,0 +1,67 @@
+"""The job that follows a walkway."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from controllers.loop import Finished, Job
+from controllers.walkway.masks import Mask, main_region, within
+from controllers.walkway.segmenter import Segmenter, open_segmenter
+from controllers.walkway.steering import Classifier, action_for, middle_offset
+from drivers.device import STOP, Actuator, Command, Description, Image, Reading
+from drivers.errors import LobulaError
+
+NO_WALKWAY = "no walkway"
+
+_WORK_PX = 320
+_TURN_GAIN = 0.45
+_CLASS_OFFSETS = {"left": -0.45, "straight": 0.0, "right": 0.45}
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    image: Image
+    mask: Mask
+    action: str
+    offset: float
+
+
+class Follower(Job):
+    """With no steering model it keeps to the middle. With no motors it only looks."""
+
+    title, rate_hz = "Walkway following", 10.0
+
+    def __init__(
+        self, model: str | Path, steering: Path | None = None, seconds: float = math.inf
+    ) -> None:
+        self.decision: Decision | None = None
+        self._model, self._steering, self._steps_left = model, steering, seconds * self.rate_hz
+        self._segmenter: Segmenter
+
+    def prepare(self, description: Description) -> frozenset[Actuator]:
+        if not description.has_camera:
+            raise LobulaError(f"{description.name} has no camera to see a walkway with.")
+        self._segmenter = open_segmenter(self._model, threads=1)
+        self._classifier = Classifier(self._steering) if self._steering else None
+        return description.actuators & {Actuator.DRIVE}
+
+    def step(self, reading: Reading, description: Description) -> Command:
+        assert reading.image is not None
+        if min(reading.image.shape[:2]) < 8:
+            raise LobulaError(f"{description.name} has a line camera, which cannot show a walkway.")
+        if self._steps_left < 0.5:
+            raise Finished
+        self._steps_left -= 1
+        image = within(reading.image, _WORK_PX)
+        view = self._segmenter.view(mask := self._segmenter.mask(image))
+        if main_region(view).mean() < self._segmenter.least_share:
+            self.decision = Decision(image, mask, NO_WALKWAY, 0.0)
+            return STOP
+        offset = (
+            _CLASS_OFFSETS[self._classifier.action(view)]
+            if self._classifier
+            else middle_offset(mask)
+        )
+        self.decision = Decision(image, mask, action_for(offset), offset)
+        turn = offset * _TURN_GAIN
+        return Command(left=1 - abs(turn) + turn, right=1 - abs(turn) - turn)

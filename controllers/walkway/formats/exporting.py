@@ -1,0 +1,142 @@
+"""Writing accepted labels for other tools, into a folder of their own."""
+
+import json
+import shutil
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from pycocotools import mask as coco_mask
+
+from controllers.progress import Progress, Report, unwatched
+from controllers.walkway.collection import Collection
+from controllers.walkway.examples import from_collection
+from controllers.walkway.formats import EXPORT_KINDS
+from controllers.walkway.masks import Mask, png_of
+from controllers.walkway.segmenter import square
+from drivers.errors import LobulaError
+from drivers.files import write_bytes, write_text
+
+CLASS = "walkway"
+
+
+def outlines(mask: Mask) -> list[np.ndarray]:
+    """One polygon for each part. A hole is joined to its outline by a cut of no width."""
+    contours, family = cv2.findContours(
+        mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE
+    )
+    polygons = {place: each[:, 0] for place, each in enumerate(contours) if family[0, place, 3] < 0}
+    for place, contour in enumerate(contours):
+        if (parent := family[0, place, 3]) >= 0:
+            outer, hole = polygons[parent], contour[:, 0]
+            gate = int(np.linalg.norm(outer - hole[0], axis=1).argmin())
+            polygons[parent] = np.concatenate([outer[: gate + 1], hole, hole[:1], outer[gate:]])
+    return [polygon for polygon in polygons.values() if len(polygon) >= 3]
+
+
+def _labelme(name: str, mask: Mask) -> str:
+    shapes = [
+        {
+            "label": CLASS,
+            "points": polygon.tolist(),
+            "group_id": None,
+            "shape_type": "polygon",
+            "flags": {},
+        }
+        for polygon in outlines(mask)
+    ]
+    height, width = mask.shape
+    size = {"imageHeight": height, "imageWidth": width}
+    return json.dumps(
+        {
+            "version": "5.5.0",
+            "flags": {},
+            "shapes": shapes,
+            "imagePath": name,
+            "imageData": None,
+            **size,
+        }
+    )
+
+
+def _yolo(mask: Mask) -> str:
+    shares = ((polygon + 0.5) / mask.shape[::-1] for polygon in outlines(mask))
+    return "".join(f"0 {' '.join(f'{value:.6f}' for value in each.ravel())}\n" for each in shares)
+
+
+def _coco_entry(number: int, mask: Mask, as_rle: bool) -> dict[str, Any]:
+    encoded: Any = coco_mask.encode(np.asfortranarray(mask.view(np.uint8)))
+    polygons = [(polygon + 0.5).ravel().tolist() for polygon in outlines(mask)]
+    return {
+        "id": number,
+        "image_id": number,
+        "category_id": 1,
+        "iscrowd": 0,
+        "segmentation": encoded | {"counts": encoded["counts"].decode()} if as_rle else polygons,
+        "area": int(mask.sum()),
+        "bbox": list(cv2.boundingRect(mask.view(np.uint8))),
+    }
+
+
+def export_labels(
+    collection: Collection, kind: str, folder: Path, report: Report = unwatched
+) -> int:
+    """With copies of the photos. Returns how many labels it wrote."""
+    if kind not in EXPORT_KINDS:
+        raise LobulaError(f"There is no format '{kind}'. Use {', '.join(EXPORT_KINDS)}.")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise LobulaError(f"{folder} is in use. Export into a new or empty folder.")
+    examples = [
+        each for each in from_collection(collection).labelled if each.action or kind != "steering"
+    ]
+    if not examples:
+        raise LobulaError(f"No mask has been {'sorted and ' * (kind == 'steering')}accepted yet.")
+    stems = Counter(Path(each.name).stem.casefold() for each in examples)
+    coco: dict[str, list[Any]] = {
+        "images": [],
+        "annotations": [],
+        "categories": [{"id": 1, "name": CLASS}],
+    }
+    for number, example in enumerate(examples, 1):
+        report(Progress(number, len(examples), f"Exporting {example.name}"))
+        mask, name = example.mask(), example.name
+        if stems[Path(name).stem.casefold()] > 1:  # other tools go by the stem alone
+            name = f"{name.replace('.', '_')}{Path(name).suffix}"
+        stem = Path(name).stem
+        if kind == "steering":
+            write_bytes(folder / example.action / f"{stem}.png", png_of(square(mask)))
+            continue
+        _copy(
+            collection.folder / example.name,
+            folder / name if kind == "labelme" else folder / "images" / name,
+        )
+        if kind == "png":
+            write_bytes(folder / "masks" / f"{stem}.png", png_of(mask))
+        elif kind == "labelme":
+            write_text(folder / f"{stem}.json", _labelme(name, mask))
+        elif kind == "yolo":
+            write_text(folder / "labels" / f"{stem}.txt", _yolo(mask))
+        else:
+            coco["images"].append(
+                {"id": number, "file_name": name, "height": len(mask), "width": mask.shape[1]}
+            )
+            coco["annotations"] += [_coco_entry(number, mask, kind == "coco-rle")] * bool(
+                mask.any()
+            )
+    if kind == "yolo":
+        write_text(folder / "classes.txt", f"{CLASS}\n")
+    elif kind.startswith("coco"):
+        write_text(folder / "annotations.json", json.dumps(coco))
+    return len(examples)
+
+
+def _copy(photo: Path, target: Path) -> None:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(photo, target)
+    except OSError as error:
+        raise LobulaError(
+            f"{photo.name} cannot be copied to {target.parent}: {error.strerror}."
+        ) from error

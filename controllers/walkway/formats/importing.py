@@ -1,0 +1,65 @@
+"""Taking one class of another tool's labels as the walkway."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from controllers.progress import Progress, Report, unwatched
+from controllers.walkway.collection import Collection, Label, State
+from controllers.walkway.formats.matching import aligned, by_name_or_stem, size_and_orientation
+from controllers.walkway.formats.reading import MALFORMED, Annotations
+from drivers.errors import LobulaError
+
+
+@dataclass
+class Imported:
+    taken: int = 0
+    kept: int = 0
+    """Photos whose own labels were left as they were."""
+    problems: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        kept = f" Photos that keep the label they had: {self.kept}." * bool(self.kept)
+        skipped = f" Skipped: {len(self.problems)}. {' '.join(self.problems[:3])}" * bool(
+            self.problems
+        )
+        return f"Labels imported: {self.taken}.{kept}{skipped}"
+
+
+def chosen_class(annotations: Annotations, wanted: str | None) -> str:
+    classes = annotations.classes
+    if wanted is None and len(classes) <= 1:
+        return "".join(classes)
+    matches = [name for name in classes if name.casefold() == (wanted or "").casefold()]
+    if wanted in classes or len(matches) == 1:
+        return wanted if wanted in classes else matches[0]
+    raise LobulaError(f"Choose the class to take as walkway: {', '.join(classes[:60])}.")
+
+
+def import_labels(
+    collection: Collection,
+    annotations: Annotations,
+    wanted: str,
+    adopt: Callable[[str, Label], bool],
+    report: Report = unwatched,
+) -> Imported:
+    """`adopt` stores a label, or refuses it where the photo has one."""
+    matched, unclear = by_name_or_stem(collection.names, annotations.labels)
+    if not (matched or unclear):
+        example = next(iter(annotations.labels))
+        raise LobulaError(
+            f"No photo in {collection.title} has the name of a label, such as {example}."
+        )
+    result = Imported(problems=[f"Several photos are called {name}." for name in unclear])
+    for place, (name, draw) in enumerate(matched.items()):
+        report(Progress(place, len(matched), f"Importing {name}"))
+        photo = collection.folder / name
+        try:
+            mask = aligned(draw(wanted, size_and_orientation(photo)[0]), photo)
+        except LobulaError as error:
+            result.problems.append(str(error))
+        except MALFORMED as error:
+            result.problems.append(f"The label of {name} is malformed: {error}.")
+        else:
+            is_taken = adopt(name, Label(mask, State.DONE if mask.any() else State.NO_WALKWAY))
+            result.taken, result.kept = result.taken + is_taken, result.kept + (not is_taken)
+    return result

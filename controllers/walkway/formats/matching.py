@@ -1,0 +1,75 @@
+"""Which photo a label belongs to, and which way up."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import PIL.ExifTags
+import PIL.Image
+import PIL.ImageOps
+
+from controllers.walkway.masks import Mask, above, coverage
+from drivers.errors import LobulaError
+
+Value = TypeVar("Value")
+
+_ORIENTATION = PIL.ExifTags.Base.Orientation
+_SIDEWAYS = (5, 6, 7, 8)
+
+
+def _plain(name: str) -> str:
+    """macOS writes accents apart from their letters, and Windows ignores letter case."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def by_name_or_stem(
+    photos: Sequence[str], labels: Mapping[str, Value]
+) -> tuple[dict[str, Value], list[str]]:
+    """Each photo's label, and the labels that could belong to several photos."""
+    known: dict[str, list[str]] = defaultdict(list)
+    for photo in photos:
+        for key in {_plain(photo), _plain(Path(photo).stem)}:
+            known[key].append(photo)
+    matched, unclear, exact = {}, [], set(photos)
+    for name, label in labels.items():
+        owners = (
+            [name]
+            if name in exact
+            else known.get(_plain(name)) or known.get(_plain(Path(name).stem), [])
+        )
+        if len(owners) > 1:
+            unclear.append(name)
+        elif owners:
+            matched[owners[0]] = label
+    return matched, unclear
+
+
+def size_and_orientation(photo: Path) -> tuple[tuple[int, int], int]:
+    """Its height and width when upright, and its EXIF orientation."""
+    try:
+        with PIL.Image.open(photo) as stored:
+            orientation, (width, height) = stored.getexif().get(_ORIENTATION, 1), stored.size
+    except (OSError, PIL.Image.DecompressionBombError) as error:
+        raise LobulaError(f"{photo.name} cannot be read as an image: {error}") from error
+    return (width, height) if orientation in _SIDEWAYS else (height, width), orientation
+
+
+def aligned(mask: Mask, photo: Path) -> Mask:
+    """At the upright photo's size. A mask of its stored pixels is turned with them."""
+    size, orientation = size_and_orientation(photo)
+
+    def fits(shape: tuple[int, ...]) -> bool:
+        return abs(shape[0] * size[1] / (shape[1] * size[0]) - 1) < 0.02
+
+    if not fits(mask.shape) and orientation in _SIDEWAYS and fits(mask.shape[::-1]):
+        (stored := PIL.Image.fromarray(mask.view(np.uint8))).getexif()[_ORIENTATION] = orientation
+        mask = np.asarray(PIL.ImageOps.exif_transpose(stored)) > 0
+    if not fits(mask.shape):
+        raise LobulaError(
+            f"The mask of {photo.name} is {mask.shape[1]} × {mask.shape[0]}, "
+            f"and the photo {size[1]} × {size[0]}."
+        )
+    return mask if mask.shape == size else above(coverage(mask, *mask.shape), 0.5, *size)

@@ -1,0 +1,71 @@
+"""The simulated park in bulk: trials of a follower, and data sets with their true masks."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from controllers.progress import Progress, Report, unwatched
+from controllers.walkway.follow import Follower
+from controllers.walkway.masks import png_of
+from controllers.walkway.sources import save_photo
+from drivers.device import STOP
+from drivers.files import write_bytes
+from drivers.sim.park import Park
+
+LENGTH_M = 100.0
+
+_MOST_STEPS = 3000
+_MOST_STEPS_STANDING = 30
+_FRAMES_A_PARK = 4
+
+
+@dataclass(frozen=True)
+class ParkTrials:
+    trials: int
+    completed_share: float
+    """The share that went 100 m without leaving the path."""
+    mean_distance_m: float
+
+
+def _distance_m(park: Park, follower: Follower) -> float:
+    follower.prepare(park.description)
+    standing = 0
+    for _ in range(_MOST_STEPS):
+        park.write(command := follower.step(park.read(), park.description))
+        standing = standing + 1 if command == STOP else 0
+        if park.is_off_path or park.progress_m >= LENGTH_M or standing > _MOST_STEPS_STANDING:
+            break
+    return min(park.progress_m, LENGTH_M)
+
+
+def run_trials(
+    model: str | Path, steering: Path | None, trials: int, seed: int, report: Report = unwatched
+) -> ParkTrials:
+    distances_m = np.zeros(trials)
+    for trial in range(trials):
+        report(Progress(trial, trials, f"Path {trial + 1} of {trials}"))
+        park = Park(np.random.default_rng((seed, 1, trial)))
+        distances_m[trial] = _distance_m(park, Follower(model, steering))
+    return ParkTrials(trials, float((distances_m >= LENGTH_M).mean()), float(distances_m.mean()))
+
+
+def render_dataset(
+    folder: Path, frames: int, labelled: int, seed: int, report: Report = unwatched
+) -> None:
+    """Views from on and beside the path, in parks that no trial uses."""
+    park = Park(np.random.default_rng((seed, 2)))
+    with_masks = set(np.linspace(0, frames - 1, min(labelled, frames)).round().tolist())
+    for frame in range(frames):
+        report(Progress(frame, frames, f"Frame {frame + 1} of {frames}"))
+        if frame % _FRAMES_A_PARK == 0:
+            park.new_trial()
+        park.jump()
+        image, name = (
+            park.read().image,
+            f"park{frame // _FRAMES_A_PARK:04}_{frame % _FRAMES_A_PARK}",
+        )
+        assert image is not None
+        save_photo(folder / "images" / f"{name}.jpg", image)
+        if frame in with_masks:
+            write_bytes(folder / "masks" / f"{name}.png", png_of(park.true_mask))

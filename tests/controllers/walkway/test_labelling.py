@@ -1,0 +1,233 @@
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from controllers.walkway import dino
+from controllers.walkway import labeller as labeller_module
+from controllers.walkway.clicks import Click, Clicker
+from controllers.walkway.collection import Collection, State
+from controllers.walkway.controller import WalkwayController
+from controllers.walkway.feature_source import quick_features
+from controllers.walkway.masks import overlap
+from drivers.errors import LobulaError
+from tests.photos import SIZE, done, lean_of, path_mask, path_photo, photo_folder, save_sideways
+from tests.support import eventually, write_video
+
+BLANK = np.zeros(SIZE, bool)
+
+
+@pytest.fixture
+def walkway(station, offline):
+    return WalkwayController(station)
+
+
+def opened(walkway, source):
+    walkway.open(source)
+    walkway.task.wait()
+    assert walkway.chores.notice is None
+    eventually(lambda: walkway.labeller.sheet)
+    return walkway.labeller
+
+
+def stored(walkway, name):
+    eventually(lambda: not walkway.saver.unsaved)
+    return walkway.labeller.collection.label(name)
+
+
+def test_a_click_takes_its_region_and_others_only_add_or_only_remove():
+    photo = path_photo()
+    photo[:30, :60] = 150  # grey too, but apart
+    clicker, on, off = (
+        Clicker(photo, quick_features(photo)),
+        Click(80, 100, True),
+        Click(20, 10, False),
+    )
+    assert overlap(clicker.mask(BLANK, [on]), path_mask()) > 0.9
+    both = clicker.mask(BLANK, [on, Click(20, 10, True)])
+    assert both[:25, :55].all()
+    cleaned = clicker.mask(both, [off])
+    assert not cleaned[:30].any()
+    assert overlap(cleaned, path_mask()) > 0.85
+    assert (cleaned <= both).all()
+    assert overlap(clicker.mask(cleaned, [Click(22, 118, False)]), cleaned) > 0.9, "a trim is local"
+
+
+def test_accepted_masks_teach_the_next_suggestion(walkway, tmp_path):
+    labeller = opened(walkway, photo_folder(tmp_path / "photos"))
+    assert not labeller.go_to_least_certain()
+    labeller.sheet.carry_over(path_mask())
+    assert labeller.sheet.accept()
+    labeller.step(1)
+    eventually(lambda: labeller.sheet and overlap(labeller.sheet.mask, path_mask(lean_of(1))) > 0.9)
+    assert [labeller.state(name) for name in ("0.png", "1.png")] == [State.DONE, State.SUGGESTED]
+    assert stored(walkway, "1.png") is None, "a suggestion is no label"
+    eventually(labeller.go_to_least_certain)
+    assert labeller.index > 1
+
+
+def test_a_failed_download_is_said_and_labelling_goes_on(walkway, tmp_path):
+    labeller = opened(walkway, photo_folder(tmp_path / "photos"))
+    eventually(lambda: walkway.features.is_settled)
+    assert "cannot be downloaded" in walkway.features.status
+    assert "colour and texture" in walkway.features.status
+    labeller.sheet.click(80, 100, True)
+    assert overlap(stored(walkway, "0.png").mask, path_mask()) > 0.9
+
+
+def test_a_damaged_download_is_fetched_again_and_never_used(monkeypatch, tmp_path):
+    (path := tmp_path / "model").write_bytes(b"half")
+    tries = []
+    monkeypatch.setattr(dino, "_download", lambda report, afresh: tries.append(afresh) or path)
+    with pytest.raises(LobulaError, match="not the file"):
+        dino.fetch_weights(None)
+    assert tries == [False, True]
+
+
+def test_awkward_files_each_keep_their_own_label_and_are_never_changed(walkway, tmp_path):
+    (folder := tmp_path / "фото é").mkdir()
+    save_sideways(folder / "a.JPG", path_photo(0.5))
+    PIL.Image.fromarray(path_photo(-0.5)).save(folder / "a.png")
+    (folder / "a0 empty.jpg").touch()
+    (folder / "b cut.png").write_bytes((folder / "a.png").read_bytes()[:900])
+    PIL.Image.fromarray(path_photo()[..., 0]).save(folder / "道.PNG")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    labeller = opened(walkway, folder)
+    for name in ("a.JPG", "a.png", "道.PNG"):
+        eventually(lambda name=name: labeller.sheet and labeller.sheet.name == name)
+        labeller.sheet.click(80, 110, True)
+        labeller.step(1)
+    assert set(labeller.problems) == {"a0 empty.jpg", "b cut.png"}
+    assert overlap(stored(walkway, "a.JPG").mask, path_mask(0.5)) > 0.85
+    assert overlap(stored(walkway, "a.png").mask, path_mask(-0.5)) > 0.85
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_late_result_never_lands_on_another_photo(walkway, tmp_path, monkeypatch):
+    labeller = opened(walkway, photo_folder(tmp_path / "photos", 9))
+    labeller.sheet.carry_over(path_mask())
+    labeller.sheet.accept()
+    read = labeller_module.read_photo
+    monkeypatch.setattr(labeller_module, "read_photo", lambda *a: time.sleep(0.03) or read(*a))
+    rng, seen = np.random.default_rng(0), 0
+    while seen < 10:
+        labeller.go_to(index := int(rng.integers(1, 9)))
+        time.sleep(rng.uniform(0, 0.15))
+        if (sheet := labeller.sheet) and sheet.proposal is not None:
+            seen += 1
+            assert sheet.name == f"{index}.png"
+            assert overlap(sheet.mask, path_mask(lean_of(index))) > 0.85
+    assert list(labeller.states) == ["0.png"]
+
+
+def test_undo_works_after_saving_and_stepping_away(walkway, tmp_path):
+    labeller = opened(walkway, photo_folder(tmp_path / "photos", 6))
+    labeller.sheet.fill([(0, 0), (50, 0), (0, 50)], True)
+    first = stored(walkway, "0.png").mask
+    labeller.sheet.paint([(10, 10)], 5, False)
+    labeller.sheet.accept()
+    assert not stored(walkway, "0.png").mask[10, 10]
+    for index in (4, 0):
+        labeller.go_to(index)
+        eventually(lambda: labeller.sheet)
+    labeller.sheet.undo()
+    labeller.sheet.undo()
+    assert np.array_equal(stored(walkway, "0.png").mask, first)
+    labeller.sheet.undo()
+    assert stored(walkway, "0.png") is None
+    labeller.sheet.redo()
+    assert stored(walkway, "0.png").state is State.EDITED
+
+
+def test_an_emptied_mask_is_not_no_walkway(walkway, tmp_path):
+    sheet = opened(walkway, photo_folder(tmp_path / "photos")).sheet
+    sheet.click(80, 100, True)
+    sheet.accept()
+    sheet.paint([(80, 60)], 200, False)
+    assert not sheet.accept()
+    assert stored(walkway, "0.png").state is State.EDITED
+    sheet.mark_no_walkway()
+    assert stored(walkway, "0.png").state is State.NO_WALKWAY
+
+
+def test_a_failed_save_is_shown_kept_and_tried_again(walkway, tmp_path):
+    labeller = opened(walkway, photo_folder(tmp_path / "photos", 6))
+    (home := labeller.collection.home).parent.mkdir(parents=True)
+    home.touch()  # a file where its folder should be
+    labeller.sheet.click(80, 100, True)
+    eventually(lambda: "cannot be written" in walkway.saver.error)
+    for index in (4, 0):
+        labeller.go_to(index)
+        eventually(lambda: labeller.sheet)
+    assert (walkway.saver.unsaved, labeller.sheet.mask.any()) == (1, True)
+    home.unlink()
+    assert stored(walkway, "0.png").mask.any()
+    eventually(lambda: not walkway.saver.error)
+
+
+def test_closing_saves_what_is_waiting(walkway, station, tmp_path, monkeypatch):
+    labeller, gate = opened(walkway, photo_folder(tmp_path / "photos")), threading.Event()
+    save = labeller.collection.save
+    monkeypatch.setattr(labeller.collection, "save", lambda *a: gate.wait(0.2) or save(*a))
+    labeller.sheet.click(80, 100, True)
+    labeller.sheet.sort("left")
+    station.close()
+    assert labeller.collection.states() == {"0.png": (State.EDITED, "left")}
+
+
+def test_a_kill_in_mid_save_leaves_a_whole_label(workspace, tmp_path):
+    folder = photo_folder(tmp_path / "photos", 1)
+    script = f"""
+import itertools, pathlib, numpy
+from controllers.walkway.collection import *
+collection = Collection(Workspace.find(), pathlib.Path({str(folder)!r}))
+noise = numpy.random.default_rng(0).random((1500, 2000)) < 0.5
+for count in itertools.count():
+    collection.save("0.png", Label(noise, State.DONE))
+    print(flush=True)
+"""
+    for delay_s in (0.003, 0.011, 0.02):
+        with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as process:
+            process.stdout.readline()
+            time.sleep(delay_s)
+            process.kill()
+        label = Collection(workspace, folder).label("0.png")
+        assert (label.state, label.mask.shape) == (State.DONE, (1500, 2000))
+
+
+def test_an_import_never_overwrites_an_edit(walkway, tmp_path):
+    labeller = opened(walkway, photo_folder(tmp_path / "photos"))
+    labeller.sheet.paint([(5, 5)], 3, True)
+    (masks := tmp_path / "masks").mkdir()
+    for number in (0, 1):
+        PIL.Image.fromarray(path_mask()).save(masks / f"{number}.png")
+    walkway.read_labels(masks)
+    walkway.task.wait()
+    assert "imported: 1. Photos that keep the label they had: 1" in walkway.chores.notice.text
+    assert stored(walkway, "0.png").mask.sum() < 60
+    labeller.step(1)
+    eventually(lambda: labeller.sheet and np.array_equal(labeller.sheet.mask, path_mask()))
+
+
+def test_a_video_keeps_its_labels_when_it_is_moved(walkway, tmp_path):
+    video = write_video(tmp_path / "walk.mp4", [path_photo()] * 25, rate_hz=10)
+    labeller = opened(walkway, video)
+    assert len(labeller.names) == 5
+    labeller.collection.save(labeller.names[0], done(path_mask()))
+    (tmp_path / "elsewhere").mkdir()
+    assert opened(walkway, video.rename(tmp_path / "elsewhere" / "walk.mp4")).index == 1
+
+
+def test_a_label_from_a_newer_lobula_is_left_alone(walkway, workspace, tmp_path, monkeypatch):
+    folder = photo_folder(tmp_path / "photos", 2)
+    with monkeypatch.context() as patch:
+        patch.setattr("controllers.walkway.collection.VERSION", 2)
+        Collection(workspace, folder).save("0.png", done(path_mask()))
+    labeller = opened(walkway, folder)
+    assert labeller.sheet.name == "1.png"
+    assert "newer Lobula" in labeller.problems["0.png"]
+    assert not labeller.adopt("0.png", done(BLANK))

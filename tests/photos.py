@@ -1,0 +1,44 @@
+"""Photos and labels for the walkway tests."""
+
+import numpy as np
+import PIL.Image
+
+from controllers.walkway.collection import Label, State
+
+SIZE = (120, 160)
+
+
+def path_mask(lean=0, size=SIZE):
+    rows, columns = np.indices(size) / np.array(size)[:, None, None]
+    return (rows > 0.35) & (abs(columns - 0.5 - lean * (1 - rows)) < 0.5 * (rows - 0.25))
+
+
+def path_photo(lean=0, size=SIZE, seed=0):
+    """A grey path through rough green."""
+    grain = np.random.default_rng(seed).normal(0, 1, (*size, 1))
+    picture = np.where(
+        path_mask(lean, size)[..., None], 150 + 3 * grain, [60, 130, 40] + 20 * grain
+    )
+    return picture.clip(0, 255).astype(np.uint8)
+
+
+def photo_folder(folder, count=4):
+    folder.mkdir(parents=True)
+    for number in range(count):
+        PIL.Image.fromarray(path_photo(lean_of(number), seed=number)).save(folder / f"{number}.png")
+    return folder
+
+
+def lean_of(number):
+    return (0, 0.5, -0.5)[number % 3]
+
+
+def done(mask, action=""):
+    return Label(mask, State.DONE, action)
+
+
+def save_sideways(path, picture):
+    """As a phone does: stored on its side, with a note to turn it."""
+    stored = PIL.Image.fromarray(np.rot90(picture))
+    (exif := PIL.Image.Exif())[0x0112] = 6
+    stored.save(path, "JPEG", exif=exif, quality=95)

@@ -1,0 +1,64 @@
+"""From a folder of photos to a robot on a path."""
+
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from controllers.safety import ENDED_BY_STOP, STOP_IS_LATCHED
+from controllers.tasks import Notice
+from controllers.walkway.controller import WalkwayController
+from controllers.workspace import Workspace
+from widgets.dock import Latest, Panel
+from widgets.views.controls import NoticeLabel, column
+from widgets.views.empty import OrEmpty
+from widgets.views.task_bar import TaskBar
+from widgets.walkway.files_bar import FilesBar
+from widgets.walkway.following import Following
+from widgets.walkway.labelling import Labelling
+from widgets.walkway.training import Training
+
+
+class WalkwayPanel(Panel):
+    def __init__(self, controller: WalkwayController, workspace: Workspace) -> None:
+        super().__init__()
+        self.controller, self._labeller = controller, Latest()
+        self.files, self.labelling = FilesBar(controller, workspace), Labelling(controller)
+        self.training, self.following = Training(controller), Following(controller)
+        self.stack = OrEmpty(
+            self.labelling,
+            "Mark the walkway in photos by clicking on it. Each mask that you accept improves the "
+            "suggestion for the next.\nOpen your own photos above.",
+            "Label photos of the simulated park",
+            controller.open_park,
+        )
+        (label_tab := QWidget()).setLayout(layout := column(self.files, self.stack))
+        layout.setStretch(1, 1)
+        self.tabs = QTabWidget()
+        for tab, title in (
+            (label_tab, "Label"),
+            (self.training, "Train"),
+            (self.following, "Follow"),
+        ):
+            self.tabs.addTab(tab, title)
+        self.notice, self.task_bar = NoticeLabel(), TaskBar(pausable=False)
+        self.setLayout(layout := column(self.tabs, self.task_bar, self.notice))
+        layout.setStretch(0, 1)
+
+    def refresh(self) -> None:
+        controller = self.controller
+        self.task_bar.follow(controller.task if controller.task and controller.task.title else None)
+        self.notice.display(self._fault() or controller.chores.notice)
+        self.files.refresh()
+        self.stack.show_content(
+            controller.labeller is not None, "Opening…" if controller.busy else ""
+        )
+        if self._labeller.changed(controller.labeller) and controller.labeller:
+            self.labelling.setFocus()
+        (self.labelling, self.training, self.following)[self.tabs.currentIndex()].refresh()
+
+    def _fault(self) -> Notice | None:
+        saver, loop = self.controller.saver, self.controller.loop
+        if saver.error:
+            return Notice(
+                f"Labels not saved: {saver.unsaved}. {saver.error} Lobula keeps trying.", True
+            )
+        ended = loop.ended_because if loop and self.following.isVisible() else ""
+        return Notice(ended, True) if ended not in ("", ENDED_BY_STOP, STOP_IS_LATCHED) else None

@@ -1,0 +1,137 @@
+"""The Train tab: live curves, then the confusion matrix and the worst cases."""
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from controllers.walkway.controller import TRAININGS, WalkwayController
+from controllers.walkway.outcome import WORST_SHOWN, Case, Point, Trained
+from widgets.dock import Latest
+from widgets.views.controls import STRETCH, button, column, label, row, tipped
+from widgets.views.picture import draw_array, fitted
+from widgets.views.plot import Plot
+from widgets.views.theme import BLUE, ORANGE, faded
+
+_PURPOSE = "Trains on the masks that you have accepted under Label, and saves the model as ONNX."
+
+
+class Confusion(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setToolTip("Held-out masks, or for a segmenter their pixels, as shares of each row")
+        self.setMinimumSize(200, 120)
+        self.trained: Trained | None = None
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.trained is None or not self.trained.confusion.any():
+            return
+        names, counts, centre = (
+            self.trained.classes,
+            self.trained.confusion,
+            Qt.AlignmentFlag.AlignCenter,
+        )
+        width_px = self.width() / (len(names) + 1)
+        height_px = min(self.height() / (len(names) + 1), width_px)
+
+        def cell(row: int, column: int) -> QRectF:
+            return QRectF(column * width_px, row * height_px, width_px - 2, height_px - 2)
+
+        with QPainter(self) as painter:
+            for true, name in enumerate(names):
+                painter.drawText(cell(true + 1, 0), centre, f"Truly\n{name}")
+                painter.drawText(cell(0, true + 1), centre, f"Found\n{name}")
+                for found, count in enumerate(counts[true]):
+                    share = count / max(counts[true].sum(), 1)
+                    painter.fillRect(
+                        box := cell(true + 1, found + 1), faded(BLUE, 0.05 + 0.6 * share)
+                    )
+                    painter.drawText(box, centre, f"{share:.0%}\n{count:,}")
+
+
+class Gallery(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setToolTip(
+            "The held-out cases that went worst. Blue is found, and orange is your outline"
+        )
+        self.setMinimumSize(240, 120)
+        self.cases: tuple[Case, ...] = ()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        columns, text_px = WORST_SHOWN // 2, 2 * self.fontMetrics().height()
+        width_px, height_px = self.width() / columns, self.height() / 2
+        with QPainter(self) as painter:
+            for place, case in enumerate(self.cases):
+                cell = QRectF(
+                    place % columns * width_px,
+                    place // columns * height_px,
+                    width_px - 4,
+                    height_px,
+                )
+                picture = fitted(
+                    case.picture.shape[1], len(case.picture), cell.adjusted(0, 0, 0, -text_px)
+                )
+                draw_array(painter, picture, case.picture)
+                name = self.fontMetrics().elidedText(
+                    case.name, Qt.TextElideMode.ElideMiddle, int(cell.width())
+                )
+                cell.setTop(picture.bottom())
+                painter.drawText(cell, Qt.AlignmentFlag.AlignHCenter, f"{name}\n{case.verdict}")
+
+
+class Training(QWidget):
+    def __init__(self, controller: WalkwayController) -> None:
+        super().__init__()
+        self._controller, self._curve, self._trained = controller, Latest(), Latest()
+        self.kind = tipped(
+            QComboBox(), "Only the light segmenter is quick enough to drive at 10 Hz"
+        )
+        for kind, text in TRAININGS.items():
+            self.kind.addItem(text, kind)
+        self.train = button(
+            "Train", "school", _PURPOSE, lambda: controller.train(self.kind.currentData())
+        )
+        self.summary = label(_PURPOSE, wrap=True)
+        self.summary.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.plot = Plot(
+            "Step",
+            "Loss, and score from 0 to 1",
+            "The score ends where the held-out examples join in",
+        )
+        self.loss, self.score = (
+            self.plot.line("Training loss", ORANGE),
+            self.plot.line("Held-out score", BLUE),
+        )
+        self.confusion = Confusion()
+        self.gallery = Gallery()
+        results = row()
+        for share, title, view in (
+            (1, "Confusion", self.confusion),
+            (2, "Worst cases", self.gallery),
+        ):
+            results.addLayout(part := column(label(title, bold=True), view), share)
+            part.setStretch(1, 1)
+        self.setLayout(
+            layout := column(row(self.kind, self.train, STRETCH), self.summary, self.plot, results)
+        )
+        layout.setStretch(2, 2)
+        layout.setStretch(3, 3)
+
+    def refresh(self) -> None:
+        controller, trained = self._controller, self._controller.trained
+        self.train.setEnabled(not controller.busy)
+        live = controller.task.progress.details if controller.task and controller.busy else ()
+        if self._curve.changed(curve := live or (trained.curve if trained else ())):
+            self._draw(curve)
+        if self._trained.changed(trained):
+            self.summary.setText(trained.summary if trained else _PURPOSE)
+            self.gallery.cases = trained.worst if trained else ()
+            self.gallery.update()
+            self.confusion.trained = trained
+            self.confusion.update()
+
+    def _draw(self, curve: tuple[Point, ...]) -> None:
+        steps, *measures = np.array(curve, float).reshape(-1, 3).T
+        for line, values in zip((self.loss, self.score), measures, strict=True):
+            line.setData(steps[np.isfinite(values)], values[np.isfinite(values)])
