@@ -160,6 +160,7 @@ class MainWindow(QMainWindow):
         super().changeEvent(event)
 
     def _refresh(self) -> None:
+        self._warned_of_unsaved &= bool(self.walkway and self.walkway.saver.error)
         self.station_bar.refresh()
         self.vitals.display(self.station.current)
         self._follow_focus()

@@ -11,6 +11,10 @@ class DeviceError(LobulaError):
     """A device cannot be opened, or has stopped answering."""
 
 
+class UnreadableImage(DeviceError):
+    """One file among many, which can be skipped."""
+
+
 def message_for(error: BaseException) -> str:
     if isinstance(error, LobulaError):
         return str(error)

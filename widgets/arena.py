@@ -109,9 +109,9 @@ class ArenaView(QWidget):
         painter.setPen(ink(0.6))
         room = to_screen.inverted()[0].mapRect(floor)
         corner = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignBottom
-        painter.drawText(
-            floor.adjusted(5, 0, 0, -3), corner, f"{room.width():.3g} × {room.height():.3g} m"
-        )
+        text, space = f"{room.width():.3g} × {room.height():.3g} m", floor.adjusted(5, 0, 0, -3)
+        if to_screen.map(_floor(scene)).contains(painter.boundingRect(space, corner, text)):
+            painter.drawText(space, corner, text)
 
     @staticmethod
     def _draw_robot(painter: QPainter, scene: Scene, reach_m: float) -> None:

@@ -16,8 +16,8 @@ from app.commands.devices import MAX_SECONDS, DeviceArgument, RecordOption, chec
 from app.commands.terminal import JsonOption, WorkspaceOption, finish, shown_progress, workspace_for
 from controllers.progress import Progress, Report
 from controllers.walkway.formats import EXPORT_KINDS
-from drivers.errors import LobulaError
-from drivers.files import replacing, write_bytes
+from drivers.errors import LobulaError, UnreadableImage
+from drivers.files import replacing
 
 if TYPE_CHECKING:
     from controllers.walkway.outcome import Trained
@@ -51,8 +51,8 @@ def _each_readable(paths: list[Path], work: Callable[[Path], object]) -> list[st
             report(Progress(place, len(paths), f"File {place + 1} of {len(paths)}"))
             try:
                 work(path)
-            except LobulaError as error:
-                if len(skipped) == len(paths) - 1 or "cannot be read as" not in str(error):
+            except UnreadableImage as error:
+                if len(skipped) == len(paths) - 1:
                     raise
                 print(f"Skipped: {error}", file=sys.stderr)
                 skipped.append(path.name)
@@ -92,7 +92,7 @@ def click(
     from controllers.walkway.clicks import Click, Clicker
     from controllers.walkway.feature_source import WITHOUT_DINO, quick_features
     from controllers.walkway.features import PHOTO_SIZE
-    from controllers.walkway.masks import in_colour, png_of
+    from controllers.walkway.masks import in_colour, write_found
     from drivers.cameras.photos import read_photo
 
     photo, clicks = read_photo(image), []
@@ -106,8 +106,6 @@ def click(
         clicks.append(Click(int(x), int(y), is_on))
     if not on:
         raise LobulaError("Give at least one --on X,Y.")
-    if out.exists() and out.samefile(image):
-        raise LobulaError(f"{out} is the photo itself. Choose another name for its mask.")
     small = in_colour(photo, *PHOTO_SIZE)
     try:
         with shown_progress() as report:
@@ -116,7 +114,7 @@ def click(
         print(error, WITHOUT_DINO, file=sys.stderr)
         features = quick_features(small)
     mask = Clicker(photo, features).mask(np.zeros((height, width), bool), clicks)
-    write_bytes(out, png_of(mask))
+    write_found(out, mask)
     finish({"mask": out, "walkway_share": mask.mean()}, f"Saved {out}.", as_json)
 
 
@@ -151,20 +149,16 @@ def segment(
     as_json: JsonOption = False,
 ) -> None:
     """Write STEM.png for each image: 255 on the walkway, and 0 elsewhere."""
-    from controllers.walkway.masks import png_of
+    from controllers.walkway.masks import write_found
     from controllers.walkway.segmenter import open_segmenter
     from drivers.cameras.photos import read_photo
 
     paths, segmenter = _pictures(images), open_segmenter(model)
-    if out.exists() and out.samefile(paths[0].parent):
-        raise LobulaError(
-            f"{out} holds the images. Choose another folder, so that none is replaced."
-        )
     stems = Counter(path.stem.casefold() for path in paths)
 
     def write(path: Path) -> None:
         name = path.stem if stems[path.stem.casefold()] == 1 else path.name
-        write_bytes(out / f"{name}.png", png_of(segmenter.mask(read_photo(path))))
+        write_found(out / f"{name}.png", segmenter.mask(read_photo(path)))
 
     count = len(paths) - len(skipped := _each_readable(paths, write))
     finish(
@@ -204,7 +198,10 @@ def steer(
     from controllers.walkway.masks import read_mask
     from controllers.walkway.segmenter import square
     from controllers.walkway.steering import Classifier
+    from drivers.cameras.photos import is_photo
 
+    if is_photo(report):
+        raise LobulaError(f"{report} is the name of an image. The report is a CSV file.")
     classifier, actions = Classifier(model), {}
     with (
         replacing(report) as draft,
@@ -298,21 +295,21 @@ def import_(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Take another tool's labels into the workspace. Photos that have a label keep it."""
-    from controllers.walkway.collection import Collection, Label
+    """Take another tool's labels into the workspace. It never replaces your own."""
+    from controllers.walkway.collection import Collection, Label, gives_way
     from controllers.walkway.formats.importing import chosen_class, import_labels
     from controllers.walkway.formats.reading import read_annotations
     from controllers.walkway.sources import folder_of
 
     def adopt(name: str, label: Label) -> bool:
-        if name not in labelled:
+        if is_free := gives_way(collection.label(name)):
             collection.save(name, label)
-        return name not in labelled
+        return is_free
 
     place = workspace_for(context, workspace)
     with shown_progress() as report:
         collection = Collection(place, folder_of(place, photos, report))
-        annotations, labelled = read_annotations(labels, report), collection.states()
+        annotations = read_annotations(labels, report)
         result = import_labels(
             collection, annotations, chosen_class(annotations, wanted), adopt, report
         )

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-VERSION = 1
+from controllers.networks.model import VERSION
 
 _OPSET, _IR_VERSION = 20, 9
 

@@ -8,7 +8,7 @@ import onnxruntime
 
 from drivers.errors import LobulaError
 
-NEWEST_VERSION = 1
+VERSION = 1
 
 Array = npt.NDArray[np.float32]
 
@@ -32,7 +32,7 @@ class Model:
             ) from None
         self.facts: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         version = self.facts.get("lobula_version", "")
-        if version.isdecimal() and int(version) > NEWEST_VERSION:
+        if version.isdecimal() and int(version) > VERSION:
             raise LobulaError(f"{self.name} is from a newer Lobula. Upgrade Lobula to use it.")
         inputs = self._session.get_inputs()
         if [each.type for each in inputs] != ["tensor(float)"]:

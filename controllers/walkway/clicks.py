@@ -78,7 +78,9 @@ class Clicker:
             mask.view(np.uint8), self._work_size[::-1], interpolation=cv2.INTER_NEAREST
         )
         (x, y), patch = self._work_point(click), self._patch(click)
-        depth_px = float(cv2.distanceTransform(small ^ click.on, cv2.DIST_L2, 3)[y, x])
+        depth_px = float(
+            cv2.distanceTransform(np.bitwise_xor(small, np.uint8(click.on)), cv2.DIST_L2, 3)[y, x]
+        )
         opposed = [each for each in earlier if each.on != click.on]
         rivals = [self._patch(each) for each in opposed]
         if not click.on and not rivals:

@@ -1,9 +1,11 @@
 """A folder of photos, and its labels in the workspace. The folder itself is never written to."""
 
+import contextlib
 import hashlib
 import json
 import logging
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -21,6 +23,10 @@ from drivers.files import replacing, write_text
 VERSION = 1
 
 _log = logging.getLogger(__name__)
+
+
+class _Damaged(Exception):
+    pass
 
 
 class State(Enum):
@@ -41,6 +47,21 @@ class Label:
     """Of the upright photo, at its full size."""
     state: State
     action: str = ""
+    imported: bool = False
+    """And not edited since."""
+
+
+def gives_way(label: Label | None) -> bool:
+    """Whether an import may replace it. So one that took the wrong class can be done again."""
+    return label is None or label.imported
+
+
+def facts_of(name: str, file: PIL.Image.Image) -> tuple[State, str, bool]:
+    """Raises `KeyError`, `TypeError` or `ValueError` for a file that is no label of ours."""
+    facts = json.loads(file.info["lobula"])
+    if facts["version"] > VERSION:
+        raise LobulaError(f"The label of {name} is from a newer Lobula.")
+    return State(facts["state"]), facts["action"], facts["imported"]
 
 
 def walkway_folder(workspace: Workspace) -> Path:
@@ -78,21 +99,21 @@ class Collection:
         states = {}
         for name in (name for name in self.names if f"{name}.png" in stored):
             try:
-                with self._open(name) as file:
-                    states[name] = self._facts(name, file)
+                with self._opened(name) as file:
+                    states[name] = facts_of(name, file)[:2]
+            except _Damaged:
+                pass
             except LobulaError as error:
                 _log.warning("%s", error)
                 states[name] = State.UNREADABLE, ""
         return states
 
     def label(self, name: str) -> Label | None:
-        if not self._path(name).exists():
-            return None
-        with self._open(name) as file:
-            try:
-                return Label(np.asarray(file).view(np.uint8) > 0, *self._facts(name, file))
-            except OSError as error:
-                raise LobulaError(f"The label of {name} cannot be read: {error}") from error
+        with contextlib.suppress(_Damaged):
+            if self._path(name).exists():
+                with self._opened(name) as file:
+                    return Label(np.asarray(file).view(np.uint8) > 0, *facts_of(name, file))
+        return None
 
     def save(self, name: str, label: Label | None) -> None:
         """The mask and its state are one file, which is replaced whole or not at all."""
@@ -106,7 +127,12 @@ class Collection:
             return
         if not (note := self.home / "photos.txt").exists():
             write_text(note, f"{self.folder}\n".encode(errors="replace").decode())
-        facts = {"version": VERSION, "state": label.state.value, "action": label.action}
+        facts = {
+            "version": VERSION,
+            "state": label.state.value,
+            "action": label.action,
+            "imported": label.imported,
+        }
         (info := PngInfo()).add_text("lobula", json.dumps(facts))
         with replacing(self._path(name)) as draft:
             PIL.Image.fromarray(label.mask).save(draft, "PNG", pnginfo=info, compress_level=3)
@@ -116,18 +142,17 @@ class Collection:
             self.home / f"{name}.png"
         )  # with the photo's suffix, since a.jpg may lie beside a.png
 
-    def _open(self, name: str) -> PIL.Image.Image:
+    @contextlib.contextmanager
+    def _opened(self, name: str) -> Iterator[PIL.Image.Image]:
+        """A damaged file is set aside, so that the photo can be labelled again."""
+        path = self._path(name)
         try:
-            return PIL.Image.open(self._path(name))
-        except OSError as error:
-            raise LobulaError(f"The label of {name} cannot be read: {error}") from error
-
-    @staticmethod
-    def _facts(name: str, file: PIL.Image.Image) -> tuple[State, str]:
-        try:
-            facts = json.loads(file.info["lobula"])
-            if facts["version"] > VERSION:
-                raise LobulaError(f"The label of {name} is from a newer Lobula.")
-            return State(facts["state"]), facts["action"]
-        except (KeyError, ValueError, TypeError):
-            raise LobulaError(f"The label of {name} was not written by Lobula.") from None
+            with PIL.Image.open(path) as file:
+                yield file
+        except (OSError, KeyError, TypeError, ValueError, SyntaxError) as error:
+            if getattr(error, "errno", None):  # the disk's fault, and not the file's
+                raise LobulaError(f"The label of {name} cannot be read: {error}") from error
+            _log.warning("The label of %s is damaged, and is kept as %s.damaged.", name, path)
+            with contextlib.suppress(OSError):
+                path.replace(f"{path}.damaged")
+            raise _Damaged from error

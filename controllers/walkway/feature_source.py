@@ -53,16 +53,21 @@ class FeatureSource:
     ) -> Features:
         if key not in self._kept:
             small = in_colour(photo(), *PHOTO_SIZE)
-            worker = self._worker
-            self._kept[key] = (
-                worker.run(_in_worker, (small,), unwatched, cancelled)
-                if worker
-                else quick_features(small)
-            )
+            self._kept[key] = self._extract(small, cancelled)
         self._kept.move_to_end(key)
         while len(self._kept) > _KEPT:
             self._kept.popitem(last=False)
         return self._kept[key]
+
+    def _extract(self, photo: Image, cancelled: threading.Event) -> Features:
+        if self._worker is None:
+            return quick_features(photo)
+        try:
+            features: Features = self._worker.run(_in_worker, (photo,), unwatched, cancelled)
+        except LobulaError as error:  # no fault of the photo's, so it must not be skipped
+            self.status, self.is_settled = f"{error} {WITHOUT_DINO} Restart for suggestions.", False
+            raise Cancelled from error
+        return features
 
     def close(self) -> None:
         if self._worker:

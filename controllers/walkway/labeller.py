@@ -8,7 +8,7 @@ from functools import partial
 
 from controllers.tasks import Task, Tasks
 from controllers.walkway.clicks import Clicker
-from controllers.walkway.collection import ACCEPTED, Collection, Label, State
+from controllers.walkway.collection import ACCEPTED, Collection, Label, State, gives_way
 from controllers.walkway.feature_source import FeatureSource, quick_features
 from controllers.walkway.features import PHOTO_SIZE, Features
 from controllers.walkway.masks import Mask, Scores, in_colour, within
@@ -28,7 +28,7 @@ _log = logging.getLogger(__name__)
 
 
 class Labeller:
-    """No method waits for the disk. A late result lands only on the photo that it is for."""
+    """Only `adopt` and `close` block. A late result lands only on the photo that it is for."""
 
     def __init__(
         self, collection: Collection, saver: Saver, source: FeatureSource, tasks: Tasks
@@ -47,6 +47,7 @@ class Labeller:
         self.index, self._direction = next(unfinished, 0), 1
         self.previous_mask: Mask | None = None
         self.lock = threading.RLock()
+        self._edits: dict[str, int] = {}
         self._sheets: dict[str, Sheet] = {}
         self._histories: OrderedDict[str, History] = OrderedDict()
         self._thumbnails: OrderedDict[str, Image] = OrderedDict()
@@ -106,9 +107,10 @@ class Labeller:
             self.go_to(len(self.names) - 1)
 
     def adopt(self, name: str, label: Label) -> bool:
-        """Take an imported label, unless the photo has one."""
+        """Take an imported label, unless the photo has the user's own. This blocks on the disk."""
+        edits, stored = self._edits.get(name), self._saver.label(self.collection, name)
         with self.lock:
-            if is_free := name not in self.states:
+            if is_free := gives_way(stored) and self._edits.get(name) == edits:
                 self._sheets.pop(name, None)
                 self._store(name, label)
         return is_free
@@ -138,6 +140,7 @@ class Labeller:
 
     def _store(self, name: str, label: Label | None) -> None:
         was_accepted = self.state(name) in ACCEPTED
+        self._edits[name] = self._edits.get(name, 0) + 1
         self._saver.put(self.collection, name, label)
         if label:
             self.states[name] = label.state, label.action
@@ -193,14 +196,14 @@ class Labeller:
             self.revision += 1
 
     def _load_sheet(self, name: str) -> None:
-        state = self.states.get(name)
+        edits = self._edits.get(name)
         photo, label = (
             read_photo(self.collection.folder / name),
             self._saver.label(self.collection, name),
         )
         clicker = Clicker(photo, quick_features(in_colour(photo, *PHOTO_SIZE)))
         with self.lock:
-            if self.states.get(name) == state:  # else an import came meanwhile, so read it again
+            if self._edits.get(name) == edits:  # else an import came meanwhile, so read it again
                 history = self._histories[name] = self._histories.pop(name, History())
                 if len(self._histories) > _HISTORIES_KEPT:
                     self._histories.popitem(last=False)

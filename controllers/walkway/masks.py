@@ -1,5 +1,6 @@
 """Masks: their size, their regions, and their files."""
 
+import contextlib
 import io
 from pathlib import Path
 from typing import Any
@@ -8,15 +9,18 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 import PIL.Image
+from PIL.PngImagePlugin import PngInfo
 
 from drivers.device import Image
-from drivers.errors import LobulaError
+from drivers.errors import LobulaError, UnreadableImage
+from drivers.files import write_bytes
 
 Mask = npt.NDArray[np.bool_]
 Scores = npt.NDArray[np.float32]
 
 ACTIONS = ("left", "right", "straight")
 
+_COMPUTED = "Lobula, computed"
 _OVERLAY = np.array([43, 143, 208])
 
 
@@ -67,7 +71,22 @@ def tinted(image: Image, mask: Mask) -> Image:
     return np.asarray(image * (1 - inside) + _OVERLAY * inside, np.uint8)
 
 
+def _has_palette(path: Path) -> bool:
+    with PIL.Image.open(path) as stored:
+        return stored.mode == "P"
+
+
 def read_values(path: Path) -> npt.NDArray[np.int32]:
+    """Like `_stored_values`, but a black and white mask that was smoothed gets sharp again."""
+    values = _stored_values(path)
+    if values.max() == 255 and values.min() == 0 and not _has_palette(path):
+        counts = np.bincount(values.ravel())
+        if np.count_nonzero(counts) >= 16 and counts[1:255].max() < counts[255] / 10:
+            return np.asarray((values > 127) * 255, np.int32)
+    return values
+
+
+def _stored_values(path: Path) -> npt.NDArray[np.int32]:
     """A mask file's grey levels or palette indices, or its colours as 0xRRGGBB."""
     try:
         with PIL.Image.open(path) as stored:
@@ -77,7 +96,7 @@ def read_values(path: Path) -> npt.NDArray[np.int32]:
                 return np.asarray((values > 127) * 255, np.int32) if is_lossy else values
             rgba = np.asarray(stored.convert("RGBA")).astype(np.int32)
     except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError) as error:
-        raise LobulaError(f"{path.name} cannot be read as a mask: {error}") from error
+        raise UnreadableImage(f"{path.name} cannot be read as a mask: {error}") from error
     red, green, blue, alpha = np.moveaxis(rgba, 2, 0)
     is_grey = (red == green).all() and (green == blue).all()
     return np.asarray((red if is_grey else red << 16 | green << 8 | blue) * (alpha > 0), np.int32)
@@ -88,13 +107,27 @@ def read_mask(path: Path) -> Mask:
     values = read_values(path)
     marked = values[values > 0]
     if marked.size and marked.min() != marked.max():
-        if marked.max() != 255 or len(np.unique(marked)) < 16:
-            raise LobulaError(f"{path.name} holds several classes. Import it, and choose one.")
-        return values > 127  # it was smoothed when it was scaled
+        raise LobulaError(f"{path.name} holds several classes. Import it, and choose one.")
     return values > 0
 
 
-def png_of(mask: Mask) -> bytes:
+def png_of(mask: Mask, maker: str = "") -> bytes:
     """0 or 255."""
-    PIL.Image.fromarray(mask.view(np.uint8) * np.uint8(255)).save(file := io.BytesIO(), "PNG")
+    info, picture = PngInfo(), PIL.Image.fromarray(mask.view(np.uint8) * np.uint8(255))
+    if maker:
+        info.add_text("Software", maker)
+    picture.save(file := io.BytesIO(), "PNG", pnginfo=info)
     return file.getvalue()
+
+
+def write_found(path: Path, mask: Mask) -> None:
+    """A computed mask replaces an earlier computed one, and never a photo or a label."""
+    if path.exists():
+        maker = None
+        with contextlib.suppress(OSError), PIL.Image.open(path) as earlier:
+            maker = earlier.info.get("Software")
+        if maker != _COMPUTED:
+            raise LobulaError(
+                f"{path} exists, and may be a photo or a label. Choose another place."
+            )
+    write_bytes(path, png_of(mask, _COMPUTED))

@@ -100,7 +100,9 @@ class Sheet:
     def sort(self, action: str) -> None:
         """Choosing its action again takes it back."""
         label = self.label or Label(self.mask, State.EDITED)
-        self._commit(replace(label, action="" if label.action == action else action))
+        self._commit(
+            replace(label, action="" if label.action == action else action, imported=False)
+        )
 
     def accept(self) -> bool:
         """False for an empty mask, which is more often a slip than "no walkway here"."""

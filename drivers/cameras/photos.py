@@ -9,7 +9,7 @@ import PIL.Image
 import PIL.ImageOps
 
 from drivers.device import Description, Image, Playback, Reading
-from drivers.errors import DeviceError
+from drivers.errors import UnreadableImage
 
 PHOTO_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 
@@ -33,7 +33,7 @@ def photos_in(folder: Path) -> list[Path]:
 
 
 def read_photo(path: Path, enough_px: int | None = None) -> Image:
-    """Upright and in 8 bits. Raises `DeviceError` for a file that is not a whole image.
+    """Upright and in 8 bits. Raises `UnreadableImage` for a file that is not a whole image.
 
     A JPEG may come smaller, and much sooner, but with its sides at least `enough_px`.
     """
@@ -46,7 +46,7 @@ def read_photo(path: Path, enough_px: int | None = None) -> Image:
                 return np.asarray(np.asarray(upright) >> 8, np.uint8)
             return np.asarray(upright.convert("RGB"))
     except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError) as error:
-        raise DeviceError(f"{path.name} cannot be read as an image: {error}") from error
+        raise UnreadableImage(f"{path.name} cannot be read as an image: {error}") from error
 
 
 class Photos(Playback):
@@ -60,7 +60,7 @@ class Photos(Playback):
         while self._next < len(self._paths):
             try:
                 image = read_photo(self._paths[self._next])
-            except DeviceError as error:
+            except UnreadableImage as error:
                 if len(self._paths) == 1:
                     raise
                 _log.warning("Skipped: %s", error)

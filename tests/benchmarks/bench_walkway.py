@@ -38,11 +38,10 @@ def clicks(panel, size):
     desk.run_until(lambda: len(labeller._assisted) == 2)
     for _ in range(30):
         for x, y, on in ((0.5, 0.9, True), (0.05, 0.4, False), (0.5, 0.5, True)):
-            times_s.append(
-                seconds(
-                    lambda: (canvas.clicked.emit(x * size[0], y * size[1], on), canvas.repaint())
-                )
-            )  # noqa: B023
+            started_s = time.perf_counter()
+            canvas.clicked.emit(x * size[0], y * size[1], on)
+            canvas.repaint()
+            times_s.append(time.perf_counter() - started_s)
             desk.run_for(0.15)
         for _ in range(3):
             panel.labelling.undo.click()

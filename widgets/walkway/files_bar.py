@@ -42,7 +42,7 @@ class FilesBar(QWidget):
             "Capture", "camera", "Add the current device's picture", controller.capture
         )
         self.import_button, menu = menu_button(
-            "Import", "import", "Photos that have a label keep it"
+            "Import", "import", "Your own labels are never replaced"
         )
         for text, kinds in (
             ("A folder of masks or label files", None),

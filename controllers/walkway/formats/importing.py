@@ -13,16 +13,21 @@ from drivers.errors import LobulaError
 @dataclass
 class Imported:
     taken: int = 0
+    empty: int = 0
+    """Of those taken, the ones without walkway."""
     kept: int = 0
-    """Photos whose own labels were left as they were."""
+    unmatched: int = 0
     problems: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        kept = f" Photos that keep the label they had: {self.kept}." * bool(self.kept)
-        skipped = f" Skipped: {len(self.problems)}. {' '.join(self.problems[:3])}" * bool(
-            self.problems
-        )
-        return f"Labels imported: {self.taken}.{kept}{skipped}"
+        counts = {
+            "Of these, with no walkway": self.empty,
+            "Photos that keep your own label": self.kept,
+            "Labels for no photo here": self.unmatched,
+            "Skipped": len(self.problems),
+        }
+        parts = [f"{name}: {count}." for name, count in counts.items() if count]
+        return " ".join([f"Labels imported: {self.taken}.", *parts, *self.problems[:3]])
 
 
 def chosen_class(annotations: Annotations, wanted: str | None) -> str:
@@ -43,23 +48,27 @@ def import_labels(
     report: Report = unwatched,
 ) -> Imported:
     """`adopt` stores a label, or refuses it where the photo has one."""
-    matched, unclear = by_name_or_stem(collection.names, annotations.labels)
+    matched, unclear = by_name_or_stem(collection.names, annotations.labels, collection.folder.name)
     if not (matched or unclear):
         example = next(iter(annotations.labels))
         raise LobulaError(
             f"No photo in {collection.title} has the name of a label, such as {example}."
         )
-    result = Imported(problems=[f"Several photos are called {name}." for name in unclear])
+    result = Imported(problems=[f"Several photos or labels are called {name}." for name in unclear])
+    result.unmatched = len(annotations.labels) - len(matched) - len(unclear)
     for place, (name, draw) in enumerate(matched.items()):
         report(Progress(place, len(matched), f"Importing {name}"))
         photo = collection.folder / name
         try:
             mask = aligned(draw(wanted, size_and_orientation(photo)[0]), photo)
+            state = State.DONE if mask.any() else State.NO_WALKWAY
+            own = annotations.own.get(draw)
+            is_taken = adopt(name, Label(mask, *own) if own else Label(mask, state, imported=True))
         except LobulaError as error:
             result.problems.append(str(error))
         except MALFORMED as error:
             result.problems.append(f"The label of {name} is malformed: {error}.")
         else:
-            is_taken = adopt(name, Label(mask, State.DONE if mask.any() else State.NO_WALKWAY))
             result.taken, result.kept = result.taken + is_taken, result.kept + (not is_taken)
+            result.empty += is_taken and not mask.any()
     return result

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ import PIL.Image
 import PIL.ImageOps
 
 from controllers.walkway.masks import Mask, above, coverage
+from drivers.cameras.photos import is_photo
 from drivers.errors import LobulaError
 
 Value = TypeVar("Value")
@@ -26,24 +27,35 @@ def _plain(name: str) -> str:
 
 
 def by_name_or_stem(
-    photos: Sequence[str], labels: Mapping[str, Value]
+    photos: Sequence[str], labels: Mapping[str, Value], folder_name: str = ""
 ) -> tuple[dict[str, Value], list[str]]:
-    """Each photo's label, and the labels that could belong to several photos."""
+    """Each photo's label, and the labels that cannot be told apart. A label may be a path."""
     known: dict[str, list[str]] = defaultdict(list)
     for photo in photos:
-        for key in {_plain(photo), _plain(Path(photo).stem)}:
-            known[key].append(photo)
-    matched, unclear, exact = {}, [], set(photos)
-    for name, label in labels.items():
-        owners = (
-            [name]
-            if name in exact
-            else known.get(_plain(name)) or known.get(_plain(Path(name).stem), [])
-        )
+        for key in {
+            photo,
+            Path(photo).stem,
+            photo.replace(".", "_"),
+        }:  # the last, as we export twins
+            known[_plain(key)].append(photo)
+    claims, unclear, exact = defaultdict(list), [], set(photos)
+    for label in labels:
+        name = PureWindowsPath(label).name
+        stem = Path(name).stem if is_photo(Path(name)) else name
+        owners = [name] if name in exact else known.get(_plain(name)) or known.get(_plain(stem), [])
         if len(owners) > 1:
-            unclear.append(name)
+            unclear.append(label)
         elif owners:
-            matched[owners[0]] = label
+            claims[owners[0]].append(label)
+    matched = {}
+    for photo, rivals in claims.items():
+        if len(rivals) > 1:
+            near = [each for each in rivals if PureWindowsPath(each).parent.name == folder_name]
+            rivals = near if folder_name and len(near) == 1 else rivals
+        if len(rivals) > 1:
+            unclear += rivals
+        else:
+            matched[photo] = labels[rivals[0]]
     return matched, unclear
 
 

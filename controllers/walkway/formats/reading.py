@@ -7,7 +7,7 @@ import math
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PureWindowsPath
@@ -19,8 +19,9 @@ import PIL.ImageDraw
 from pycocotools import mask as coco_mask
 
 from controllers.progress import Progress, Report, unwatched
+from controllers.walkway.collection import State, facts_of
 from controllers.walkway.masks import Mask, read_values
-from drivers.cameras.photos import photos_in
+from drivers.cameras.photos import is_photo
 from drivers.errors import LobulaError
 from drivers.files import read_bytes
 
@@ -34,7 +35,10 @@ Draw = Callable[[str, Size], Mask]
 MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OSError, OverflowError)
 
 _MOST_PIXELS = 200_000_000
+_MOST_YOLO_SHARE = 1.5
 _NAME_FILES = ("classes.txt", "class_names.txt", "obj.names")
+_NOT_LABELS = (*_NAME_FILES, "labels.txt", "photos.txt", "license.txt", "source.txt", "readme.txt")
+_SPLITS = ("train", "val", "valid", "test")
 _LINE_PX, _POINT_PX = 10, 5  # as labelme draws them
 
 
@@ -43,7 +47,9 @@ class Annotations:
     kind: str
     classes: list[str] = field(default_factory=list)
     labels: dict[str, Draw] = field(default_factory=dict)
-    """By the photo's name or stem."""
+    """By the photo's path, name or stem."""
+    own: dict[Draw, tuple[State, str]] = field(default_factory=dict)
+    """The state and action of those that Lobula stored."""
 
 
 def _text(path: Path) -> str:
@@ -82,8 +88,10 @@ def _named(number: int, names: list[str]) -> str:
 def _draw_shapes(shapes: list[Any], drawn_size: Size | None, wanted: str, size: Size) -> Mask:
     canvas = PIL.Image.new("1", (drawn_size or size)[::-1])
     draw = PIL.ImageDraw.Draw(canvas)
-    for shape in (shape for shape in shapes if shape["label"] == wanted):
+    for shape in (shape for shape in shapes if shape["label"].strip() == wanted):
         points, kind = [(float(x), float(y)) for x, y in shape["points"]], shape.get("shape_type")
+        if not np.isfinite(points).all():
+            raise ValueError("a point that is not a number")
         if kind == "mask":
             piece = PIL.Image.open(io.BytesIO(base64.b64decode(shape["mask"]))).convert("L")
             canvas.paste(
@@ -111,14 +119,19 @@ def _add_labelme(result: Annotations, path: Path, document: Any) -> None:
         if document.get("imageHeight")
         else None
     )
-    result.classes += [str(shape["label"]) for shape in shapes]
-    name = PureWindowsPath(document.get("imagePath") or path.stem).name
+    result.classes += [shape["label"].strip() for shape in shapes]
+    name = str(document.get("imagePath"))
+    name = name if is_photo(Path(PureWindowsPath(name).name)) else path.stem
+    if name in result.labels:
+        raise LobulaError(f"{path} is for {name}, and so is another file beside it.")
     result.labels[name] = partial(_draw_shapes, shapes, size)
 
 
 def _draw_coco(entries: list[tuple[str, Any]], drawn_size: Size, wanted: str, _size: Size) -> Mask:
     mask = np.zeros(drawn_size, bool)
-    for shape in (shape for name, shape in entries if name == wanted and shape):
+    for shape in (shape for name, shape in entries if name == wanted):
+        if not shape:
+            raise ValueError("a box with no outline")
         if isinstance(shape, list):
             shape = [polygon for polygon in shape if len(polygon) >= 6]
             if np.abs(np.concatenate([[0], *shape])).max() > 10 * max(drawn_size):
@@ -148,7 +161,7 @@ def _add_coco(result: Annotations, path: Path, document: Any) -> None:
     for entry in document["annotations"]:
         by_image[entry["image_id"]].append(entry)
     for image in document["images"]:
-        name, entries = PureWindowsPath(image["file_name"]).name, by_image[image["id"]]
+        name, entries = str(image["file_name"]), by_image[image["id"]]
         if entries and "segments_info" in entries[0]:
             ids = {
                 each["id"]: names.get(each["category_id"], str(each["category_id"]))
@@ -189,6 +202,10 @@ def _add_yolo(result: Annotations, path: Path, names: list[str]) -> None:
                     f"{path}, line {number}: a YOLO-seg line is a class, then three or more points."
                 )
             polygons.append((_named(int(words[0]), names), [float(word) for word in words[1:]]))
+            if max(map(abs, polygons[-1][1])) > _MOST_YOLO_SHARE:
+                raise LobulaError(
+                    f"{path}, line {number}: YOLO points run from 0 to 1, not in pixels."
+                )
     result.classes += [name for name, _ in polygons]
     result.labels[path.stem] = partial(_draw_yolo, polygons)
 
@@ -203,44 +220,51 @@ def _add_png(result: Annotations, path: Path, names: list[str]) -> None:
         raise LobulaError(f"{path} has {len(found):,} colours, so it is a photo and not a mask.")
     with PIL.Image.open(path) as stored:
         in_colour = stored.mode.startswith("RGB") and max(found) > 255
+        own = facts_of(path.stem, stored)[:2] if "lobula" in stored.info else None
     values = {
         f"#{value:06x}" if in_colour else _named(value, names): value for value in found if value
     }
     result.classes += values
-    result.labels[path.stem] = partial(_draw_png, path, values)
+    result.labels[path.stem] = draw = partial(_draw_png, path, values)
+    if own:
+        result.own[draw] = own
 
 
-def _label_files(source: Path) -> list[Path]:
-    """Of one kind: where masks lie among photos, the text files are the labels."""
+def _candidates(source: Path) -> Iterator[list[Path]]:
+    """Files of one kind at a time. PNGs come last, since beside other labels they are photos."""
     if not source.is_dir():
-        return [source]
-    not_labels = (
-        *_NAME_FILES,
-        "labels.txt",
-        "photos.txt",
-        "license.txt",
-        "source.txt",
-        "readme.txt",
-    )
-    files = sorted(
-        each
-        for each in source.iterdir()
-        if not each.name.startswith(".") and each.name.lower() not in not_labels
-    )
+        yield [source]
+        return
+    files = sorted(each for each in source.iterdir() if not each.name.startswith("."))
     for suffix in (".json", ".txt"):
-        if found := [each for each in files if each.suffix.lower() == suffix]:
-            return found
-    inner = [each for each in files if each.name.lower() in ("masks", "labels") and each.is_dir()]
-    return (
-        _label_files(inner[0])
-        if inner
-        else [each for each in photos_in(source) if each.suffix.lower() == ".png"]
-    )
+        yield [
+            each
+            for each in files
+            if each.suffix.lower() == suffix and each.name.lower() not in _NOT_LABELS
+        ]
+    for inner in (
+        each for each in files if each.name.lower() in ("masks", "labels") and each.is_dir()
+    ):
+        yield from _candidates(inner)
+    yield [
+        path
+        for each in files
+        if each.name.lower() in _SPLITS
+        for path in sorted(each.glob("*.txt"))
+    ]
+    yield [each for each in files if each.suffix.lower() == ".png"]
 
 
 def read_annotations(source: Path, report: Report = unwatched) -> Annotations:
     """A label file, or a folder of them. Raises `LobulaError`, naming the file that is wrong."""
-    result, paths = Annotations(""), _label_files(source)
+    for paths in _candidates(source):
+        if (result := _read(paths, report)).labels:
+            return result
+    raise LobulaError(f"{source} holds no PNG masks, labelme or COCO JSON, or YOLO-seg text.")
+
+
+def _read(paths: list[Path], report: Report) -> Annotations:
+    result = Annotations("")
     names = _class_names(paths[0].parent) if paths else []
     for place, path in enumerate(paths):
         report(Progress(place, len(paths), f"Reading {path.name}"))
@@ -262,6 +286,4 @@ def read_annotations(source: Path, report: Report = unwatched) -> Annotations:
                 f"{path} is not a whole {result.kind} file: {type(error).__name__} {error}."
             ) from None
         result.classes = sorted(set(result.classes))
-    if not result.labels:
-        raise LobulaError(f"{source} holds no PNG masks, labelme or COCO JSON, or YOLO-seg text.")
     return result

@@ -54,6 +54,7 @@ def test_an_export_reads_back_with_its_holes_twins_and_empty_photos(
     assert overlap(masks.pop("0_png.png"), holed) >= least
     assert overlap(masks.pop("0_jpg.jpg"), path_mask(0.5)) >= least
     assert [(name, mask.any()) for name, mask in masks.items()] == [("1.png", False)]
+    assert imported(workspace, folder, out)[0].keys() == {"0.png", "0.jpg", "1.png"}
     with pytest.raises(LobulaError, match="in use"):
         export_labels(collection, kind, folder)
 
@@ -107,8 +108,27 @@ def test_a_label_that_fits_two_photos_or_none_is_listed(workspace, tmp_path):
     PIL.Image.fromarray(path_mask()[:50]).save(labels / "1.png")
     masks, result = imported(workspace, folder, labels)
     assert not masks
-    assert "Several photos are called 0" in result.problems[0]
+    assert "Several photos or labels are called 0" in result.problems[0]
     assert "160 × 50" in result.problems[1]
+
+
+def test_coco_goes_by_the_folder_and_takes_no_box_for_an_empty_mask(workspace, tmp_path):
+    names, shapes = (
+        ("left/0.png", "right/0.png", "1.png"),
+        ([[0, 0, 9, 0, 9, 9]], [[0, 0, 99, 0, 99, 99]], []),
+    )
+    document = {
+        "images": [{"id": name, "file_name": name, "height": 120, "width": 160} for name in names],
+        "annotations": [
+            {"image_id": name, "category_id": 1, "segmentation": shape}
+            for name, shape in zip(names, shapes, strict=True)
+        ],
+    }
+    (path := tmp_path / "coco.json").write_text(json.dumps(document))
+    masks, result = imported(workspace, photo_folder(tmp_path / "left", 2), path)
+    assert [(name, mask.sum() < 60) for name, mask in masks.items()] == [("0.png", True)]
+    assert "a box with no outline" in result.problems[0]
+    assert not imported(workspace, photo_folder(tmp_path / "other", 1), path)[0]
 
 
 def test_uncompressed_rle_counts_down_the_columns(workspace, tmp_path):
@@ -126,6 +146,9 @@ def test_uncompressed_rle_counts_down_the_columns(workspace, tmp_path):
     ("name", "text", "cause"),
     [
         ("0.txt", "0 0.5 0.5 0.2 0.2", "line 1: a YOLO-seg line"),
+        ("0.txt", "0 10 10 90 10 90 70", "not in pixels"),
+        ("0.002.txt", "", "has the name of a label"),
+        ("0.json", '{"shapes": [{"label": null}]}', "not a whole labelme file"),
         ("0.json", "{", "not valid JSON"),
         ("0.json", '{"shapes": [{}]}', "not a whole labelme file"),
         ("0.json", '{"annotations": []}', "not a whole COCO file"),
@@ -202,11 +225,7 @@ def test_every_sample_and_every_labelme_shape_can_be_drawn(workspace):
         "apc2016_obj3.jpg"
     ].any()
     binary = SAMPLES / "xanylabeling" / "binary_semantic_segmentation"
-    assert (
-        0.1
-        < imported(workspace, binary / "sources", binary / "masks")[0]["cat_dog.webp"].mean()
-        < 0.6
-    )
+    assert 0.1 < imported(workspace, binary / "sources", binary)[0]["cat_dog.webp"].mean() < 0.6
 
 
 @pytest.mark.skipif(not (SHARED_DATA / "donkey_tub").exists(), reason="the tub is absent")

@@ -10,7 +10,7 @@ import pytest
 from controllers.walkway import dino
 from controllers.walkway import labeller as labeller_module
 from controllers.walkway.clicks import Click, Clicker
-from controllers.walkway.collection import Collection, State
+from controllers.walkway.collection import Collection, Label, State
 from controllers.walkway.controller import WalkwayController
 from controllers.walkway.feature_source import quick_features
 from controllers.walkway.masks import overlap
@@ -207,10 +207,13 @@ def test_an_import_never_overwrites_an_edit(walkway, tmp_path):
         PIL.Image.fromarray(path_mask()).save(masks / f"{number}.png")
     walkway.read_labels(masks)
     walkway.task.wait()
-    assert "imported: 1. Photos that keep the label they had: 1" in walkway.chores.notice.text
+    assert "imported: 1. Photos that keep your own label: 1" in walkway.chores.notice.text
     assert stored(walkway, "0.png").mask.sum() < 60
     labeller.step(1)
     eventually(lambda: labeller.sheet and np.array_equal(labeller.sheet.mask, path_mask()))
+    PIL.Image.fromarray(~path_mask()).save(masks / "1.png")
+    walkway.read_labels(masks)  # an import that was never edited can be done again
+    eventually(lambda: labeller.sheet and np.array_equal(labeller.sheet.mask, ~path_mask()))
 
 
 def test_a_video_keeps_its_labels_when_it_is_moved(walkway, tmp_path):
@@ -230,4 +233,22 @@ def test_a_label_from_a_newer_lobula_is_left_alone(walkway, workspace, tmp_path,
     labeller = opened(walkway, folder)
     assert labeller.sheet.name == "1.png"
     assert "newer Lobula" in labeller.problems["0.png"]
-    assert not labeller.adopt("0.png", done(BLANK))
+    with pytest.raises(LobulaError, match="newer Lobula"):
+        labeller.adopt("0.png", done(BLANK))
+
+
+def test_a_damaged_label_is_set_aside(walkway, workspace, tmp_path):
+    collection = Collection(workspace, folder := photo_folder(tmp_path / "photos", 1))
+    collection.save("0.png", done(path_mask()))
+    (collection.home / "0.png.png").write_bytes(b"")
+    assert opened(walkway, folder).sheet.label is None
+    assert (collection.home / "0.png.png.damaged").exists()
+
+
+def test_a_moved_folder_gets_its_labels_back_whole(walkway, workspace, tmp_path):
+    collection = Collection(workspace, folder := photo_folder(tmp_path / "photos", 2))
+    collection.save("0.png", done(path_mask(), "left"))
+    collection.save("1.png", Label(BLANK, State.EDITED))
+    before, labeller = collection.states(), opened(walkway, folder.rename(tmp_path / "moved"))
+    walkway.read_labels(collection.home)
+    eventually(lambda: labeller.collection.states() == before)
