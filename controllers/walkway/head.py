@@ -19,13 +19,13 @@ from controllers.walkway.segmenter_networks import HEAD_SPLIT
 _HEAD_MAP = (ROWS * HEAD_SPLIT, COLUMNS * HEAD_SPLIT)
 _HEAD_BATCH = 256
 _LAYER_GAINS = (0.7, 1.0, 1.5)
-_FEATURE_NOISE = 2.0  # with a handful of photos, it would otherwise learn them by heart
+_FEATURE_NOISE = 3.0  # with a handful of photos, it would otherwise learn them by heart
 
 
 class Head:
     def __init__(self, samples: list[Sample], rng: np.random.Generator) -> None:
         self._samples, self._rng = samples, rng
-        self.steps = min(300 + 20 * len(samples), 2000) // STEPS_A_POINT * STEPS_A_POINT
+        self.steps = min(150 + 25 * len(samples), 2000) // STEPS_A_POINT * STEPS_A_POINT
         some = np.concatenate(
             [each.patches[0, ::7] for each in samples if each.patches is not None]
         ).astype(np.float32)

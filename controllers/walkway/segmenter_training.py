@@ -83,7 +83,7 @@ def _taught(
 
 
 def _varied(samples: list[Sample], rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
-    """Batches that are mirrored, cropped, tilted, relit and shadowed at random."""
+    """Batches that are mirrored, cropped, tilted, relit, shadowed and repaved at random."""
     (height, width), (kept_height, kept_width) = LIGHT_SIZE, KEPT_SIZE
     while True:
         pictures, targets = [], []
@@ -104,6 +104,9 @@ def _varied(samples: list[Sample], rng: np.random.Generator) -> Iterator[tuple[A
                 rng.random((5, 6), np.float32), (width, height), interpolation=cv2.INTER_CUBIC
             )
             light = 1 - rng.uniform(0, 0.4) * (shadow > 0.7)[..., None]
+            # A walkway of another shade than the few that were labelled must still be found.
+            shade = rng.uniform(0.8, 1.2) * rng.uniform(0.93, 1.07, 3)
+            light = light * (1 + shares[..., None] * (shade - 1).astype(np.float32))
             tones = np.linspace(0, 1, 256, dtype=np.float32) ** rng.uniform(0.75, 1.3)
             pictures.append(
                 cv2.LUT(picture, tones) * (light * rng.uniform(0.9, 1.1, 3)).astype(np.float32)
