@@ -16,7 +16,7 @@ import numpy.typing as npt
 from controllers.evolution.recipe import CYCLE_MS, Network
 from controllers.evolution.wiring import Wiring
 from drivers.kernels.basics import clip, load, new_generators, store, uniform
-from drivers.kernels.jit import kernel
+from drivers.kernels.jit import apart, kernel
 from drivers.kernels.lanes import (
     LANES,
     Lanes,
@@ -117,7 +117,7 @@ def _flush(trace: npt.NDArray[np.float32]) -> None:
     store(trace, where(abs(load(trace)) < _NEGLIGIBLE, 0.0, load(trace)))
 
 
-@kernel
+@apart
 def _run_steps(networks: Networks, first_ms: int, end_ms: int) -> None:
     neurons, spikes, count = networks.neurons, networks.spikes, len(networks.neurons)
     slow_decay = full(networks.slow_decay, np.float32)

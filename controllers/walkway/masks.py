@@ -21,6 +21,7 @@ Scores = npt.NDArray[np.float32]
 ACTIONS = ("left", "right", "straight")
 
 _COMPUTED = "Lobula, computed"
+_SAMPLES_A_CELL = 8  # along each side. More would only slow a large photo down
 _OVERLAY = np.array([43, 143, 208])
 
 
@@ -42,7 +43,9 @@ def within(image: Image, long_side_px: int) -> Image:
 
 def coverage(mask: Mask, height: int, width: int) -> Scores:
     """The share of each cell of a grid that the mask covers."""
-    return np.asarray(resized(mask.view(np.uint8) * np.uint8(255), height, width) / 255, np.float32)
+    stride = max(min(len(mask) // height, mask.shape[1] // width) // _SAMPLES_A_CELL, 1)
+    levels = mask[::stride, ::stride].view(np.uint8) * np.uint8(255)
+    return np.asarray(resized(levels, height, width) / 255, np.float32)
 
 
 def above(scores: Scores, level: float, height: int, width: int) -> Mask:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from controllers.networks.model import Array, Model
-from controllers.walkway.masks import Mask, above, in_colour, resized, within
+from controllers.walkway.masks import Mask, above, coverage, in_colour, resized, within
 from drivers.device import Image
 from drivers.errors import LobulaError
 from resources import PARK_MODEL
@@ -35,9 +35,7 @@ def as_input(image: Image, height: int, width: int) -> Array:
 
 
 def square(mask: Mask) -> Mask:
-    return (
-        np.asarray(resized(mask.view(np.uint8) * np.uint8(255), MASK_PX, MASK_PX), np.uint8) > 127
-    )
+    return coverage(mask, MASK_PX, MASK_PX) > 0.5
 
 
 class ModelSegmenter:
