@@ -16,6 +16,7 @@ from controllers.safety import COMMAND_LIFETIME_S, EmergencyStop
 from drivers.address import Address
 from drivers.device import Description, Device, Playback, Reading, Scene
 from drivers.errors import DeviceError, Refused, explain
+from drivers.pace import longest_silence_s
 from drivers.registry import open_device
 from drivers.sim.bodies import SIM, simulated_robot
 
@@ -80,6 +81,10 @@ class Connection(Controls):
         self.persistent = persistent
         self.address = address
         self.state, self.error = LinkState.CONNECTING, ""
+        self.refused = False
+        """Whether the last failure was a password that the device did not take."""
+        self.default_name = ""
+        """The station's name for a device that the user has not named, set in `Host.prepare`."""
         self.snapshot: Snapshot | None = None
         self.camera: Connection | None = None
         """An outside camera whose pictures stand in for the device's own."""
@@ -108,7 +113,8 @@ class Connection(Controls):
 
     @property
     def name(self) -> str:
-        return self.tuning.name or (self.offered.name if self.offered else str(self.address))
+        drivers_name = self.offered.name if self.offered else str(self.address)
+        return self.tuning.name or self.default_name or drivers_name
 
     @property
     def camera_address(self) -> str:
@@ -148,6 +154,17 @@ class Connection(Controls):
             return True
         usual_s = _STALE_PERIODS / snapshot.rate_hz if snapshot.rate_hz else 0.0
         return time.monotonic() - snapshot.time_s > max(COMMAND_LIFETIME_S, usual_s)
+
+    @property
+    def pictures_overdue(self) -> bool:
+        """Whether its camera has been silent for much longer than is usual for it.
+
+        False before the first picture, and while a player is paused.
+        """
+        eye = self.eye
+        if (snapshot := eye.snapshot) is None or (eye.player and eye.player.paused):
+            return False
+        return time.monotonic() - snapshot.time_s > longest_silence_s(snapshot.rate_hz)
 
     def wait_open(self, timeout_s: float | None = None) -> Description | None:
         """None if still connecting after the timeout. Raises `DeviceError` if it is not open."""
@@ -205,22 +222,22 @@ class Connection(Controls):
             self._dismiss_guardian(self.owes_stop)
 
     def _serve_until_lost(self) -> None:
-        relay, refused = None, False
+        relay = None
         try:
             relay = Relay(self._open(), self, self._publish)
             relay.run()
         except DeviceError as error:
-            refused = isinstance(error, Refused)
-            if (self.snapshot is None and (refused or not self.persistent)) or self.player:
+            was_refused, self.refused = self.refused, isinstance(error, Refused)
+            if (self.snapshot is None and not self.persistent) or self.player:
                 raise
-            if self.state is not LinkState.LOST:
+            if self.state is not LinkState.LOST or self.refused != was_refused:
                 self._announce(LinkState.LOST, explain(error, _log))
         finally:
             if relay:
                 relay.stop_and_close()
         self.wake.clear()
         if not self.closing:
-            self.wake.wait(_REFUSED_RETRY_S if refused else _RETRY_S)
+            self.wake.wait(_REFUSED_RETRY_S if self.refused else _RETRY_S)
 
     def _open(self) -> Device:
         device = self._host.open(self.address)
@@ -247,5 +264,6 @@ class Connection(Controls):
             self.snapshot = snapshot
             self._news.notify_all()
         if self.state is not LinkState.CONNECTED:
+            self.refused = False
             _log.info("Connected to %s.", self.name)
             self._announce(LinkState.CONNECTED)
