@@ -5,7 +5,6 @@ input or another output of the same work, and never takes a place that a workspa
 Every command imports this module, so the libraries that read files are imported on first use.
 """
 
-import csv
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,12 +17,13 @@ from pathlib import Path
 from controllers.workspace import Workspace
 from drivers.address import Address
 from drivers.errors import LobulaError
-from drivers.files import read_bytes, replacing
+from drivers.files import read_bytes, replacing, writing_csv
 
 _DATABASE = "lobula.sqlite"
 KEPT_IN_A_WORKSPACE = (
     *(_DATABASE + ending for ending in ("", "-wal", "-shm", "-journal")),
     *("lobula.log", "lobula.old.log", "window.ini", "window.ini.lock"),
+    *("secrets.json", "secrets.lock"),
     *("recordings", "rooms", "walkway", "surveillance", "gimbal", "teaching"),
 )
 
@@ -41,6 +41,12 @@ class OutputKind:
     """For any other file it returns something false, or raises `LobulaError`."""
     homes: tuple[str, ...] = ()
     """Patterns for the places in a workspace's own folders where users may put one."""
+
+    def matches(self, path: Path) -> bool:
+        try:
+            return bool(self.recognises(path))
+        except (LobulaError, OSError):
+            return False
 
 
 def first_line(path: Path) -> str:
@@ -121,9 +127,9 @@ class Outputs:
                 or any(place.parent == folder and has(place.name) for folder, has in self._folders)
             ):
                 raise _named_twice(path)
+            self._check(path, kind)
             if self._workspace and _place(self._workspace.folder).is_relative_to(place):
                 raise LobulaError(f"{path} is a folder of the workspace. Choose another name.")
-            self._check(path, kind)
         self._files.append(place)
         return path
 
@@ -137,7 +143,7 @@ class Outputs:
                 claimed.add(name)
                 self._check(folder / name, kind)
             if not claimed:
-                self._check_not_kept(folder, kind)
+                self._check_not_kept(folder, kind.homes)
             self._claim_folder(folder, {name.casefold() for name in claimed}.__contains__)
         return folder
 
@@ -145,12 +151,21 @@ class Outputs:
         """Claim every name in a folder that fits a regular expression, and return the folder."""
         fits = re.compile(pattern, re.IGNORECASE).fullmatch
         with _looking_at(folder):
-            self._check_not_kept(folder, kind)
+            self._check_not_kept(folder, kind.homes)
             if folder.is_dir():
                 self._check_not_read(folder)  # or the series would become part of the input
                 for path in sorted(each for each in folder.iterdir() if fits(each.name)):
                     self._check(path, kind)
             self._claim_folder(folder, fits)
+        return folder
+
+    def new_folder(self, folder: Path, *homes: str) -> Path:
+        """Claim the whole of a folder that is new or empty, and return it."""
+        with _looking_at(folder):
+            self._check_not_kept(folder, homes)
+            if folder.is_dir() and any(folder.iterdir()):
+                raise LobulaError(f"{folder} holds files already. Choose a new folder.")
+            self._claim_folder(folder, lambda _: True)
         return folder
 
     @contextmanager
@@ -166,16 +181,13 @@ class Outputs:
     @contextmanager
     def writing_csv(self, path: Path, *headings: str) -> Iterator[Callable[..., object]]:
         """Like `writing` for a `table`, but gives the function that writes a row."""
-        with (
-            self.writing(path, table(*headings)) as draft,
-            draft.open("w", newline="", encoding="utf-8", errors="replace") as file,
-        ):
-            (writer := csv.writer(file)).writerow(headings[0].split(","))
-            yield lambda *cells: writer.writerow(cells)
+        with writing_csv(self.file(path, table(*headings)), headings[0]) as write:
+            yield write
 
     def _claim_folder(self, folder: Path, has: Callable[[str], object]) -> None:
-        if folder.exists() and not folder.is_dir():
-            raise LobulaError(f"{folder} is a file. Give the name of a folder.")
+        for each in (folder, *folder.parents):
+            if each.exists() and not each.is_dir():
+                raise LobulaError(f"{each} is a file. Give the name of a folder.")
         place = _place(folder)
         for file in self._files:
             if place.is_relative_to(file) or (file.parent == place and has(file.name)):
@@ -183,13 +195,13 @@ class Outputs:
         self._folders.append((place, has))
 
     def _check(self, path: Path, kind: OutputKind) -> None:
-        self._check_not_kept(path, kind)
+        self._check_not_kept(path, kind.homes)
         if not path.exists():
             return
         if not path.is_file():
             raise LobulaError(f"{path} is not a plain file. Give the name of a file to write.")
         self._check_not_read(path)
-        if path.stat().st_size and not _is_earlier(path, kind):
+        if path.stat().st_size and not kind.matches(path):
             raise LobulaError(
                 f"{path} exists, and is no {kind.name} that Lobula may replace. "
                 "Choose another name."
@@ -199,7 +211,7 @@ class Outputs:
         if _identity(path) in self._read:
             raise LobulaError(f"{path} is an input too. Choose another place for the output.")
 
-    def _check_not_kept(self, path: Path, kind: OutputKind) -> None:
+    def _check_not_kept(self, path: Path, homes: tuple[str, ...]) -> None:
         place, folder = _place(path), Path(os.path.realpath(path)).parent
         if folder not in self._kept_by_folder:
             self._kept_by_folder[folder] = self._kept_around(folder)
@@ -207,16 +219,14 @@ class Outputs:
         for holder in (place, *place.parents):
             if holder in kept:
                 within = Path(kept[holder], place.relative_to(holder)).as_posix()
-                if not any(fnmatchcase(within, home) for home in kind.homes):
+                if not any(fnmatchcase(within, home) for home in homes):
                     raise LobulaError(
                         f"{path} is a place that the workspace keeps for itself. Choose another."
                     )
 
     def _kept_around(self, folder: Path) -> dict[Path, str]:
         """The names that are kept, by place: in our workspace, and any that holds the folder."""
-        workspaces = [
-            each for each in (folder, *folder.parents) if os.path.exists(each / _DATABASE)
-        ]
+        workspaces = [each for each in (folder, *folder.parents) if (each / _DATABASE).exists()]
         if self._workspace:
             workspaces.append(self._workspace.folder)
         return {_place(each / name): name for each in workspaces for name in KEPT_IN_A_WORKSPACE}
@@ -261,13 +271,6 @@ def _identity(path: Path) -> tuple[int, int]:
     """The same for every name of a file."""
     status = path.stat()
     return status.st_dev, status.st_ino
-
-
-def _is_earlier(path: Path, kind: OutputKind) -> bool:
-    try:
-        return bool(kind.recognises(path))
-    except (LobulaError, OSError):
-        return False
 
 
 def _named_twice(path: Path) -> LobulaError:

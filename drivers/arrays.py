@@ -22,6 +22,15 @@ def write_arrays(path: Path, version: int, arrays: Mapping[str, Any]) -> None:
         np.savez(file, version=version, **arrays)
 
 
+def names_of_arrays(path: Path) -> set[str]:
+    """Empty for a file of another kind."""
+    try:
+        with zipfile.ZipFile(path) as stored:
+            return {name.removesuffix(".npy") for name in stored.namelist()}
+    except zipfile.BadZipFile:
+        return set()
+
+
 @contextmanager
 def reading_arrays(path: Path, version: int, what: str) -> Iterator[Any]:
     """Within the block too, an array that is missing or of the wrong shape raises `Damaged`."""

@@ -1,7 +1,6 @@
 """Reading small files, and replacing files so that a crash leaves the old or the new."""
 
 import csv
-import mimetypes
 import os
 import secrets
 from collections.abc import Callable, Iterator
@@ -51,10 +50,6 @@ def write_bytes(path: Path, content: bytes) -> None:
 @contextmanager
 def writing_csv(path: Path, headings: str) -> Iterator[Callable[..., object]]:
     """Gives the function that writes a row. The file is replaced as by `replacing`."""
-    if (mimetypes.guess_type(path.name)[0] or "").startswith(
-        ("image", "video")
-    ) or path.suffix == ".mcap":
-        raise LobulaError(f"{path} is the name of an image or a video. The report is a CSV file.")
     with (
         replacing(path) as draft,
         draft.open("w", newline="", encoding="utf-8", errors="replace") as file,
@@ -72,13 +67,6 @@ def timestamp() -> str:
     """For the name of a new file. Such names sort by age."""
     now = datetime.now()
     return f"{now:%Y-%m-%d_%H-%M-%S}-{now.microsecond // 1000:03}"
-
-
-def copy_file(source: Path, destination: Path, replace: bool) -> None:
-    """For a small file that the user is going to change."""
-    if destination.exists() and not replace:
-        raise LobulaError(f"{destination} exists, and may hold your changes. Choose another name.")
-    write_bytes(destination, read_bytes(source))
 
 
 def read_bytes(path: Path, limit_bytes: int = SMALL_FILE_BYTES) -> bytes:

@@ -10,9 +10,10 @@ import typer
 from typer import Argument, Option
 
 from app.commands.terminal import JsonOption, WorkspaceOption, finish, workspace_for
+from controllers.outputs import Outputs, copy_of
 from drivers.emulators.catalogue import EMULATED
 from drivers.errors import LobulaError
-from drivers.files import copy_file
+from drivers.files import read_bytes
 from resources import SKETCH
 
 commands = typer.Typer()
@@ -147,11 +148,13 @@ def emulate(
 
 @commands.command()
 def sketch(
+    context: typer.Context,
     out: Annotated[Path, Option(metavar="FOLDER", help="Your Arduino sketchbook.")],
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Copy the Arduino sketch for home-built robots."""
     path = out / SKETCH.stem / SKETCH.name
-    copy_file(SKETCH, path, replace=False)
+    outputs = Outputs(workspace_for(context, workspace), SKETCH)
+    outputs.write(path, copy_of("the sketch", SKETCH), read_bytes(SKETCH))
     finish({"sketch": path}, f"Saved {path}.", as_json)

@@ -13,16 +13,19 @@ from typer import Argument, Option
 from app.commands.devices import DeviceArgument, RecordOption
 from app.commands.terminal import JsonOption, WorkspaceOption, finish, shown_progress, workspace_for
 from controllers.evolution.catalogue import (
+    CURVES_PICTURE,
     DEFAULT_RECIPE,
     MAX_GENERATIONS,
     MAX_RUNS,
     MAX_SEED,
+    copy_recipe,
+    genome_path,
     recipe_path,
 )
+from controllers.outputs import Outputs
 from controllers.workspace import Workspace
 from drivers.address import Address
 from drivers.errors import LobulaError
-from drivers.files import copy_file, replacing, write_bytes
 from drivers.sim.bodies import SIM
 
 if TYPE_CHECKING:
@@ -104,6 +107,7 @@ def evolve(
     """Evolve a spiking pilot. Every generation is stored in the workspace."""
     from app.commands.live import connected
     from controllers.evolution import cluster, on_robot, search, study
+    from controllers.evolution.genome import GENOME
     from controllers.evolution.store import RunStore
 
     place, run = workspace_for(context, workspace), None
@@ -126,8 +130,9 @@ def evolve(
     if is_real and scheduler:
         raise LobulaError("--scheduler is for simulated robots.")
 
+    outputs = Outputs(place, uri, recipe_path(recipe or DEFAULT_RECIPE))
     with ExitStack() as stack:
-        draft = stack.enter_context(replacing(out)) if out else None
+        draft = stack.enter_context(outputs.writing(out, GENOME)) if out else None
         robot = None
         if uri and is_real:
             station, robot = stack.enter_context(connected(place, uri, needs_camera=True))
@@ -159,6 +164,7 @@ def evolve(
 
 @commands.command()
 def evaluate(
+    context: typer.Context,
     genome: GenomeArgument,
     uri: Annotated[
         str | None, Argument(metavar="URI", help=f"{_ROBOT_HELP} Default: the genome's robot.")
@@ -178,9 +184,10 @@ def evaluate(
     from controllers.evolution.genome import Genome
 
     loaded = Genome.load(genome)
+    outputs = Outputs(workspace_for(context, workspace), genome_path(genome), uri)
     with shown_progress() as report:
         result = evaluation.evaluate(
-            loaded, uri, trials, seconds, seed, scramble_vision, trace, report
+            loaded, uri, trials, seconds, seed, scramble_vision, trace, report, outputs
         )
     finish(asdict(result), f"{result.trials} trials of {result.seconds:g} s: {result}", as_json)
 
@@ -219,23 +226,25 @@ def export(
     from controllers.evolution.store import RunStore
     from controllers.evolution.study import export_csv
 
-    with RunStore.open(workspace_for(context, workspace)) as store:
+    place = workspace_for(context, workspace)
+    outputs = Outputs(place)
+    with RunStore.open(place) as store:
         runs = store.study(shown := store.run(run))
         view = RunsView(tuple(runs), shown, curves={each.id: store.curve(each.id) for each in runs})
         latest = store.latest(shown)
     if latest is None or not shown.generations_done:
         raise LobulaError(f"Run {run} has no generation yet.")
     if out.suffix.lower() == ".json":
-        latest.genome(shown).save(out)
+        latest.genome(shown).save(out, outputs)
     elif out.suffix.lower() == ".csv":
-        export_csv(view.study_curves, out)
+        export_csv(view.study_curves, out, outputs)
     elif out.suffix.lower() == ".png":
         from app.launch import windowless_application
 
         windowless_application()
         from widgets.evolution.curves import picture_of
 
-        write_bytes(out, picture_of(view))
+        outputs.write(out, CURVES_PICTURE, picture_of(view))
     else:
         raise LobulaError(f"{out} should end in .json, .csv or .png.")
     finish({"file": out}, f"Saved {out}.", as_json)
@@ -261,11 +270,12 @@ def runs(
 
 @commands.command()
 def recipe(
+    context: typer.Context,
     name: Annotated[str, Argument(help="A recipe that ships with Lobula, robust or paper.")],
     out: Annotated[Path, Option(metavar="FILE.toml", help="For the copy.")],
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Copy a recipe, to change it."""
-    copy_file(recipe_path(name), out, replace=False)
+    copy_recipe(name, out, workspace_for(context, workspace))
     finish({"recipe": out}, f"Saved {out}.", as_json)

@@ -20,10 +20,11 @@ from app.commands.terminal import (
     shown_progress,
     workspace_for,
 )
+from controllers.outputs import Outputs
 from controllers.workspace import Workspace
 from drivers.address import Address
 from drivers.errors import LobulaError
-from drivers.files import replacing, timestamp, writing_csv
+from drivers.files import timestamp
 
 if TYPE_CHECKING:
     from controllers.devices.connection import Connection
@@ -52,11 +53,16 @@ def _job(box: str | None, by_colour: bool) -> "Tracking":
     return Tracking(lambda image: Tracker(image, first, by_colour), None)
 
 
-def _policy(name: str) -> "Policy":
-    from controllers.gimbal.policy import Policy
+def _policy_path(name: str) -> Path:
     from resources import GIMBAL_POLICY
 
-    return Policy(GIMBAL_POLICY if name == "starter" else Path(name).expanduser())
+    return GIMBAL_POLICY if name == "starter" else Path(name).expanduser()
+
+
+def _policy(name: str) -> "Policy":
+    from controllers.gimbal.policy import Policy
+
+    return Policy(_policy_path(name))
 
 
 def _steering(workspace: Workspace, device: "Connection", how: str) -> "Steering":
@@ -129,7 +135,7 @@ def track(
 ) -> None:
     """Follow a target through any source, and steer a gimbal after it if asked."""
     from app.commands.live import connected, run_job
-    from controllers.gimbal.stills import Stills
+    from controllers.gimbal.stills import Stills, claim_stills
 
     check_range("seconds", 1 if seconds is None else seconds, 0.05, MAX_SECONDS)
     job, missing, is_lost, fault = _job(box, by_colour), 0, False, None
@@ -148,17 +154,20 @@ def track(
             cells = [f"{each:.1f}" for each in glimpse.box] if glimpse.box else [""] * 4
             write(job.frames, *cells, f"{glimpse.took_s * 1000:.2f}")
 
+    place, write = workspace_for(context, workspace), None
+    outputs = Outputs(place, source, _policy_path(steer) if steer else None)
     with contextlib.ExitStack() as stack:
-        write = stack.enter_context(writing_csv(report, "frame,x,y,w,h,ms")) if report else None
-        job.stills = (
-            stack.enter_context(contextlib.closing(Stills(stills, is_file))) if stills else None
-        )
+        if stills:
+            claim_stills(outputs, stills)
+        if report:
+            write = stack.enter_context(outputs.writing_csv(report, "frame,x,y,w,h,ms"))
+        if stills:
+            job.stills = stack.enter_context(contextlib.closing(Stills(stills, is_file)))
         job.on_glimpse = note
         try:
             if is_file:
                 _track_file(address, job, seconds or math.inf)
             else:
-                place = workspace_for(context, workspace)
                 with connected(place, source, needs_camera=True) as (station, device):
                     job.steering = _steering(place, device, steer) if steer else None
                     run_job(station, device, job, seconds or MAX_SECONDS, None)
@@ -198,7 +207,8 @@ def learn(
 ) -> None:
     """Learn a policy by Neural Fitted Q, from the gimbal's own motion."""
     from controllers.gimbal import learning
-    from controllers.gimbal.experience import Experience
+    from controllers.gimbal.experience import TRANSITIONS, Experience
+    from controllers.gimbal.policy import POLICY
     from controllers.gimbal.recipe import Recipe
 
     place = workspace_for(context, workspace)
@@ -206,7 +216,10 @@ def learn(
     course = learning.Course(Recipe.load(recipe), episodes, seed, stored)
     if not (episodes or transitions):
         raise LobulaError("With no episodes, give the --transitions to learn from.")
-    with replacing(out) as draft, contextlib.ExitStack() as stack:
+    outputs = Outputs(place, uri, recipe, None if episodes else stored)
+    if episodes:
+        outputs.file(stored, TRANSITIONS)
+    with outputs.writing(out, POLICY) as draft, contextlib.ExitStack() as stack:
         rig: learning.Rig
         if not episodes:
             rig = learning.NoRig(Experience.load(stored).rig)
@@ -256,9 +269,10 @@ def compare(
     from drivers.sim.gimbals import STEP_S
 
     learned, place = _policy(policy), workspace_for(context, workspace)
+    outputs = Outputs(place, uri, _policy_path(policy))
     with contextlib.ExitStack() as stack:
         write = (
-            stack.enter_context(writing_csv(report, "controller,trial,t,error_deg"))
+            stack.enter_context(outputs.writing_csv(report, "controller,trial,t,error_deg"))
             if report
             else None
         )

@@ -15,12 +15,12 @@ from typer import Argument, Option
 from app.commands.devices import check_range
 from app.commands.terminal import JsonOption, WorkspaceOption, finish, workspace_for
 from controllers.journal import Journal
+from controllers.outputs import Outputs, picture, table
 from controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
 from controllers.surveillance.logbook import Logbook
 from controllers.surveillance.settings import SENSITIVITIES, outlet_address
 from drivers.address import Address
 from drivers.errors import LobulaError
-from drivers.files import writing_csv
 from drivers.registry import STREAM_PROTOCOLS
 
 if TYPE_CHECKING:
@@ -32,6 +32,9 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 _POLL_S = 0.2
+_MASK_SOFTWARE = "Lobula, intruders"
+_MASK = picture("mask of intruders", _MASK_SOFTWARE)
+_ALARMS = table("time,camera,kind,seconds,score,acknowledged,false,kept,clip")
 
 _Equip = Callable[["Brief"], "Guard"]
 
@@ -42,9 +45,10 @@ def _line(alarm: Alarm) -> str:
 
 @contextlib.contextmanager
 def _reporting(
-    report: Path | None, masks: Path | None
+    outputs: Outputs, report: Path | None, masks: Path | None
 ) -> Iterator[Callable[["Guard", "Image"], None]]:
-    import cv2
+    import PIL.Image
+    from PIL.PngImagePlugin import PngInfo
 
     from controllers.surveillance.geometry import Size
 
@@ -53,14 +57,20 @@ def _reporting(
         if write:
             write(guard.frames, f"{guard.verdict.score:.3f}", int(bool(guard.verdict.intruders)))
         if masks:
-            png = cv2.imencode(".png", guard.mask(Size(*image.shape[1::-1])))[1]
+            mask = PIL.Image.fromarray(guard.mask(Size(*image.shape[1::-1])))
             try:
                 masks.mkdir(parents=True, exist_ok=True)
-                (masks / f"{guard.frames:06d}.png").write_bytes(png.tobytes())
+                mask.save(masks / f"{guard.frames:06d}.png", pnginfo=mark, compress_level=1)
             except OSError as error:
                 raise LobulaError(f"{masks} cannot be written: {error.strerror}.") from error
 
-    with writing_csv(report, "frame,score,alarm") if report else contextlib.nullcontext() as write:
+    (mark := PngInfo()).add_text("Software", _MASK_SOFTWARE)
+    if masks:
+        outputs.series(masks, _MASK, r"\d{6,}\.png")
+    with contextlib.ExitStack() as stack:
+        write = None
+        if report:
+            write = stack.enter_context(outputs.writing_csv(report, "frame,score,alarm"))
         yield note
 
 
@@ -173,10 +183,11 @@ def watch(
         guard.on_verdict = note
         return guard
 
-    logbook = Logbook(
-        workspace_for(context, workspace), lambda alarm: print(_line(alarm), file=sys.stderr)
-    )
-    with contextlib.closing(logbook), _reporting(report, masks) as note:
+    place = workspace_for(context, workspace)
+    with contextlib.ExitStack() as stack:
+        note = stack.enter_context(_reporting(Outputs(place, *sources), report, masks))
+        logbook = Logbook(place, lambda alarm: print(_line(alarm), file=sys.stderr))
+        stack.callback(logbook.close)
         logbook.ready.wait()
         if files:
             guards = [_watch_file(files[0], equip, seconds or math.inf)]
@@ -209,12 +220,12 @@ def alarms(
     """List the newest alarms."""
     place, wanted = workspace_for(context, workspace), Filter(kind, only_new=new)
     with place.database() as database:
-        table = AlarmTable(place, database)
+        stored = AlarmTable(place, database)
         if out:
-            count = table.export(wanted, out)
+            count = stored.export(wanted, Outputs(place).file(out, _ALARMS))
             finish({"alarms": count, "file": out}, f"Alarms saved in {out}: {count}.", as_json)
             return
-        found = table.page(wanted, 0)[::-1]
+        found = stored.page(wanted, 0)[::-1]
     listed = [
         each.facts | {"clip": each.clip(place) if each.clip_bytes else None} for each in found
     ]

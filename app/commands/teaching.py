@@ -17,9 +17,9 @@ from app.commands.terminal import (
     shown_progress,
     workspace_for,
 )
+from controllers.outputs import Outputs
 from drivers.address import Address
 from drivers.errors import LobulaError
-from drivers.files import replacing, writing_csv
 
 commands = typer.Typer(help="Teach a route by demonstration.")
 
@@ -37,6 +37,7 @@ def _one_of(option: str, text: str, choices: list[str]) -> str:
 
 @commands.command()
 def demonstrate(
+    context: typer.Context,
     uri: Annotated[str, Argument(metavar="URI", help="sim://door, line, stripes or crossing.")],
     out: FolderOption,
     episodes: Annotated[int, Option(min=1, max=400)] = 3,
@@ -47,20 +48,25 @@ def demonstrate(
     """Record a scripted teacher on a simulated task."""
     from controllers.teaching import trials
 
+    outputs = Outputs(workspace_for(context, workspace))
     with shown_progress() as report:
-        paths = trials.demonstrate(Address.parse(uri), episodes, seed, out, report)
+        paths = trials.demonstrate(Address.parse(uri), episodes, seed, out, report, outputs)
     finish({"recordings": paths}, f"Demonstrations saved in {out}: {len(paths)}.", as_json)
 
 
 @commands.command("import")
 def import_(
-    tub: Path, out: FolderOption, workspace: WorkspaceOption = None, as_json: JsonOption = False
+    context: typer.Context,
+    tub: Path,
+    out: FolderOption,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Turn a DonkeyCar tub into demonstrations."""
     from controllers.teaching.tubs import import_tub
 
     with shown_progress() as report:
-        imported = import_tub(tub, out, report)
+        imported = import_tub(tub, out, report, Outputs(workspace_for(context, workspace)))
     text = f"Demonstrations saved in {out}: {len(imported.recordings)}. {imported}"
     finish(asdict(imported), text, as_json)
 
@@ -81,9 +87,11 @@ def generate(
     from controllers.teaching.extractors import Kind
 
     kinds = [Kind(_one_of("kind", kind, list(Kind)))] if kind else list(Kind)
+    place = workspace_for(context, workspace)
+    if out:
+        library.claim(Outputs(place, folder), out, kinds)
     with shown_progress() as report:
         made = learning.generate_from_folder(kinds, folder, report)
-    place = workspace_for(context, workspace)
     rows = [
         {"name": each.name, "bits": bits, "file": library.add(each, folder, place, out)}
         for each, bits in made
@@ -106,11 +114,11 @@ def learn(
     """Learn a skill from demonstrations, with the library's extractors."""
     from controllers.teaching.learning import learn_folder
     from controllers.teaching.library import library
+    from controllers.teaching.skill import SKILL_FILE
 
-    if out.suffix.lower() == ".mcap":
-        raise LobulaError(f"{out} is the name of a recording. A skill's ends in .skill.")
-    with replacing(out) as draft, shown_progress() as report:
-        skill = learn_folder(folder, library(workspace_for(context, workspace)), report)
+    place = workspace_for(context, workspace)
+    with Outputs(place, folder).writing(out, SKILL_FILE) as draft, shown_progress() as report:
+        skill = learn_folder(folder, library(place), report)
         draft.write_text(skill.model_dump_json(), encoding="utf-8")
     bits, names = (
         {each.extractor.name: each.bits for each in skill.senses},
@@ -172,13 +180,13 @@ def run(
     from controllers.teaching.trials import is_course, run_trials
 
     learned, selection = Skill.load(skill), Selection(_one_of("select", select, list(Selection)))
+    place = workspace_for(context, workspace)
     if not is_course(address := Address.parse(uri)):
         from app.commands.live import steer
         from controllers.devices.address_book import AddressBook
 
         if report or trials > 1:
             raise address.error("--trials and --report need a simulated task, which can be judged.")
-        place = workspace_for(context, workspace)
         source = Address.parse(AddressBook(place).address_named(uri))  # a name looks like a path
         job = Performing(learned, selection, source.is_file)
         steer(place, uri, job, seconds)
@@ -189,7 +197,9 @@ def run(
         return
     headings = "trial,arrived,contact,extractors_per_step"
     with (
-        writing_csv(report, headings) if report else contextlib.nullcontext() as write,
+        Outputs(place, skill).writing_csv(report, headings)
+        if report
+        else contextlib.nullcontext() as write,
         shown_progress() as progress,
     ):
         results = run_trials(learned, address, trials, seed, selection, progress)

@@ -20,10 +20,11 @@ from app.commands.terminal import (
     shown_progress,
     workspace_for,
 )
+from controllers.outputs import OutputKind, Outputs, model
 from controllers.progress import Progress, Report
 from controllers.walkway.formats import EXPORT_KINDS
 from drivers.errors import LobulaError, UnreadableImage
-from drivers.files import as_cell, replacing, writing_csv
+from drivers.files import as_cell
 
 if TYPE_CHECKING:
     from controllers.walkway.outcome import Trained
@@ -36,6 +37,10 @@ SteeringOption = Annotated[
     Path | None, Option(metavar="ONNX", help="A steering classifier. Default: keep to the middle.")
 ]
 PhotosArgument = Annotated[Path, Argument(help="The folder, video or recording that is labelled.")]
+
+_SEGMENTER = model("segmenter", lambda facts: "lobula_output" in facts)
+# The original CNN has no metadata but the version.
+_CLASSIFIER = model("steering classifier", lambda facts: "lobula_input" in facts or len(facts) == 1)
 
 
 def _pictures(source: Path) -> list[Path]:
@@ -64,8 +69,14 @@ def _each_readable(paths: list[Path], work: Callable[[Path], object]) -> list[st
     return skipped
 
 
-def _train(out: Path, as_json: bool, train: Callable[[Report], "Trained"]) -> None:
-    with replacing(out) as draft, shown_progress() as report:
+def _train(
+    outputs: Outputs,
+    out: Path,
+    kind: OutputKind,
+    as_json: bool,
+    train: Callable[[Report], "Trained"],
+) -> None:
+    with outputs.writing(out, kind) as draft, shown_progress() as report:
         draft.write_bytes((trained := train(report)).onnx)
     result = {"model": out, "held_out_score": trained.score, "summary": trained.summary}
     finish(result, f"{trained.summary} Saved {out}.", as_json)
@@ -97,9 +108,10 @@ def click(
     from controllers.walkway.clicks import Click, Clicker
     from controllers.walkway.feature_source import WITHOUT_DINO, quick_features
     from controllers.walkway.features import PHOTO_SIZE
-    from controllers.walkway.masks import in_colour, write_found
+    from controllers.walkway.masks import COMPUTED_MASK, in_colour, write_found
     from drivers.cameras.photos import read_photo
 
+    Outputs(workspace_for(context, workspace), image).file(out, COMPUTED_MASK)
     photo, clicks = read_photo(image), []
     height, width = photo.shape[:2]
     texts = {True: iter(on or []), False: iter(off or [])}
@@ -125,6 +137,7 @@ def click(
 
 @commands.command()
 def train(
+    context: typer.Context,
     dataset: Annotated[Path, Argument(help="With folders images and masks, matched by stem.")],
     out: ModelOption,
     light: Annotated[
@@ -142,11 +155,13 @@ def train(
     from controllers.walkway.segmenter_training import train_large, train_light
 
     method = train_light if light else train_large
-    _train(out, as_json, lambda report: method(examples, seed, steps, report))
+    outputs = Outputs(workspace_for(context, workspace))
+    _train(outputs, out, _SEGMENTER, as_json, lambda report: method(examples, seed, steps, report))
 
 
 @commands.command()
 def segment(
+    context: typer.Context,
     model: ModelArgument,
     images: Annotated[Path, Argument(help="A folder, or one image.")],
     out: Annotated[Path, Option(metavar="DIR")],
@@ -154,16 +169,24 @@ def segment(
     as_json: JsonOption = False,
 ) -> None:
     """Write STEM.png for each image: 255 on the walkway, and 0 elsewhere."""
-    from controllers.walkway.masks import write_found
+    from controllers.walkway.masks import COMPUTED_MASK, write_found
     from controllers.walkway.segmenter import open_segmenter
     from drivers.cameras.photos import read_photo
 
-    paths, segmenter = _pictures(images), open_segmenter(model)
+    paths = _pictures(images)
+    if images.is_dir() and out.is_dir() and images.samefile(out):  # beside their photos
+        paths = [path for path in paths if not COMPUTED_MASK.matches(path)] or paths
     stems = Counter(path.stem.casefold() for path in paths)
+    names = {
+        path: f"{path.stem if stems[path.stem.casefold()] == 1 else path.name}.png"
+        for path in paths
+    }
+    outputs = Outputs(workspace_for(context, workspace), Path(model), *paths)
+    outputs.folder(out, COMPUTED_MASK, names.values())
+    segmenter = open_segmenter(model)
 
     def write(path: Path) -> None:
-        name = path.stem if stems[path.stem.casefold()] == 1 else path.name
-        write_found(out / f"{name}.png", segmenter.mask(read_photo(path)))
+        write_found(out / names[path], segmenter.mask(read_photo(path)))
 
     count = len(paths) - len(skipped := _each_readable(paths, write))
     finish(
@@ -175,6 +198,7 @@ def segment(
 
 @commands.command()
 def train_steering(
+    context: typer.Context,
     folder: Annotated[Path, Argument(help="With folders left, right and straight, or l, r and s.")],
     out: ModelOption,
     original: Annotated[bool, Option("--original", help="The original CNN.")] = False,
@@ -186,13 +210,19 @@ def train_steering(
     from controllers.walkway.examples import from_sorted_folders
 
     examples = from_sorted_folders(folder)
+    outputs = Outputs(workspace_for(context, workspace))
     _train(
-        out, as_json, lambda report: steering_training.train_steering(examples, original, report)
+        outputs,
+        out,
+        _CLASSIFIER,
+        as_json,
+        lambda report: steering_training.train_steering(examples, original, report),
     )
 
 
 @commands.command()
 def steer(
+    context: typer.Context,
     model: Annotated[Path, Argument(metavar="ONNX")],
     masks: Annotated[Path, Argument(help="A folder, or one mask.")],
     report: Annotated[Path, Option(metavar="CSV", help="For file,action.")],
@@ -205,7 +235,8 @@ def steer(
     from controllers.walkway.steering import Classifier
 
     classifier, actions = Classifier(model), {}
-    with writing_csv(report, "file,action") as write:
+    outputs = Outputs(workspace_for(context, workspace), model, masks)
+    with outputs.writing_csv(report, "file,action") as write:
         _each_readable(
             _pictures(masks),
             lambda path: actions.update({path.name: classifier.action(square(read_mask(path)))}),
@@ -258,7 +289,8 @@ def trials(
 
 @commands.command()
 def render(
-    out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+    context: typer.Context,
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
     frames: Annotated[int, Option(min=1, max=100_000)] = 100,
     labelled: Annotated[
         int | None, Option(min=0, help="How many get a mask. Default: all.")
@@ -270,8 +302,7 @@ def render(
     """Make a data set of the simulated park, with its true masks."""
     from controllers.walkway.park_trials import render_dataset
 
-    if out.exists():
-        raise LobulaError(f"{out} exists. Choose a new folder.")
+    Outputs(workspace_for(context, workspace)).new_folder(out)
     with shown_progress() as report:
         render_dataset(out, frames, frames if labelled is None else labelled, seed, report)
     finish({"folder": out}, f"Saved {out}.", as_json)
@@ -324,6 +355,7 @@ def export(
     from controllers.walkway.sources import folder_of
 
     place = workspace_for(context, workspace)
+    Outputs(place).new_folder(out)
     with shown_progress() as report:
         count = export_labels(
             Collection(place, folder_of(place, photos, report)), kind.lower(), out, report

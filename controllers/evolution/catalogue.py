@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+from controllers.outputs import Outputs, copy_of, picture
+from controllers.workspace import Workspace
 from drivers.device import AIRSPEED, LEFT_SPEED, LEFT_TRAVEL, Actuator, Description
 from drivers.errors import LobulaError
+from drivers.files import read_bytes
 from drivers.sim.bodies import BODIES
 from resources import GENOMES, RECIPES
 
@@ -14,6 +17,8 @@ MAX_GENERATIONS = 100_000
 MAX_RUNS = 1000
 MOTOR_NEURONS = ("left forward", "left back", "right forward", "right back")
 KERNELS = "controllers.evolution.warm_up"
+CURVES_SOFTWARE = "Lobula, curves"
+CURVES_PICTURE = picture("picture of curves", CURVES_SOFTWARE)
 
 
 def recipe_path(name_or_path: str | Path) -> Path:
@@ -25,6 +30,12 @@ def recipe_path(name_or_path: str | Path) -> Path:
             f"No recipe is called '{name_or_path}'. Use {', '.join(RECIPE_NAMES)} or a TOML file."
         )
     return path
+
+
+def copy_recipe(name_or_path: str, copy: Path, workspace: Workspace) -> None:
+    source = recipe_path(name_or_path)
+    unchanged = copy_of("a recipe", source, *map(recipe_path, RECIPE_NAMES))
+    Outputs(workspace, source).write(copy, unchanged, read_bytes(source))
 
 
 def genome_path(name_or_path: str | Path) -> Path:

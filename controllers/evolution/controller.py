@@ -12,14 +12,21 @@ import numpy as np
 import numpy.typing as npt
 
 from controllers.devices.connection import Connection
-from controllers.evolution.catalogue import DEFAULT_RECIPE, KERNELS, recipe_path, robot_like
+from controllers.evolution.catalogue import (
+    CURVES_PICTURE,
+    DEFAULT_RECIPE,
+    KERNELS,
+    copy_recipe,
+    robot_like,
+)
 from controllers.evolution.lab import GenomeLab
+from controllers.outputs import Outputs
 from controllers.progress import Progress, Report
 from controllers.safety import ENDED_BY_STOP
 from controllers.station import Station
 from controllers.tasks import Chores, Notice, Task, TaskState
 from drivers.errors import LobulaError
-from drivers.files import copy_file, write_bytes, write_text
+from drivers.files import write_text
 from drivers.sim.bodies import SIM
 
 if TYPE_CHECKING:
@@ -74,6 +81,7 @@ class EvolutionController:
         self.overlaid: frozenset[int] = frozenset()
         self.estimate: tuple[Order, str] | None = None
         """How long the order would take on a real robot, or why it cannot be done."""
+        self.recipe_copies: tuple[Path, ...] = ()
         self._shown_id: int | None = None
         self._shown_generation: int | None = None
         self._reading = threading.Lock()
@@ -143,13 +151,14 @@ class EvolutionController:
         def export(_task: Task[None]) -> None:
             from controllers.evolution.study import export_csv
 
-            export_csv(view.study_curves, path)
+            export_csv(view.study_curves, path, Outputs(self._station.workspace))
 
         view = self.view
         self.chores.start(export, f"Saved {path}.")
 
     def export_picture(self, path: Path, png: bytes) -> None:
-        self.chores.start(lambda _: write_bytes(path, png), f"Saved {path}.")
+        outputs = Outputs(self._station.workspace)
+        self.chores.start(lambda _: outputs.write(path, CURVES_PICTURE, png), f"Saved {path}.")
 
     def show(self, run_id: int, generation: int | None = None) -> None:
         """With no generation given, the view follows the newest, and in the end the finals."""
@@ -175,8 +184,12 @@ class EvolutionController:
             self.lab.open(view.generation.genome(view.shown, rank))
 
     def copy_recipe(self, name: str, path: Path) -> None:
+        def copy(_task: Task[None]) -> None:
+            copy_recipe(name, path, self._station.workspace)
+            self.recipe_copies = (*self.recipe_copies, path)
+
         notice = f"Saved {path}. Change it in a text editor; each run reads it anew."
-        self.chores.start(lambda _: copy_file(recipe_path(name), path, replace=True), notice)
+        self.chores.start(copy, notice)
 
     def _launch(
         self, find_run: Callable[[], "Run"], real: Connection | None, unattended: bool

@@ -1,6 +1,5 @@
 """Testing one genome on new simulated trials."""
 
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -11,16 +10,17 @@ import numpy.typing as npt
 from controllers.evolution.genome import Genome
 from controllers.evolution.recipe import MAX_TRIAL_S
 from controllers.evolution.trials import Arena, TrialRunner
+from controllers.outputs import Outputs, table
 from controllers.progress import Progress, Report, unwatched
 from drivers.address import Address
 from drivers.errors import LobulaError
-from drivers.files import replacing
 from drivers.sim.bodies import PERIOD_S, SIM, body_at
 from drivers.sim.plan import plan_at
 
 MAX_TRIALS = 1_000_000
 
 _EVALUATION = 3  # a stream of seeds that evolution never uses
+_TRACE_HEADINGS = "trial,t,x,y,heading,contact"
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,7 @@ def evaluate(
     scramble_vision: bool = False,
     trace: Path | None = None,
     report: Report = unwatched,
+    outputs: Outputs | None = None,
 ) -> Evaluation:
     """Run trials in the standard room, or the URI's. Robot and length default to the genome's.
 
@@ -75,7 +76,14 @@ def evaluate(
     if not PERIOD_S <= seconds <= MAX_TRIAL_S:
         raise LobulaError(f"seconds must be from {PERIOD_S} to {MAX_TRIAL_S}.")
     arena = Arena(body_at(address), seconds, plan_at(address), scrambled=scramble_vision)
-    return evaluate_in(arena, genome, trials, seed, trace, report)
+    if trace is None:
+        return evaluate_in(arena, genome, trials, seed, None, report)
+    with (
+        (outputs or Outputs(None)).writing(trace, table(_TRACE_HEADINGS)) as draft,
+        draft.open("w", encoding="utf-8") as file,
+    ):
+        file.write(f"{_TRACE_HEADINGS}\n")
+        return evaluate_in(arena, genome, trials, seed, file, report)
 
 
 def evaluate_in(
@@ -83,20 +91,15 @@ def evaluate_in(
     genome: Genome,
     trials: int,
     seed: int = 0,
-    trace: Path | None = None,
+    trace: TextIO | None = None,
     report: Report = unwatched,
 ) -> Evaluation:
     blocks, done = [], 0
-    with ExitStack() as stack:
-        if trace:
-            draft = stack.enter_context(replacing(trace))
-            file = stack.enter_context(draft.open("w", encoding="utf-8"))
-            file.write("trial,t,x,y,heading,contact\n")
-        runner = TrialRunner(genome.recipe, arena, traced=bool(trace))
-        for block in stack.enter_context(runner).run(genome.wiring, trials, (seed, _EVALUATION)):
+    with TrialRunner(genome.recipe, arena, traced=bool(trace)) as runner:
+        for block in runner.run(genome.wiring, trials, (seed, _EVALUATION)):
             report(Progress(done, trials, f"Trial {done + 1} of {trials}"))
             if trace:
-                _write_trace(file, done, block.trace)
+                _write_trace(trace, done, block.trace)
             blocks.append(block.scores)
             done += len(block.scores)
     fitness, speed_m_s, clean, crossed = np.concatenate(blocks).astype(float).T

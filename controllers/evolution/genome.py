@@ -10,8 +10,8 @@ from pydantic import Field, field_validator, model_validator
 from controllers.evolution.catalogue import MOTOR_NEURONS, genome_path
 from controllers.evolution.recipe import Recipe
 from controllers.evolution.wiring import Wiring
+from controllers.outputs import OutputKind, Outputs
 from drivers.documents import Document, Section
-from drivers.files import write_text
 from drivers.sim.bodies import BODIES
 
 FORMAT = "lobula-genome"
@@ -90,8 +90,9 @@ class Genome(Document):
             format=FORMAT, version=VERSION, name=name, robot=robot, recipe=recipe, neurons=neurons
         )
 
-    def save(self, path: Path | str) -> None:
-        write_text(Path(path), self.to_json())
+    def save(self, path: Path | str, outputs: Outputs | None = None) -> None:
+        """It replaces only an earlier genome."""
+        (outputs or Outputs(None)).write(Path(path), GENOME, self.to_json())
 
     def to_json(self) -> str:
         """With one neuron to a line, so that the file reads as the connection matrix."""
@@ -145,3 +146,6 @@ class Genome(Document):
         neurons = list(self.neurons)
         neurons[index] = neurons[index].model_copy(update=changes)
         return self.model_copy(update={"neurons": tuple(neurons)})
+
+
+GENOME = OutputKind("genome", Genome.from_json)

@@ -10,6 +10,7 @@ from controllers.devices.connection import Connection
 from controllers.evolution.catalogue import KERNELS
 from controllers.evolution.pilot import Activity, Pilot
 from controllers.loop import ControlLoop
+from controllers.outputs import Outputs
 from controllers.safety import ENDED_BY_STOP, STOP_IS_LATCHED
 from controllers.station import Station
 from controllers.tasks import Chores, Notice, Task
@@ -48,6 +49,7 @@ class GenomeLab:
         self.evaluations: dict[Genome, Evaluation] = {}
         self._benches: tuple[Bench, ...] = ()
         self._flight: tuple[Pilot, ControlLoop] | None = None
+        self._files_read: set[Path] = set()
         self._retesting = threading.Lock()
         self._changing = threading.RLock()
 
@@ -90,6 +92,7 @@ class GenomeLab:
                 self._push(Bench(bench.genome, reference, reference is not None))
 
     def import_file(self, path: Path) -> None:
+        self._files_read.add(path)
         self.chores.start(lambda _: self.open(_load(path)))
 
     def fly_starter(self, robot: str) -> None:
@@ -104,11 +107,13 @@ class GenomeLab:
         self.chores.start(fly)
 
     def pin_file(self, path: Path) -> None:
+        self._files_read.add(path)
         self.chores.start(lambda _: self.pin(_load(path)))
 
     def export_file(self, path: Path) -> None:
         if bench := self.bench:
-            self.chores.start(lambda _: bench.genome.save(path), f"Saved {path}.")
+            outputs = Outputs(self._station.workspace, *self._files_read)
+            self.chores.start(lambda _: bench.genome.save(path, outputs), f"Saved {path}.")
 
     @property
     def loop(self) -> ControlLoop | None:

@@ -1,5 +1,6 @@
 """Studies: one recipe over several seeds, and their median and spread."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,11 +15,15 @@ from controllers.evolution.search import best_of, continue_run
 from controllers.evolution.spread import quartiles
 from controllers.evolution.store import CURVE, RunStore
 from controllers.evolution.trials import Arena
+from controllers.outputs import OutputKind, Outputs, first_line
 from controllers.progress import Progress, Report, unwatched
 from controllers.workspace import Workspace
-from drivers.files import write_text
 
 TEST_TRIALS, TEST_SECONDS = 512, 60.0
+
+# Of one run, or of a study, which goes on with a column for each seed.
+_HEADINGS = re.compile(rf"{','.join(CURVE)}|generation,best_q1,best_median,best_q3,best_seed_.*")
+_CURVES = OutputKind("table of curves", lambda path: _HEADINGS.fullmatch(first_line(path)))
 
 
 def each_run(
@@ -54,7 +59,7 @@ def retest_winners(workspace: Workspace, run_id: int) -> list[tuple[Run, Genome,
     ]
 
 
-def export_csv(curves: Mapping[int, npt.NDArray[np.float64]], path: Path) -> None:
+def export_csv(curves: Mapping[int, npt.NDArray[np.float64]], path: Path, outputs: Outputs) -> None:
     """`curves` are by seed. One row for each generation; a run that is behind has empty cells."""
     length = max(map(len, curves.values()))
     columns = {CURVE[0]: np.arange(1.0, length + 1)}
@@ -69,4 +74,4 @@ def export_csv(curves: Mapping[int, npt.NDArray[np.float64]], path: Path) -> Non
         [f"{column[row]:.6g}" if row < len(column) else "" for column in columns.values()]
         for row in range(length)
     )
-    write_text(path, "".join(",".join(cells) + "\n" for cells in (columns, *rows)))
+    outputs.write(path, _CURVES, "".join(",".join(cells) + "\n" for cells in (columns, *rows)))

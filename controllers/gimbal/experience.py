@@ -9,9 +9,15 @@ import numpy.typing as npt
 from numpy.lib.stride_tricks import sliding_window_view
 
 from controllers.gimbal.recipe import OFFSET, Log
-from drivers.arrays import reading_arrays, write_arrays
+from controllers.outputs import OutputKind
+from drivers.arrays import names_of_arrays, reading_arrays, write_arrays
 
 VERSION = 1
+TRANSITIONS = OutputKind(
+    "file of transitions",
+    lambda path: {"version", "rig", "log", "actions"} <= names_of_arrays(path),
+    homes=("gimbal/*.npz",),
+)
 
 
 class Episode(NamedTuple):

@@ -142,7 +142,7 @@ def refit(
 
 def _experience(rig: str, course: Course) -> Experience:
     recipe, path = course.recipe, course.transitions
-    if not path.exists():
+    if not (path.exists() and path.stat().st_size):
         return Experience(rig, recipe.efforts, recipe.carries)
     stored = Experience.load(path)
     if stored.rig != rig:

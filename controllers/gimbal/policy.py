@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 
+from controllers import outputs
 from controllers.gimbal.pilots import Geometry, Pilot, Sighting
 from controllers.gimbal.recipe import OFFSET, RATES, Log, Recipe
 from controllers.networks.model import Model
@@ -14,6 +15,7 @@ from drivers.files import read_bytes
 from drivers.sim.gimbals import Pairs
 
 FACT = "lobula_gimbal"
+POLICY = outputs.model("gimbal policy", lambda facts: FACT in facts)
 
 _MOST_BYTES = 2**27
 _STRAYING = 1.3

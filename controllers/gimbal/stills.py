@@ -4,6 +4,7 @@ import csv
 import math
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import cv2
 import numpy as np
 
 from controllers.gimbal.likeness import Box, Looks, cut_out
+from controllers.outputs import Outputs, table
 from drivers.device import Image
 from drivers.errors import LobulaError
 from drivers.files import write_bytes
@@ -19,6 +21,15 @@ _CENTRED_WIDTHS = 0.08
 _SHARP_SHARE, _SHARPNESS_FRAMES, _SHARPNESS_PX = 0.8, 20, 160
 _CHANGED_DEG, _CHANGED_LIKENESS = 5.0, 0.75
 _LEAST_GAP_S = 0.3
+_HEADINGS = "image,saved,t,pan_deg,tilt_deg"
+_HOME = "gimbal/stills/*"
+
+
+def claim_stills(outputs: Outputs, folder: Path) -> Path:
+    """Stills cannot be taken again, so they replace no earlier ones."""
+    outputs.new_folder(folder / "images", _HOME)
+    outputs.file(folder / "stills.csv", replace(table(_HEADINGS), homes=(_HOME,)))
+    return folder
 
 
 def _sharpness(image: Image, box: Box) -> float:
@@ -36,8 +47,6 @@ class Stills:
     def __init__(self, folder: Path, patient: bool = False) -> None:
         """Unless it is `patient`, it passes over pictures while one is being written."""
         self.folder, self.count, self._patient = folder, 0, patient
-        if (folder / "images").exists():
-            raise LobulaError(f"{folder} holds images already. Choose a new folder.")
         self._sharpnesses: deque[float] = deque(maxlen=_SHARPNESS_FRAMES)
         self._last: tuple[Looks, tuple[float, ...], float] | None = None
         self._writer = ThreadPoolExecutor(1, "stills")
@@ -88,7 +97,7 @@ class Stills:
         write_bytes(self.folder / "images" / name, jpeg.tobytes())
         try:
             with (self.folder / "stills.csv").open("a" if number > 1 else "w", newline="") as file:
-                headings = [("image", "saved", "t", "pan_deg", "tilt_deg")] * (number == 1)
+                headings = [_HEADINGS.split(",")] if number == 1 else []
                 angles = [f"{each:.2f}" for each in angles_deg] or ["", ""]
                 csv.writer(file).writerows([*headings, (name, now, f"{time_s:.3f}", *angles)])
         except OSError as error:

@@ -13,6 +13,7 @@ from typing import Any
 from controllers.devices.connection import Connection
 from controllers.devices.recorder import Recorder
 from controllers.loop import ControlLoop
+from controllers.outputs import Outputs
 from controllers.progress import Cancelled, Progress, Report
 from controllers.station import Station
 from controllers.tasks import Chores, Notice, Task
@@ -21,7 +22,7 @@ from controllers.teaching.decider import Decider
 from controllers.teaching.demonstrations import recordings_in, write_recording
 from controllers.teaching.extractors import Kind
 from controllers.teaching.performing import Performing
-from controllers.teaching.skill import Skill
+from controllers.teaching.skill import SKILL_FILE, Skill
 from controllers.teaching.task_folders import CORRECTION, DELETED, SKILL, Entry, Lesson, new_path
 from controllers.teaching.tubs import import_tub
 from controllers.turns import Turns
@@ -182,8 +183,12 @@ class TeachingController:
         self._start(load)
 
     def export_skill(self, path: Path) -> None:
+        def export(_task: Task[None]) -> None:
+            assert skill is not None
+            Outputs(self._station.workspace).write(path, SKILL_FILE, skill.model_dump_json())
+
         if skill := self.lesson.skill:
-            self._start(lambda _: skill.save(path), when_done=f"Saved {path}.")
+            self._start(export, when_done=f"Saved {path}.")
 
     def run(self, device: Connection) -> None:
         self.chores.notice = None

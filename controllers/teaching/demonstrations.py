@@ -12,6 +12,7 @@ import numpy as np
 import numpy.typing as npt
 from pydantic import Field
 
+from controllers.outputs import RECORDING, Outputs
 from controllers.progress import Progress, Report
 from controllers.sight import check_picture
 from controllers.teaching.actions import Commands
@@ -85,6 +86,13 @@ def next_number(folder: Path, name: str) -> int:
     pattern = re.compile(rf"{re.escape(name.lstrip('.'))} (\d+)", re.IGNORECASE)
     matches = (pattern.fullmatch(each.stem) for each in recordings_in(folder))
     return 1 + max((int(each[1]) for each in matches if each), default=0)
+
+
+def claim_recordings(outputs: Outputs, folder: Path, name: str) -> int:
+    """Returns the first free number. All that follow it are free too."""
+    first = next_number(folder, name)
+    outputs.folder(folder, RECORDING, [numbered_path(folder, name, first).name])
+    return first
 
 
 def write_recording(path: Path, description: Description, readings: Iterable[Reading]) -> None:

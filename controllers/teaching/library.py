@@ -1,12 +1,16 @@
 """The extractors that any task may use: those that ship, and those that the user generated."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
-from controllers.teaching.extractors import Extractor
+from controllers.outputs import OutputKind, Outputs
+from controllers.teaching.extractors import Extractor, Kind
 from controllers.workspace import Workspace
 from drivers.files import write_text
 from resources import EXTRACTORS
+
+_EXTRACTOR = OutputKind("extractor", Extractor.from_json, homes=("teaching/extractors/*.json",))
 
 
 def _folder(workspace: Workspace) -> Path:
@@ -20,6 +24,11 @@ def library(workspace: Workspace) -> list[Extractor]:
         for path in sorted(folder.glob("[!.]*.json"))
     )
     return [Extractor.from_json(path) for path in paths]
+
+
+def claim(outputs: Outputs, folder: Path, kinds: Iterable[Kind]) -> None:
+    """The files that `add` will write into a folder of the user's."""
+    outputs.folder(folder, _EXTRACTOR, (f"{kind}.json" for kind in kinds))
 
 
 def add(

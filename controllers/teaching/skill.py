@@ -7,6 +7,7 @@ import numpy as np
 import numpy.typing as npt
 from pydantic import Field, model_validator
 
+from controllers.outputs import OutputKind
 from controllers.teaching.extractors import CELLS, Array, Extractor
 from drivers.documents import Document, Section
 from drivers.errors import LobulaError
@@ -91,9 +92,16 @@ class Skill(Document):
 
     @classmethod
     def load(cls, path: Path) -> "Skill":
-        if path.suffix.lower() == ".mcap":
-            raise LobulaError(f"{path} is a recording, not a skill. Learn a skill from it first.")
-        return cls.from_json(path, _MOST_BYTES)
+        try:
+            return cls.from_json(path, _MOST_BYTES)
+        except LobulaError as error:
+            if path.suffix.lower() != ".mcap":
+                raise
+            problem = f"{path} is a recording, not a skill. Learn a skill from it first."
+            raise LobulaError(problem) from error
 
     def save(self, path: Path) -> None:
         write_text(path, self.model_dump_json())
+
+
+SKILL_FILE = OutputKind("skill", Skill.load)

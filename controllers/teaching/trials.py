@@ -7,9 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from controllers.outputs import Outputs
 from controllers.progress import Progress, Report
 from controllers.teaching.decider import Selection
-from controllers.teaching.demonstrations import RATE_HZ, next_number, numbered_path, write_recording
+from controllers.teaching.demonstrations import (
+    RATE_HZ,
+    claim_recordings,
+    numbered_path,
+    write_recording,
+)
 from controllers.teaching.performing import Performing
 from controllers.teaching.skill import Skill
 from drivers.address import Address
@@ -41,11 +47,16 @@ def _course(address: Address, seed: int) -> Course:
 
 
 def demonstrate(
-    address: Address, episodes: int, seed: int, folder: Path, report: Report
+    address: Address,
+    episodes: int,
+    seed: int,
+    folder: Path,
+    report: Report,
+    outputs: Outputs | None = None,
 ) -> list[Path]:
     """They are added to those in the folder, and differ from them."""
     course, paths = _course(address, seed), list[Path]()
-    if (first := next_number(folder, _TEACHER)) > 1:
+    if (first := claim_recordings(outputs or Outputs(None), folder, _TEACHER)) > 1:
         # The seed alone would repeat those that are there.
         course.rng = np.random.default_rng([int(course.rng.integers(2**32)), first])
         course.new_trial()

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from controllers.outputs import Outputs
 from controllers.progress import Progress, Report
 from controllers.teaching.demonstrations import (
-    next_number,
+    claim_recordings,
     numbered_path,
     recordings_in,
     write_recording,
@@ -102,15 +103,15 @@ def _digest(path: Path) -> bytes:
         raise LobulaError(f"{path} cannot be read: {error.strerror}.") from error
 
 
-def import_tub(tub: Path, folder: Path, report: Report) -> Imported:
+def import_tub(tub: Path, folder: Path, report: Report, outputs: Outputs | None = None) -> Imported:
     """Adds the drives that the folder lacks: all of them, or on any failure none."""
     tub, result = tub.resolve(), Imported()
+    first = claim_recordings(outputs or Outputs(None), folder, tub.name)
     records = _pictured(tub, list(_driven(tub, result)), result, report)
     if not (drives := list(_drives(records, result))):
         raise LobulaError(f"{tub} holds no usable driving by a person. {result}")
     description = Description(tub.name, _RATE_HZ, True, frozenset({Actuator.DRIVE}))
     earlier = {_digest(each) for each in recordings_in(folder) if each.is_file()}
-    first = next_number(folder, tub.name)
     try:
         for drive in drives:
             path = numbered_path(folder, tub.name, first + len(result.recordings))

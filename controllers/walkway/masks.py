@@ -1,6 +1,5 @@
 """Masks: their size, their regions, and their files."""
 
-import contextlib
 import io
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import numpy.typing as npt
 import PIL.Image
 from PIL.PngImagePlugin import PngInfo
 
+from controllers import outputs
 from drivers.device import Image
 from drivers.errors import LobulaError, UnreadableImage
 from drivers.files import write_bytes
@@ -21,6 +21,7 @@ Scores = npt.NDArray[np.float32]
 ACTIONS = ("left", "right", "straight")
 
 _COMPUTED = "Lobula, computed"
+COMPUTED_MASK = outputs.picture("computed mask", _COMPUTED)
 _SAMPLES_A_CELL = 8  # along each side. More would only slow a large photo down
 _OVERLAY = np.array([43, 143, 208])
 
@@ -124,13 +125,5 @@ def png_of(mask: Mask, maker: str = "") -> bytes:
 
 
 def write_found(path: Path, mask: Mask) -> None:
-    """A computed mask replaces an earlier computed one, and never a photo or a label."""
-    if path.exists():
-        maker = None
-        with contextlib.suppress(OSError), PIL.Image.open(path) as earlier:
-            maker = earlier.info.get("Software")
-        if maker != _COMPUTED:
-            raise LobulaError(
-                f"{path} exists, and may be a photo or a label. Choose another place."
-            )
+    """Claim the path for a `COMPUTED_MASK` first, so that it is no photo or label."""
     write_bytes(path, png_of(mask, _COMPUTED))

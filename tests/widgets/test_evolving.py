@@ -1,4 +1,5 @@
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog
 
 from controllers.evolution.genome import Genome
 from controllers.tasks import TaskState
@@ -74,7 +75,7 @@ def test_a_copied_recipe_is_used_and_its_mistakes_are_named(user, tmp_path):
     panel.setup.recipe.setCurrentText("paper")
     user.click(panel.setup.copy_recipe)
     user.answer_dialog(path := tmp_path / "mine.toml")
-    user.until(path.exists)
+    user.until(lambda: panel.setup.recipe.currentText() == "mine.toml")
     path.write_text(path.read_text().replace("elites = 1", "elites = -1"))
     user.evolve(recipe="mine.toml")
     user.until(lambda: "genetic.elites" in panel.notice.text())
@@ -155,6 +156,32 @@ def test_a_first_start_can_show_a_ready_made_pilot_and_change_its_weights(user):
     panel.matrix.setFocus()
     user.bot.keyClick(panel.matrix, Qt.Key.Key_Minus)
     assert user.lab.flying.weight(0, 0) == genome.weight(0, 0) - 1
+
+
+def test_no_save_replaces_an_input_or_a_file_of_the_users(user, tmp_path):
+    panel = user.panel("Evolution")
+    user.evolve_to_the_end()
+
+    def refused(panel, name):
+        """The dialog adds the suffix, and its own question gets a yes."""
+        before = (path := tmp_path / name).read_bytes()
+        dialog = next(each for each in panel.findChildren(QFileDialog) if each.isVisible())
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
+        user.answer_dialog(path.with_suffix(""))
+        user.until(lambda: f"{path} " in panel.notice.text() and "Choose" in panel.notice.text())
+        assert path.read_bytes() == before
+
+    for name in ("a.csv", "a.png", "a.toml"):
+        (tmp_path / name).write_text("mine")
+    for kind, name in (("A table", "a.csv"), ("A picture", "a.png")):
+        user.pick(panel.runs.export, kind)
+        refused(panel, name)
+    user.click(panel.setup.copy_recipe)
+    refused(panel, "a.toml")
+    assert panel.setup.recipe.findText("a.toml") < 0
+    panel = import_genome(user, random_genome(), tmp_path / "a.json")
+    user.click(panel.export)
+    refused(panel, "a.json")
 
 
 def test_a_study_shows_its_median_and_spread_and_is_exported(user, tmp_path):

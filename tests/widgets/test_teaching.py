@@ -35,6 +35,10 @@ def test_one_click_teaches_the_door_and_a_correction_joins_it(user, panel, tmp_p
     user.pick(panel.more, "Save as")
     user.answer_dialog(tmp_path / "door.skill")
     user.until((tmp_path / "door.skill").exists)
+    user.until(lambda: "Saved" in panel.notice.text())
+    user.pick(panel.more, "Save as")
+    user.answer_dialog(panel.controller._folder / "other.skill")
+    user.until(lambda: "the workspace keeps" in panel.notice.text())
     assert panel.controller.lesson.name == "Simulated door"
     shown = panel.running
     assert all(each.text() for each in shown.weights.values())

@@ -6,6 +6,7 @@ from PySide6.QtCore import QBuffer, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
+from controllers.evolution.catalogue import CURVES_SOFTWARE
 from controllers.evolution.controller import RunsView
 from controllers.evolution.spread import quartiles
 from widgets.views.controls import column
@@ -82,5 +83,6 @@ def picture_of(view: RunsView) -> bytes:
         curves.render(picture)
     curves.close()
     curves.deleteLater()
+    picture.setText("Software", CURVES_SOFTWARE)
     picture.save(png := QBuffer(), "PNG")  # type: ignore[call-overload]
     return bytes(png.data().data())

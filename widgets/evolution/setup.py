@@ -51,6 +51,7 @@ class RunSetup(QWidget):
         self._device = Latest()
         self._room: Path | None = None
         self._estimated: Order | None = None
+        self._copies = controller.recipe_copies
         self.robot = tipped(QComboBox(), "A simulated robot, or a real one that is connected")
         self.robot.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.room, menu = menu_button("Standard room", "floor-plan", "Where the trials are held")
@@ -111,6 +112,9 @@ class RunSetup(QWidget):
 
     def refresh(self) -> None:
         self._list_robots()
+        if (copies := self._controller.recipe_copies) != self._copies:
+            self._copies = copies
+            self._use(copies[-1])
         order, shown = self.order, self._controller.view.shown
         is_real = isinstance(order.robot, Connection)
         self.room.setHidden(is_real)
@@ -158,7 +162,6 @@ class RunSetup(QWidget):
 
     def _copy(self, path: Path) -> None:
         self._controller.copy_recipe(self.recipe.currentData(), path)
-        self._use(path)
 
     def _use(self, path: Path) -> None:
         if self.recipe.findData(str(path)) < 0:

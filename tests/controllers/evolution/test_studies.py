@@ -11,6 +11,7 @@ from controllers.evolution.search import continue_run, start_run
 from controllers.evolution.spread import quartiles
 from controllers.evolution.store import RunStore
 from controllers.evolution.study import continue_study, export_csv
+from controllers.outputs import Outputs
 from drivers.errors import LobulaError
 from tests.support import history, recipe_file
 
@@ -33,7 +34,7 @@ def test_quartiles_and_the_table_take_runs_of_unequal_length(tmp_path):
         for seed, rows in ((1, 2), (2, 1), (3, 2))
     }
     assert quartiles(list(curves.values()))[..., 1].tolist() == [[15, 15], [20, 20], [25, 25]]
-    export_csv(curves, path := tmp_path / "a.csv")
+    export_csv(curves, path := tmp_path / "a.csv", Outputs(None))
     with path.open(newline="") as file:
         rows = list(csv.DictReader(file))
     assert [(row["generation"], row["mean_median"], row["best_seed_2"]) for row in rows] == [

@@ -270,7 +270,10 @@ def test_a_box_may_be_typed_in_several_ways():
         ("track sim://park --steer pid", "no pan-tilt unit"),
         (f"gimbal compare {PARK_MODEL} sim://gimbal", "not a gimbal policy"),
         ("gimbal learn sim://gimbal --out p.onnx --recipe best", "no recipe"),
-        (f"gimbal learn sim://gimbal --out p.onnx --transitions {PARK_MODEL}", "not a whole file"),
+        (
+            f"gimbal learn sim://gimbal --out p.onnx --transitions {PARK_MODEL}",
+            "is no file of transitions",
+        ),
     ],
 )
 def test_bad_input_is_named(line, cause, capsys, tmp_path, monkeypatch):
