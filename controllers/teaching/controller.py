@@ -27,6 +27,7 @@ from controllers.teaching.task_folders import CORRECTION, DELETED, SKILL, Entry,
 from controllers.teaching.tubs import import_tub
 from controllers.turns import Turns
 from drivers.device import Actuator, Reading
+from drivers.errors import LobulaError
 from drivers.files import timestamp
 from drivers.sim.bodies import DOOR
 
@@ -216,10 +217,15 @@ class TeachingController:
     ) -> None:
         """The robot waits for the new skill, or it would only repeat its mistake."""
 
+        def save(_task: Task[None]) -> None:
+            assert device.description is not None
+            write_recording(new_path(folder, CORRECTION), device.description, readings)
+
         def correct(task: Task[None]) -> None:
             try:
-                assert device.description is not None
-                write_recording(new_path(folder, CORRECTION), device.description, readings)
+                saving.wait()
+                if saving.error:
+                    raise LobulaError(saving.error)
                 if folder == self._folder:
                     self._learn(task)
             except BaseException:
@@ -229,6 +235,8 @@ class TeachingController:
             job.is_held = False
 
         job.is_held = True
+        # Out of turn, since work that waits its turn is dropped when the station closes.
+        saving = self._station.tasks.start("", save)
         self._start(
             correct, "Learning the correction", "Your correction has joined the demonstrations."
         )
