@@ -1,9 +1,11 @@
 """Photos and labels for the walkway tests."""
 
 import numpy as np
+import PIL.ExifTags
 import PIL.Image
 
-from controllers.walkway.collection import Label, State
+from controllers.walkway.label import Label, State
+from tests.support import eventually
 
 SIZE = (120, 160)
 
@@ -42,3 +44,24 @@ def save_sideways(path, picture):
     stored = PIL.Image.fromarray(np.rot90(picture))
     (exif := PIL.Image.Exif())[0x0112] = 6
     stored.save(path, "JPEG", exif=exif, quality=95)
+
+
+def opened(walkway, source):
+    walkway.open(source)
+    walkway.task.wait()
+    assert walkway.chores.notice is None
+    eventually(lambda: walkway.labeller.sheet)
+    return walkway.labeller
+
+
+def stored(walkway, name):
+    eventually(lambda: not walkway.saver.unsaved)
+    return walkway.labeller.collection.label(name)
+
+
+def with_exif(path, **tags):
+    """Edit a JPEG's metadata as a photo manager does, and leave its coded picture alone."""
+    exif, content = PIL.Image.Exif(), path.read_bytes()
+    exif.update({PIL.ExifTags.Base[name]: value for name, value in tags.items()})
+    segment = b"\xff\xe1" + (len(exif.tobytes()) + 2).to_bytes(2) + exif.tobytes()
+    path.write_bytes(content[:2] + segment + content[2:])

@@ -1,158 +1,175 @@
 """A folder of photos, and its labels in the workspace. The folder itself is never written to."""
 
 import contextlib
-import hashlib
-import json
 import logging
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import Enum
 from pathlib import Path
 
-import numpy as np
-import PIL.Image
-from PIL.PngImagePlugin import PngInfo
-
-from controllers.walkway.masks import Mask
+from controllers.progress import Progress, Report, unwatched
+from controllers.walkway import migration
+from controllers.walkway.identity import Picture, PictureIndex
+from controllers.walkway.label import Label, State, Status, gives_way, read_status
+from controllers.walkway.store import LabelStore, Photo, walkway_folder
 from controllers.workspace import Workspace
-from drivers.cameras.photos import photos_in
-from drivers.errors import LobulaError
-from drivers.files import replacing, write_text
+from drivers.cameras.photos import is_photo, photos_in
+from drivers.errors import LobulaError, UnreadableImage
 
-VERSION = 1
+__all__ = ["Collection", "Label", "State", "gives_way"]
 
 _log = logging.getLogger(__name__)
 
 
-class _Damaged(Exception):
-    pass
-
-
-class State(Enum):
-    UNTOUCHED = "untouched"
-    SUGGESTED = "suggested"
-    EDITED = "edited"
-    DONE = "done"
-    NO_WALKWAY = "no walkway"
-    UNREADABLE = "unreadable"
-
-
-ACCEPTED = (State.DONE, State.NO_WALKWAY)
-
-
-@dataclass(frozen=True, eq=False)
-class Label:
-    mask: Mask
-    """Of the upright photo, at its full size."""
-    state: State
-    action: str = ""
-    imported: bool = False
-    """And not edited since."""
-
-
-def gives_way(label: Label | None) -> bool:
-    """Whether an import may replace it. So one that took the wrong class can be done again."""
-    return label is None or label.imported
-
-
-def facts_of(name: str, file: PIL.Image.Image) -> tuple[State, str, bool]:
-    """Raises `KeyError`, `TypeError` or `ValueError` for a file that is no label of ours."""
-    facts = json.loads(file.info["lobula"])
-    if facts["version"] > VERSION:
-        raise LobulaError(f"The label of {name} is from a newer Lobula.")
-    return State(facts["state"]), facts["action"], facts["imported"]
-
-
-def walkway_folder(workspace: Workspace) -> Path:
-    return workspace.folder / "walkway"
+def _photos_folder(folder: Path) -> Path:
+    """A data set or a DonkeyCar tub stands for its `images` folder, if that holds photos."""
+    for inner in folder.iterdir():
+        if inner.name.lower() == "images" and inner.is_dir():
+            return inner if any(map(is_photo, inner.iterdir())) else folder
+    return folder
 
 
 class Collection:
     """Every method blocks on the disk, and raises `LobulaError` when that fails."""
 
-    def __init__(self, workspace: Workspace, folder: Path) -> None:
-        """A data set or a DonkeyCar tub stands for its `images` folder."""
+    def __init__(self, workspace: Workspace, folder: Path, as_given: bool = False) -> None:
+        """No photo is read yet. With `as_given`, the folder never stands for its `images`."""
         try:
             folder = folder.expanduser().resolve()
-            inner = (
-                each for each in folder.iterdir() if each.name.lower() == "images" and each.is_dir()
-            )
-            self.folder = next(inner, folder)
+            self.folder = folder if as_given else _photos_folder(folder)
             self.names = [path.name for path in photos_in(self.folder)]
         except OSError as error:
             raise LobulaError(f"{folder} cannot be opened: {error.strerror}.") from error
-        self.title = (
-            self.folder.parent.name if self.folder.name.lower() == "images" else self.folder.name
+        self.workspace, self.store = workspace, LabelStore(workspace)
+        self.title = migration.title_of(self.folder)
+        self.is_ours = self.folder.is_relative_to(walkway_folder(workspace).resolve())
+        self.old_home = migration.old_home(workspace, self.folder)
+        self._place = migration.place_of(workspace, self.folder)
+        self._old_names = {path.stem for path in self.old_home.glob("[!.]*.png")}
+        self._doubted: set[str] = set()
+        index = walkway_folder(workspace) / "index" / f"{self.old_home.name}.json"
+        self._index = PictureIndex(self.folder, index)
+        self._seen: dict[str, tuple[Photo, Label | None]] = {}
+
+    @property
+    def doubts(self) -> str:
+        """What to tell the user of the old labels that were not taken up. It never blocks."""
+        if not self._doubted:
+            return ""
+        return (
+            f"Labels left out because their photos have changed since: {len(self._doubted)}. "
+            f"Import those that still fit from {self.old_home}."
         )
-        # One of our own is known by its place in the workspace, so that the workspace can be moved.
-        ours = walkway_folder(workspace).resolve()
-        self.is_ours = self.folder.is_relative_to(ours)
-        place = self.folder.relative_to(ours).as_posix() if self.is_ours else str(self.folder)
-        digest = hashlib.sha256(place.encode(errors="replace")).hexdigest()[:10]
-        readable = re.sub(r"[^-\w]", "_", self.title)[:40]
-        self.home = walkway_folder(workspace) / "labels" / f"{readable}-{digest}"
 
-    def states(self) -> dict[str, tuple[State, str]]:
-        """And actions, of the photos that have a label. Only the files' headers are read."""
-        stored = {path.name for path in self.home.glob("*.png")}
-        states = {}
-        for name in (name for name in self.names if f"{name}.png" in stored):
-            try:
-                with self._opened(name) as file:
-                    states[name] = facts_of(name, file)[:2]
-            except _Damaged:
-                pass
-            except LobulaError as error:
-                _log.warning("%s", error)
-                states[name] = State.UNREADABLE, ""
-        return states
+    def photo(self, name: str, afresh: bool = False) -> Photo:
+        """Identifies its picture, and takes up its old label. Raises `UnreadableImage`."""
+        stamp, picture = self._index.read(name, afresh)
+        unmoved = self._take_up(name, picture) if name in self._old_names else None
+        return Photo(self.folder / name, stamp, picture, self._key(name, picture), unmoved)
 
-    def label(self, name: str) -> Label | None:
-        with contextlib.suppress(_Damaged):
-            if self._path(name).exists():
-                with self._opened(name) as file:
-                    return Label(np.asarray(file).view(np.uint8) > 0, *facts_of(name, file))
+    def likely(self, name: str) -> Photo | None:
+        """As `photo`, if that is known without reading the file. It is good enough to show."""
+        if name in self._old_names or not (entry := self._index.likely(name)):
+            return None
+        return Photo(self.folder / name, *entry, self._key(name, entry[1]))
+
+    def status(self, photo: Photo) -> Status | None:
+        try:
+            status = self.store.status(photo)
+        except LobulaError as error:
+            _log.warning("%s", error)
+            status = State.UNREADABLE, ""
+        if status:
+            self._doubted.discard(photo.path.name)
+        return status
+
+    def old_status(self, name: str) -> Status | None:
+        """Of an old label that will most likely be taken up when its photo is read."""
+        with contextlib.suppress(LobulaError):
+            if self._may_take_up(name):
+                return read_status(self.old_home / f"{name}.png", name)
         return None
 
-    def save(self, name: str, label: Label | None) -> None:
-        """The mask and its state are one file, which is replaced whole or not at all."""
-        if label is None:
-            try:
-                self._path(name).unlink(missing_ok=True)
-            except OSError as error:
-                raise LobulaError(
-                    f"The label of {name} cannot be removed: {error.strerror}."
-                ) from error
-            return
-        if not (note := self.home / "photos.txt").exists():
-            write_text(note, f"{self.folder}\n".encode(errors="replace").decode())
-        facts = {
-            "version": VERSION,
-            "state": label.state.value,
-            "action": label.action,
-            "imported": label.imported,
-        }
-        (info := PngInfo()).add_text("lobula", json.dumps(facts))
-        with replacing(self._path(name)) as draft:
-            PIL.Image.fromarray(label.mask).save(draft, "PNG", pnginfo=info, compress_level=3)
-
-    def _path(self, name: str) -> Path:
-        return (
-            self.home / f"{name}.png"
-        )  # with the photo's suffix, since a.jpg may lie beside a.png
-
-    @contextlib.contextmanager
-    def _opened(self, name: str) -> Iterator[PIL.Image.Image]:
-        """A damaged file is set aside, so that the photo can be labelled again."""
-        path = self._path(name)
+    def labelled(self, report: Report = unwatched) -> list[tuple[Photo, Status]]:
+        """The photos that have a label. Each has been read, so none is taken for another."""
+        self.migrate_workspace(report)
+        found, count = [], len(self.names)
         try:
-            with PIL.Image.open(path) as file:
-                yield file
-        except (OSError, KeyError, TypeError, ValueError, SyntaxError) as error:
-            if getattr(error, "errno", None):  # the disk's fault, and not the file's
-                raise LobulaError(f"The label of {name} cannot be read: {error}") from error
-            _log.warning("The label of %s is damaged, and is kept as %s.damaged.", name, path)
-            with contextlib.suppress(OSError):
-                path.replace(f"{path}.damaged")
-            raise _Damaged from error
+            for place, name in enumerate(self.names):
+                report(Progress(place, count, f"Looking at photo {place + 1} of {count}"))
+                if (likely := self.likely(name)) and not self.store.path_of(likely.key).exists():
+                    continue
+                with contextlib.suppress(UnreadableImage):
+                    if status := self.status(photo := self.photo(name)):
+                        found.append((photo, status))
+        finally:
+            self.save_index()
+        if self.doubts:
+            _log.warning("%s", self.doubts)
+        return found
+
+    def states(self) -> dict[str, Status]:
+        return {photo.path.name: status for photo, status in self.labelled()}
+
+    def label(self, name: str) -> Label | None:
+        """Of the upright photo. The next `save` may replace it."""
+        label = self.store.read(photo := self.photo(name))
+        self._seen = {name: (photo, label)}
+        return label
+
+    def save(self, name: str, label: Label | None) -> None:
+        """Raises `Conflict` if the photo has a label other than the last one read or saved here."""
+        photo, seen = self._seen.get(name) or (self.photo(name), None)
+        photo.check()
+        self.store.replace(photo, seen, label)
+        self._seen = {name: (photo, label)}
+
+    def save_index(self) -> None:
+        self._index.save(self.names)
+
+    def migrate_workspace(self, report: Report = unwatched) -> int:
+        """Take up every old label whose photo is within reach, before that can be renamed.
+
+        Returns how many it moved.
+        """
+        count = 0
+        for folder in migration.folders_to_migrate(self.workspace):
+            with contextlib.suppress(LobulaError):
+                is_this = folder == self.folder
+                collection = self if is_this else Collection(self.workspace, folder, as_given=True)
+                count += collection._migrate(report)
+        return count
+
+    def _migrate(self, report: Report) -> int:
+        names = list(filter(self._may_take_up, self.names))
+        for place, name in enumerate(names):
+            report(Progress(place, len(names), f"Upgrading the labels of {self.title}"))
+            with contextlib.suppress(UnreadableImage):
+                if self.photo(name).unmoved:
+                    break  # the workspace cannot be written to
+        self.save_index()
+        return len(set(names) - self._old_names)
+
+    def _key(self, name: str, picture: Picture) -> str:
+        return self.store.key_for(picture, f"{self._place}/{name}")
+
+    def _may_take_up(self, name: str) -> bool:
+        if name not in self._old_names:
+            return False
+        if self.is_ours:  # Lobula never replaces these, so a later date means a copied workspace
+            return True
+        try:
+            return not migration.is_written_since(self.folder / name, self.old_home / f"{name}.png")
+        except OSError:
+            return False
+
+    def _take_up(self, name: str, picture: Picture) -> Path | None:
+        """Returns the old label if it is this photo's, but has to be read where it lies."""
+        old = self.old_home / f"{name}.png"
+        try:
+            if self._may_take_up(name) and migration.has_size_of(picture, old):
+                self.store.move_in(old, picture, f"{self._place}/{name}")
+        except LobulaError:
+            return old
+        if read_status(old, name):
+            self._doubted.add(name)
+        else:
+            self._old_names.discard(name)
+        return None

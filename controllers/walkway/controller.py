@@ -12,11 +12,13 @@ from controllers.progress import Report
 from controllers.safety import STOP_IS_LATCHED
 from controllers.station import Station
 from controllers.tasks import Chores, Notice, Task
-from controllers.walkway.collection import Collection, Label, walkway_folder
+from controllers.walkway.collection import Collection
+from controllers.walkway.examples import Examples, from_collection
 from controllers.walkway.feature_source import FeatureSource
 from controllers.walkway.follow import Decision, Follower
 from controllers.walkway.formats.importing import import_labels
 from controllers.walkway.formats.reading import Annotations, read_annotations
+from controllers.walkway.label import Label
 from controllers.walkway.labeller import Labeller
 from controllers.walkway.masks import Mask
 from controllers.walkway.park_trials import render_dataset
@@ -24,6 +26,7 @@ from controllers.walkway.saver import Saver
 from controllers.walkway.segmenter import square
 from controllers.walkway.sources import capture_name, captures_folder, folder_of, save_photo
 from controllers.walkway.steering import Classifier, action_for, middle_offset
+from controllers.walkway.store import LabelStore, walkway_folder
 from drivers.errors import LobulaError
 from drivers.files import write_bytes
 from drivers.sim.bodies import PARK
@@ -42,11 +45,8 @@ _PARK_PHOTOS = 60
 _IMPORT_BACKLOG = 8
 
 
-def _train(collection: Collection, kind: str, report: Report) -> "Trained":
+def _train(examples: Examples, kind: str, report: Report) -> "Trained":
     """In a worker."""
-    from controllers.walkway.examples import from_collection
-
-    examples = from_collection(collection)
     if kind in ("steering", "original"):
         from controllers.walkway.steering_training import train_steering
 
@@ -62,7 +62,7 @@ class WalkwayController:
     def __init__(self, station: Station) -> None:
         self._station = station
         self.chores = Chores(station.tasks)
-        self.saver, self.features = Saver(), FeatureSource()
+        self.saver, self.features = Saver(LabelStore(station.workspace)), FeatureSource()
         self.labeller: Labeller | None = None
         self.offered: Annotations | None = None
         """Labels that have been read, and wait for the user to choose a class."""
@@ -162,7 +162,8 @@ class WalkwayController:
     def train(self, kind: str) -> None:
         def train(task: Task[None]) -> None:
             collection = self._saved_collection(task)
-            trained = self._station.tasks.in_worker(task, _train, collection, kind)
+            examples = from_collection(collection, task.report)
+            trained = self._station.tasks.in_worker(task, _train, examples, kind)
             name = f"{datetime.now():%Y%m%d-%H%M%S} {collection.title[:40]}.{kind}.onnx"
             write_bytes(path := self._models_folder / name, trained.onnx)
             self._list_models()

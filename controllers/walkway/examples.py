@@ -9,9 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from controllers.walkway.collection import ACCEPTED, Collection
+from controllers.progress import Report, unwatched
+from controllers.walkway.collection import Collection
 from controllers.walkway.formats.matching import aligned, by_name_or_stem
+from controllers.walkway.label import ACCEPTED
 from controllers.walkway.masks import ACTIONS, Mask, read_mask
+from controllers.walkway.store import LabelStore, Photo
 from drivers.cameras.photos import photos_in
 from drivers.errors import LobulaError
 
@@ -79,21 +82,24 @@ def from_sorted_folders(folder: Path) -> Examples:
     return Examples(labelled)
 
 
-def _stored_mask(collection: Collection, name: str) -> Mask:
-    if (label := collection.label(name)) is None:
-        raise LobulaError(f"The label of {name} is gone.")
+def _stored_mask(store: LabelStore, photo: Photo) -> Mask:
+    """Ask for it after reading the photo, since it is refused for one that has been replaced."""
+    photo.check()
+    label = store.read(photo)
+    if label is None or label.state not in ACCEPTED:
+        raise LobulaError(f"The accepted label of {photo.path.name} is gone.")
     return label.mask
 
 
-def from_collection(collection: Collection) -> Examples:
-    states = collection.states()
-    accepted = {name: action for name, (state, action) in states.items() if state in ACCEPTED}
+def from_collection(collection: Collection, report: Report = unwatched) -> Examples:
+    accepted = [
+        Example(photo.path.name, photo.path, partial(_stored_mask, collection.store, photo), action)
+        for photo, (state, action) in collection.labelled(report)
+        if state in ACCEPTED
+    ]
+    names = {example.name for example in accepted}
     return Examples(
-        [
-            Example(name, collection.folder / name, partial(_stored_mask, collection, name), action)
-            for name, action in accepted.items()
-        ],
-        [collection.folder / name for name in collection.names if name not in accepted],
+        accepted, [collection.folder / name for name in collection.names if name not in names]
     )
 
 

@@ -2,19 +2,25 @@
 
 import logging
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from controllers.tasks import Task, Tasks
 from controllers.walkway.clicks import Clicker
-from controllers.walkway.collection import ACCEPTED, Collection, Label, State, gives_way
+from controllers.walkway.collection import Collection
 from controllers.walkway.feature_source import FeatureSource, quick_features
 from controllers.walkway.features import PHOTO_SIZE, Features
+from controllers.walkway.identity import stamp_of
+from controllers.walkway.label import ACCEPTED, Label, State, Status, are_alike, gives_way
 from controllers.walkway.masks import Mask, Scores, in_colour, within
 from controllers.walkway.proposals import MOST_LESSONS, Proposer, doubt
-from controllers.walkway.saver import Saver
+from controllers.walkway.saver import Edit, Refusal, Saver
 from controllers.walkway.sheet import History, Sheet
+from controllers.walkway.statuses import Statuses
+from controllers.walkway.store import Photo, PhotoChanged
 from drivers.cameras.photos import read_photo
 from drivers.device import Image
 from drivers.errors import LobulaError
@@ -24,7 +30,19 @@ THUMBNAIL_PX = 96
 _THUMBNAILS_KEPT, _THUMBNAILS_WANTED, _HISTORIES_KEPT = 500, 40, 50
 _SURVEYED = 40
 _POLL_S = 0.1
+_WATCH_S, _WATCHED_A_SIDE = 0.5, 20
 _log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Origin:
+    """What a sheet was made from, to tell when that has changed."""
+
+    photo: Photo
+    label: Label | None
+    """As this window last read or wrote it."""
+    label_stamp: str
+    refusal: Refusal | None
 
 
 class Labeller:
@@ -35,26 +53,27 @@ class Labeller:
     ) -> None:
         self.collection, self._saver, self._source = collection, saver, source
         self.names = tuple(collection.names)
-        self.states = collection.states()
+        self.statuses = Statuses(collection, saver)
         self.problems: dict[str, str] = {}
         """Why each unreadable photo is skipped."""
         self._doubts: dict[str, float] = {}
-        self.revision = 0
-        """It changes whenever the filmstrip would."""
+        self._revision = 0
         unfinished = (
             place for place, name in enumerate(self.names) if self.state(name) not in ACCEPTED
         )
         self.index, self._direction = next(unfinished, 0), 1
         self.previous_mask: Mask | None = None
         self.lock = threading.RLock()
-        self._edits: dict[str, int] = {}
         self._sheets: dict[str, Sheet] = {}
+        self._origins: dict[str, _Origin] = {}
+        self._stamps: dict[str, str] = {}
+        """Of each file, from before anything that is kept of it was read."""
+        self._watched_s = time.monotonic()
         self._histories: OrderedDict[str, History] = OrderedDict()
         self._thumbnails: OrderedDict[str, Image] = OrderedDict()
         self._wanted_thumbnails: list[str] = []
         self._proposer, self._lessons_learned = Proposer(), 0
-        accepted = [name for name in self.names if self.state(name) in ACCEPTED]
-        self._to_learn = dict.fromkeys(accepted[:: len(accepted) // MOST_LESSONS + 1])
+        self._to_learn = self._lessons()
         self._assisted: dict[str, int] = {}
         self._surveyed: dict[str, int] = {}
         """By photo, how many lessons had been learned when it was last looked at."""
@@ -64,6 +83,16 @@ class Labeller:
             tasks.start("", partial(self._repeat, *each))
             for each in zip(steps, self._wakes, strict=True)
         ]
+        self._tasks.append(tasks.start("", self._complete))
+
+    @property
+    def revision(self) -> int:
+        """It changes whenever the filmstrip would."""
+        return self._revision + self.statuses.revision
+
+    @property
+    def states(self) -> dict[str, Status]:
+        return self.statuses.all()
 
     @property
     def sheet(self) -> Sheet | None:
@@ -73,14 +102,16 @@ class Labeller:
     def state(self, name: str) -> State:
         if name in self.problems:
             return State.UNREADABLE
-        unlabelled = State.SUGGESTED if name in self._doubts else State.UNTOUCHED
-        return self.states[name][0] if name in self.states else unlabelled
+        if status := self.statuses.of(name):
+            return status[0]
+        return State.SUGGESTED if name in self._doubts else State.UNTOUCHED
 
     def go_to(self, index: int) -> None:
         with self.lock:
             index = max(min(index, len(self.names) - 1), 0)
             if index != self.index and (sheet := self.sheet):
                 sheet.clicks = ()
+                self._dismiss_refusal(self._origins[sheet.name])
                 self.previous_mask = sheet.mask if sheet.label else self.previous_mask
             self.index, self._direction = index, -1 if index < self.index else 1
             self._changed()
@@ -108,11 +139,12 @@ class Labeller:
 
     def adopt(self, name: str, label: Label) -> bool:
         """Take an imported label, unless the photo has the user's own. This blocks on the disk."""
-        edits, stored = self._edits.get(name), self._saver.label(self.collection, name)
+        photo = self.collection.photo(name)
+        edits, stored = self.statuses.edits(photo), self._saver.label(photo)
         with self.lock:
-            if is_free := gives_way(stored) and self._edits.get(name) == edits:
-                self._sheets.pop(name, None)
-                self._store(name, label)
+            if is_free := gives_way(stored) and self.statuses.edits(photo) == edits:
+                self._drop_sheet(name)
+                self._store(Edit(photo, stored, label))
         return is_free
 
     def thumbnail(self, name: str) -> Image | None:
@@ -134,23 +166,97 @@ class Labeller:
             task.wait()
 
     def _changed(self) -> None:
-        self.revision += 1
+        self._revision += 1
         for wake in self._wakes:
             wake.set()
 
-    def _store(self, name: str, label: Label | None) -> None:
-        was_accepted = self.state(name) in ACCEPTED
-        self._edits[name] = self._edits.get(name, 0) + 1
-        self._saver.put(self.collection, name, label)
-        if label:
-            self.states[name] = label.state, label.action
-        else:
-            self.states.pop(name, None)
-        if was_accepted or self.state(name) in ACCEPTED:
-            self._to_learn = {name: None, **self._to_learn}
-            while len(self._to_learn) > MOST_LESSONS:
-                self._to_learn.popitem()
+    def _complete(self, task: Task[None]) -> None:
+        known = self._lessons()
+        self.statuses.complete(task.report)
+        with self.lock:
+            if (lessons := self._lessons()) != known:
+                self._to_learn = lessons
+            self._changed()
+
+    def _lessons(self) -> dict[str, None]:
+        accepted = [name for name in self.names if self.state(name) in ACCEPTED]
+        return dict.fromkeys(accepted[:: len(accepted) // MOST_LESSONS + 1])
+
+    def _learn_again(self, name: str) -> None:
+        self._to_learn = {name: None, **self._to_learn}
+        while len(self._to_learn) > MOST_LESSONS:
+            self._to_learn.popitem()
+
+    def _edited(self, origin: _Origin, label: Label | None) -> None:
+        self._dismiss_refusal(origin)
+        seen, origin.label = origin.label, label
+        self._store(Edit(origin.photo, seen, label))
+
+    def _dismiss_refusal(self, origin: _Origin) -> None:
+        """The user has seen the label that was kept."""
+        if origin.refusal:
+            self._saver.dismiss(origin.refusal)
+            origin.refusal = None
+
+    def _store(self, edit: Edit) -> None:
+        name = edit.photo.path.name
+        self._saver.put(edit)
+        self.statuses.edited(edit.photo, edit.label)
+        for other, origin in list(self._origins.items()):
+            if other != name and origin.photo.key == edit.photo.key:
+                self._drop_sheet(other)  # a copy of the picture
+        if any(label and label.state in ACCEPTED for label in (edit.seen, edit.label)):
+            self._learn_again(name)
         self._changed()
+
+    def _drop_sheet(self, name: str) -> None:
+        if origin := self._origins.pop(name, None):
+            self._sheets[name].history.leave(origin.photo.picture, origin.label)
+            self._sheets = {other: each for other, each in self._sheets.items() if other != name}
+            self._changed()
+
+    def _watch(self) -> None:
+        """Notice what other programs do to the photos around the open one, and to their labels."""
+        first = max(self.index - _WATCHED_A_SIDE, 0)
+        for name in self.names[first : self.index + _WATCHED_A_SIDE + 1]:
+            if name in self._stamps:
+                if self._stamps[name] != stamp_of(self.collection.folder / name):
+                    self._forget(name)
+                try:
+                    if name not in self.problems:
+                        self.statuses.look_at(name)
+                        self._check_sheet(name)
+                except LobulaError as error:
+                    self._skip(name, error)
+
+    def _forget(self, name: str) -> None:
+        """Its file has changed."""
+        with self.lock:
+            self._drop_sheet(name)
+            for kept in (self._stamps, self._thumbnails, self._doubts, self._surveyed):
+                kept.pop(name, None)
+            self.problems = {other: why for other, why in self.problems.items() if other != name}
+            if name in self._proposer:
+                self._learn_again(name)
+            self._changed()
+
+    def _check_sheet(self, name: str) -> None:
+        if (origin := self._origins.get(name)) is None:
+            return
+        photo, seen = origin.photo, origin.label
+        if self._saver.is_waiting(photo):
+            return
+        stamp = stamp_of(self.collection.store.path_of(photo.key))
+        is_refused = self._saver.refusals.get(photo.key, origin.refusal) is not origin.refusal
+        if stamp == origin.label_stamp and not is_refused:
+            return
+        is_outdated = is_refused or not are_alike(self._saver.label(photo), seen)
+        with self.lock:
+            if origin.label is seen:  # else the user was quicker, so look again next time
+                origin.label_stamp = stamp
+                if is_outdated:
+                    self._drop_sheet(name)
+                    self._learn_again(name)
 
     def _repeat(
         self, step: Callable[[Task[None]], bool], wake: threading.Event, task: Task[None]
@@ -174,15 +280,25 @@ class Labeller:
             self._changed()
 
     def _load_next(self, _task: Task[None]) -> bool:
+        if time.monotonic() - self._watched_s > _WATCH_S:
+            self._watch()
+            self._watched_s = time.monotonic()
         with self.lock:
             nearby = self._nearby()
-            self._sheets = {name: sheet for name, sheet in self._sheets.items() if name in nearby}
+            for name in self._sheets.keys() - nearby:
+                self._drop_sheet(name)
             missing = [name for name in nearby if name not in self._sheets]
             if not (missing or self._wanted_thumbnails):
                 return False
             name = missing[0] if missing else self._wanted_thumbnails.pop()
+        stamp = stamp_of(self.collection.folder / name)
+        if self._stamps.get(name, stamp) != stamp:
+            self._forget(name)
+        self._stamps[name] = stamp
         try:
             (self._load_sheet if missing else self._load_thumbnail)(name)
+        except PhotoChanged:
+            pass  # it is read again
         except LobulaError as error:
             self._skip(name, error)
         return True
@@ -193,26 +309,30 @@ class Labeller:
             self._thumbnails[name] = thumbnail
             if len(self._thumbnails) > _THUMBNAILS_KEPT:
                 self._thumbnails.popitem(last=False)
-            self.revision += 1
+            self._revision += 1
 
     def _load_sheet(self, name: str) -> None:
-        edits = self._edits.get(name)
-        photo, label = (
-            read_photo(self.collection.folder / name),
-            self._saver.label(self.collection, name),
-        )
-        clicker = Clicker(photo, quick_features(in_colour(photo, *PHOTO_SIZE)))
+        photo = self.collection.photo(name, afresh=True)
+        edits, refusal = self.statuses.edits(photo), self._saver.refusals.get(photo.key)
+        label_stamp = stamp_of(self.collection.store.path_of(photo.key))
+        image, label = read_photo(photo.path), self._saver.label(photo)
+        photo.check()
+        self.statuses.look_at(name)
+        origin = _Origin(photo, label, label_stamp, refusal)
+        clicker = Clicker(image, quick_features(in_colour(image, *PHOTO_SIZE)))
         with self.lock:
-            if self._edits.get(name) == edits:  # else an import came meanwhile, so read it again
-                history = self._histories[name] = self._histories.pop(name, History())
-                if len(self._histories) > _HISTORIES_KEPT:
-                    self._histories.popitem(last=False)
-                self._sheets = {
-                    **self._sheets,
-                    name: Sheet(name, photo, label, clicker, history, self._store),
-                }
-                self._assisted.pop(name, None)
-                self._changed()
+            if self.statuses.edits(photo) != edits:
+                return  # an import came meanwhile, so read it again
+            history = self._histories[name] = self._histories.pop(name, History())
+            if len(self._histories) > _HISTORIES_KEPT:
+                self._histories.popitem(last=False)
+            history.resume(photo.picture, label)
+            if refusal:
+                history.offer(refusal.edit.label_for(photo))
+            sheet = Sheet(name, image, label, clicker, history, partial(self._edited, origin))
+            self._sheets, self._origins[name] = {**self._sheets, name: sheet}, origin
+            self._assisted.pop(name, None)
+            self._changed()
 
     def _assist_next(self, task: Task[None]) -> bool:
         """The open photo comes first, then lessons, then the neighbours, then a survey."""
@@ -224,62 +344,69 @@ class Labeller:
                 each for each in sheets if self._assisted.get(each.name) != self._lessons_learned
             ]
             urgent = stale and stale[0] is self.sheet and stale[0].name not in self._assisted
-            work: Callable[[Features], object]
+            work: Callable[[Photo, Features], object]
             if self._to_learn and not urgent:
                 del self._to_learn[name := next(iter(self._to_learn))]
-                work = partial(self._learn, name)
+                work = self._learn
             elif stale:
                 name, work = stale[0].name, partial(self._assist, stale[0])
             elif name := self._next_to_survey():
-                work = partial(self._survey, name)
+                work = self._survey
             else:
                 return False
+            sheet, origin = self._sheets.get(name), self._origins.get(name)
         try:
-            work(self._features(name, task))
+            photo = origin.photo if origin else self.collection.photo(name)
+            work(photo, self._features(photo, sheet, task))
+        except PhotoChanged:
+            pass  # the loader will notice
         except LobulaError as error:
             self._skip(name, error)
         return True
 
-    def _features(self, name: str, task: Task[None]) -> Features:
-        def photo() -> Image:
-            sheet = self._sheets.get(name)
-            return sheet.photo if sheet else read_photo(self.collection.folder / name, 1024)
+    def _features(self, photo: Photo, sheet: Sheet | None, task: Task[None]) -> Features:
+        def read() -> Image:
+            if sheet:
+                return sheet.photo
+            image = read_photo(photo.path, 1024)
+            photo.check()
+            return image
 
-        return self._source.features(self.collection.folder / name, photo, task.cancelled)
+        return self._source.features(photo.picture, read, task.cancelled)
 
     def _next_to_survey(self) -> str:
         sample = self.names[:: len(self.names) // _SURVEYED + 1] if self._lessons_learned else ()
         untouched = (
-            name for name in sample if name not in self.states and name not in self.problems
+            name for name in sample if not self.statuses.of(name) and name not in self.problems
         )
         return next(
             (name for name in untouched if self._surveyed.get(name) != self._lessons_learned), ""
         )
 
-    def _learn(self, name: str, features: Features) -> None:
-        label = self._saver.label(self.collection, name)
+    def _learn(self, photo: Photo, features: Features) -> None:
+        name, label = photo.path.name, self._saver.label(photo)
         if label and label.state in ACCEPTED:
             self._proposer.learn(name, features, label.mask)
         else:
             self._proposer.forget(name)
         self._lessons_learned += 1
 
-    def _survey(self, name: str, features: Features) -> Scores | None:
-        scores = self._proposer.scores(features)
+    def _survey(self, photo: Photo, features: Features) -> Scores | None:
+        name, scores = photo.path.name, self._proposer.scores(features)
         with self.lock:
             self._surveyed[name] = self._lessons_learned
             if scores is None:
                 self._doubts.pop(name, None)
             else:
                 self._doubts[name] = doubt(scores)
-            self.revision += 1
+            self._revision += 1
         return scores
 
-    def _assist(self, sheet: Sheet, features: Features) -> None:
+    def _assist(self, sheet: Sheet, photo: Photo, features: Features) -> None:
         clicker = (
             sheet.clicker if sheet.clicker.features is features else sheet.clicker.using(features)
         )
-        scores = self._survey(sheet.name, features)
+        scores = self._survey(photo, features)
         proposal = None if scores is None else clicker.proposal(scores)
         with self.lock:
             if self._sheets.get(sheet.name) is sheet:

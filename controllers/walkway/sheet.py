@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from controllers.walkway.clicks import Click, Clicker
-from controllers.walkway.collection import ACCEPTED, Label, State
+from controllers.walkway.identity import Picture
+from controllers.walkway.label import ACCEPTED, Label, State
 from controllers.walkway.masks import Mask, above, coverage
 from drivers.device import Image
 
@@ -32,6 +33,19 @@ class History:
     def __init__(self) -> None:
         self.past: list[_Packed | None] = []
         self.future: list[_Packed | None] = []
+        self._present: tuple[Picture, _Packed | None] | None = None
+
+    def leave(self, picture: Picture, label: Label | None) -> None:
+        self._present = picture, _pack(label)
+
+    def resume(self, picture: Picture, label: Label | None) -> None:
+        """Undo must not take back what another window did, nor reach another picture."""
+        if self._present != (picture, _pack(label)):
+            self.past, self.future = [], []
+
+    def offer(self, label: Label | None) -> None:
+        """Begin anew, with a label that was refused as the one thing to redo."""
+        self.past, self.future = [], [_pack(label)] if label else []
 
 
 def _pack(label: Label | None) -> _Packed | None:
@@ -49,7 +63,7 @@ class Sheet:
         label: Label | None,
         clicker: Clicker,
         history: History,
-        on_change: Callable[[str, Label | None], None],
+        on_change: Callable[[Label | None], None],
     ) -> None:
         self.name, self.photo, self.history = name, photo, history
         self.label = label and replace(label, mask=self._fitted(label.mask))
@@ -151,4 +165,4 @@ class Sheet:
 
     def _set(self, label: Label | None) -> None:
         self.label = label
-        self._on_change(self.name, label)
+        self._on_change(label)

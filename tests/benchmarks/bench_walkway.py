@@ -1,26 +1,32 @@
 """Labelling in the real window beside GrabCut, and driving on one core. It needs a display."""
 
-import os
+import io
+import json
 import time
 
 import cv2
 import numpy as np
 import PIL.Image
 import psutil
+from PIL.PngImagePlugin import PngInfo
 
 from controllers.walkway.follow import Follower
+from controllers.walkway.migration import old_home
 from drivers.sim.park import Park
 from tests.benchmarks import desk
 from tests.benchmarks.timing import SCRATCH, best_seconds, percentiles_ms, seconds, use_one_core
+from tests.photos import path_mask
 
 PICTURE = Park(np.random.default_rng(1)).read().image
 
 
-def folder_of(count, size):
-    (folder := SCRATCH / f"{count} of {size[0]}").mkdir()
-    PIL.Image.fromarray(cv2.resize(PICTURE, size)).save(folder / "0.jpg")
-    for number in range(1, count):
-        os.link(folder / "0.jpg", folder / f"{number}.jpg")
+def folder_of(name, count, size=(640, 480)):
+    """Each photo ends in bytes of its own, so all are distinct without being encoded one by one."""
+    (folder := SCRATCH / name).mkdir()
+    PIL.Image.fromarray(cv2.resize(PICTURE, size)).save(file := io.BytesIO(), "JPEG")
+    for number in range(count):
+        padding = f"{name} {number}".encode()
+        (folder / f"{number}.jpg").write_bytes(file.getvalue()[:-2] + padding + b"\xff\xd9")
     return folder
 
 
@@ -33,7 +39,7 @@ def opened(panel, folder):
 
 
 def clicks(panel, size):
-    opened(panel, folder_of(3, size))
+    opened(panel, folder_of(str(size), 3, size))
     labeller, canvas, times_s = panel.controller.labeller, panel.labelling.canvas, []
     desk.run_until(lambda: len(labeller._assisted) == 2)
     for _ in range(30):
@@ -59,15 +65,46 @@ def grabcut():
     print(f"GrabCut, one iteration at 640 × 480: {time_s * 1000:.0f} ms")
 
 
-def large_folder(panel):
-    folder, before_mb = folder_of(10_000, (640, 480)), psutil.Process().memory_info().rss / 1e6
-    print(f"10,000 photos open in {opened(panel, folder):.2f} s", end="")
+def label_as_released(workspace, folder):
+    """Every photo, as 0.2.0 stored its labels."""
+    facts = {"version": 1, "state": "done", "action": "", "imported": False}
+    (info := PngInfo()).add_text("lobula", json.dumps(facts))
+    PIL.Image.fromarray(path_mask(0, (480, 640))).save(file := io.BytesIO(), "PNG", pnginfo=info)
+    (home := old_home(workspace, folder.resolve())).mkdir(parents=True)
+    (home / "photos.txt").write_text(f"{folder.resolve()}\n")
+    for path in folder.iterdir():
+        (home / f"{path.name}.png").write_bytes(file.getvalue())
+
+
+def time_opening(panel, folder, case):
+    started_s, shown_s = time.perf_counter(), opened(panel, folder)
+    labeller = panel.controller.labeller
+    desk.run_until(lambda: not labeller.statuses.unread)
+    print(
+        f"10,000 photos, {case}: open in {shown_s:.2f} s, and all are matched with "
+        f"{len(labeller.states)} labels after {time.perf_counter() - started_s:.1f} s"
+    )
+    desk.run_for(1)
+
+
+def large_folders(panel, workspace):
+    """Cold is a folder that Lobula has not seen. The system has every file in its cache."""
+    folder = folder_of("unlabelled", 10_000)
+    time_opening(panel, folder, "unlabelled, cold")
+    time_opening(panel, folder, "unlabelled, warm")
+    label_as_released(workspace, folder := folder_of("labelled", 10_000))
+    time_opening(panel, folder, "labelled by 0.2.0, and upgraded")
+    time_opening(panel, folder, "labelled, warm")
+    time_opening(panel, folder.rename(SCRATCH / "moved"), "labelled, cold after a move")
+
+
+def jumps(panel):
+    folder, before_mb = folder_of("jumps", 10_000), psutil.Process().memory_info().rss / 1e6
+    opened(panel, folder)
     for index in range(0, 10_000, 50):
         panel.controller.labeller.go_to(index)
         desk.run_for(0.05)
-    print(
-        f"; memory after 200 jumps: {psutil.Process().memory_info().rss / 1e6 - before_mb:+.0f} MB"
-    )
+    print(f"Memory after 200 jumps: {psutil.Process().memory_info().rss / 1e6 - before_mb:+.0f} MB")
 
 
 def driving():
@@ -90,5 +127,6 @@ if __name__ == "__main__":
         clicks(panel, (640, 480))
         grabcut()
         clicks(panel, (4000, 3000))
-        large_folder(panel)
+        large_folders(panel, window.station.workspace)
+        jumps(panel)
     driving()

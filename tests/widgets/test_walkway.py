@@ -5,9 +5,10 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from controllers.walkway.collection import State
+from controllers.walkway.collection import Collection
+from controllers.walkway.label import State
 from controllers.walkway.masks import overlap
-from tests.photos import lean_of, path_mask, photo_folder
+from tests.photos import done, lean_of, path_mask, photo_folder
 from widgets.walkway.filmstrip import CELL_PX
 
 Key, LEFT, RIGHT = Qt.Key, Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
@@ -109,7 +110,7 @@ def test_brush_eraser_polygon_zoom_undo_and_carry_over(user, editor):
 
 
 def test_a_failed_save_never_shows_as_saved_and_holds_the_window_open(user, panel, editor):
-    (home := editor.labeller.collection.home).parent.mkdir(parents=True)
+    (home := editor.labeller.collection.store.folder).parent.mkdir(parents=True)
     home.touch()
     editor.click(80, 100)
     assert panel.labelling.saved.text() != "Saved"
@@ -121,6 +122,24 @@ def test_a_failed_save_never_shows_as_saved_and_holds_the_window_open(user, pane
     assert not user.window.close()
     home.unlink()
     user.until(lambda: panel.labelling.saved.text() == "Saved")
+
+
+def test_a_key_never_replaces_the_mask_of_another_window(user, panel, editor, monkeypatch):
+    other = Collection(user.station.workspace, editor.labeller.collection.folder)
+    with monkeypatch.context() as patch:
+        patch.setattr("controllers.walkway.labeller._WATCH_S", 1e9)
+        other.save("0.png", done(path_mask()))
+        editor.press(Key.Key_N)
+        user.until(lambda: "0.png was changed in another window" in panel.notice.text())
+        assert panel.labelling.saved.text() == "Not saved"
+    editor.press(Key.Key_A)
+    user.until(lambda: editor.canvas.sheet and editor.mask.any())
+    editor.press(Key.Key_Z, CONTROL)
+    assert not panel.controller.saver.unsaved
+    assert np.array_equal(other.label("0.png").mask, path_mask())
+    editor.press(Key.Key_Y, CONTROL)
+    user.until(lambda: panel.labelling.saved.text() == "Saved" and not panel.notice.isVisible())
+    assert other.label("0.png").state is State.NO_WALKWAY
 
 
 def test_import_a_class_sort_train_and_export(user, panel, editor, tmp_path):

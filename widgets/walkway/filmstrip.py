@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea
 
-from controllers.walkway.collection import State
+from controllers.walkway.label import State
 from controllers.walkway.labeller import Labeller
 from widgets.views.picture import draw_array, fitted
 from widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, RED, faded, ink
@@ -76,7 +76,8 @@ class Filmstrip(QAbstractScrollArea):
                 if state in _COLOURS:
                     painter.fillRect(band, faded(_COLOURS[state], 0.4))
                 painter.setPen(ink(1 if state in _COLOURS else 0.5))
-                arrow = _ARROWS.get(labeller.states.get(name, (state, ""))[1], "")
+                status = labeller.statuses.of(name)
+                arrow = _ARROWS.get(status[1], "") if status else ""
                 painter.drawText(band, Qt.AlignmentFlag.AlignCenter, state.value + arrow)
                 if place == labeller.index:
                     painter.setPen(QPen(ink(), 2))

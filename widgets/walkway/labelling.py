@@ -8,8 +8,8 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QButtonGroup, QHBoxLayout, QPushButton, QSlider, QWidget
 
 from controllers.tasks import Notice
-from controllers.walkway.collection import ACCEPTED
 from controllers.walkway.controller import WalkwayController
+from controllers.walkway.label import ACCEPTED
 from controllers.walkway.labeller import Labeller
 from controllers.walkway.sheet import Sheet
 from widgets.dock import Latest
@@ -75,17 +75,18 @@ class Labelling(QWidget):
         self.filmstrip.display(labeller)
         if self._revision != (revision := (labeller, labeller.revision)):
             self._revision = revision
-            with labeller.lock:
-                self._done = sum(state in ACCEPTED for state, _ in labeller.states.values())
-        skipped = f" Skipped as unreadable: {', '.join(list(labeller.problems)[:5])}." * bool(
-            labeller.problems
-        )
-        self.caption.setText(
-            f"{name}, {labeller.index + 1} of {len(labeller.names)}, {self._done} accepted."
-            f"{skipped} {controller.features.status}"
-        )
+            self._done = sum(state in ACCEPTED for state, _ in labeller.states.values())
+        parts = [f"{name}, {labeller.index + 1} of {len(labeller.names)}, {self._done} accepted."]
+        if labeller.statuses.unread:
+            parts.append(f"Photos still to be matched with labels: {labeller.statuses.unread}.")
+        if labeller.problems:
+            parts.append(f"Skipped as unreadable: {', '.join(list(labeller.problems)[:5])}.")
+        self.caption.setText(" ".join([*parts, controller.features.status]))
         saver = controller.saver
-        self.saved.setText("Not saved" if saver.error else "Saving…" if saver.unsaved else "Saved")
+        if saver.error or saver.refusals:
+            self.saved.setText("Not saved")
+        else:
+            self.saved.setText("Saving…" if saver.unsaved else "Saved")
         self.undo.setEnabled(bool(sheet and sheet.history.past))
         self.redo.setEnabled(bool(sheet and sheet.history.future))
         self.carry.setEnabled(labeller.previous_mask is not None)

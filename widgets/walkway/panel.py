@@ -44,7 +44,7 @@ class WalkwayPanel(Panel):
     def refresh(self) -> None:
         controller = self.controller
         self.task_bar.follow(controller.task if controller.task and controller.task.title else None)
-        self.notice.display(self._fault() or controller.chores.notice)
+        self.notice.display(self._fault() or controller.chores.notice or self._caution())
         self.files.refresh()
         self.stack.show_content(
             controller.labeller is not None, "Opening…" if controller.busy else ""
@@ -61,3 +61,12 @@ class WalkwayPanel(Panel):
             )
         ended = loop.fault if loop and self.following.isVisible() else ""
         return Notice(ended, True) if ended else None
+
+    def _caution(self) -> Notice | None:
+        if refusals := list(self.controller.saver.refusals.values()):
+            others = ", ".join(each.edit.photo.path.name for each in refusals[-6:-1])
+            also = f" The same goes for {others}." if others else ""
+            return Notice(refusals[-1].message + also, True)
+        labeller = self.controller.labeller
+        doubts = labeller.collection.doubts if labeller else ""
+        return Notice(doubts) if doubts else None

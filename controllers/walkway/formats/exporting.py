@@ -10,9 +10,10 @@ import cv2
 import numpy as np
 from pycocotools import mask as coco_mask
 
+from controllers.outputs import Outputs
 from controllers.progress import Progress, Report, unwatched
 from controllers.walkway.collection import Collection
-from controllers.walkway.examples import from_collection
+from controllers.walkway.examples import Example, from_collection
 from controllers.walkway.formats import EXPORT_KINDS
 from controllers.walkway.masks import Mask, png_of
 from controllers.walkway.segmenter import square
@@ -86,14 +87,14 @@ def export_labels(
     """With copies of the photos. Returns how many labels it wrote."""
     if kind not in EXPORT_KINDS:
         raise LobulaError(f"There is no format '{kind}'. Use {', '.join(EXPORT_KINDS)}.")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise LobulaError(f"{folder} is in use. Export into a new or empty folder.")
-    examples = [
-        each for each in from_collection(collection).labelled if each.action or kind != "steering"
-    ]
+    Outputs(collection.workspace).new_folder(folder)
+    examples = from_collection(collection, report).labelled
+    if kind == "steering":
+        examples = [each for each in examples if each.action]
     if not examples:
-        raise LobulaError(f"No mask has been {'sorted and ' * (kind == 'steering')}accepted yet.")
-    stems = Counter(Path(each.name).stem.casefold() for each in examples)
+        wanted = "sorted and accepted" if kind == "steering" else "accepted"
+        raise LobulaError(f"No mask has been {wanted} yet. {collection.doubts}".strip())
+    names = _distinct([each.name for each in examples])
     coco: dict[str, list[Any]] = {
         "images": [],
         "annotations": [],
@@ -101,17 +102,12 @@ def export_labels(
     }
     for number, example in enumerate(examples, 1):
         report(Progress(number, len(examples), f"Exporting {example.name}"))
-        mask, name = example.mask(), example.name
-        if stems[Path(name).stem.casefold()] > 1:  # other tools go by the stem alone
-            name = f"{name.replace('.', '_')}{Path(name).suffix}"
+        name = names[example.name]
         stem = Path(name).stem
         if kind == "steering":
-            write_bytes(folder / example.action / f"{stem}.png", png_of(square(mask)))
+            write_bytes(folder / example.action / f"{stem}.png", png_of(square(example.mask())))
             continue
-        _copy(
-            collection.folder / example.name,
-            folder / name if kind == "labelme" else folder / "images" / name,
-        )
+        mask = _copy(example, folder / name if kind == "labelme" else folder / "images" / name)
         if kind == "png":
             write_bytes(folder / "masks" / f"{stem}.png", png_of(mask))
         elif kind == "labelme":
@@ -122,9 +118,8 @@ def export_labels(
             coco["images"].append(
                 {"id": number, "file_name": name, "height": len(mask), "width": mask.shape[1]}
             )
-            coco["annotations"] += [_coco_entry(number, mask, kind == "coco-rle")] * bool(
-                mask.any()
-            )
+            if mask.any():
+                coco["annotations"].append(_coco_entry(number, mask, kind == "coco-rle"))
     if kind == "yolo":
         write_text(folder / "classes.txt", f"{CLASS}\n")
     elif kind.startswith("coco"):
@@ -133,11 +128,32 @@ def export_labels(
     return len(examples)
 
 
-def _copy(photo: Path, target: Path) -> None:
+def _distinct(names: list[str]) -> dict[str, str]:
+    """What to call each, since other tools go by the stem alone, and disks may ignore case."""
+    stems, distinct = Counter(Path(name).stem.casefold() for name in names), {}
+    for name in names:
+        stem = Path(name).stem
+        if stems[stem.casefold()] > 1:
+            stem = name.replace(".", "_")
+            while stem.casefold() in stems:
+                stem += "_"
+            stems[stem.casefold()] = 1
+        distinct[name] = stem + Path(name).suffix
+    return distinct
+
+
+def _copy(example: Example, target: Path) -> Mask:
+    """Copy its photo, and return its mask. The copy is kept only if it is the mask's picture."""
+    assert example.photo
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(photo, target)
+        shutil.copyfile(example.photo, target)
     except OSError as error:
         raise LobulaError(
-            f"{photo.name} cannot be copied to {target.parent}: {error.strerror}."
+            f"{example.name} cannot be copied to {target.parent}: {error.strerror}."
         ) from error
+    try:
+        return example.mask()
+    except LobulaError:
+        target.unlink()
+        raise

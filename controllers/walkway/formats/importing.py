@@ -1,13 +1,20 @@
 """Taking one class of another tool's labels as the walkway."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+import numpy as np
+
 from controllers.progress import Progress, Report, unwatched
-from controllers.walkway.collection import Collection, Label, State
+from controllers.walkway.collection import Collection
 from controllers.walkway.formats.matching import aligned, by_name_or_stem
 from controllers.walkway.formats.reading import MALFORMED, Annotations
+from controllers.walkway.identity import opposite, turned
+from controllers.walkway.label import Label, State
+from controllers.walkway.masks import Mask
+from controllers.walkway.store import Photo
 from drivers.errors import LobulaError
 
 
@@ -41,6 +48,15 @@ def chosen_class(annotations: Annotations, wanted: str | None) -> str:
     raise LobulaError(f"Choose the class to take as walkway: {', '.join(classes[:60])}.")
 
 
+def _check_against_copies(photo: Photo, mask: Mask, firsts: dict[str, tuple[str, bytes]]) -> None:
+    """Copies of a picture share one label. `firsts` has the name and mask's digest of the first."""
+    bits = np.packbits(turned(mask, opposite(photo.picture.orientation)))
+    digest, name = hashlib.sha256(bits.data).digest(), photo.path.name
+    first, first_digest = firsts.setdefault(photo.key, (name, digest))
+    if digest != first_digest:
+        raise LobulaError(f"{name} is the same picture as {first}, but has another mask.")
+
+
 def import_labels(
     collection: Collection,
     annotations: Annotations,
@@ -57,11 +73,13 @@ def import_labels(
         )
     result = Imported(problems=[f"Several photos or labels are called {name}." for name in unclear])
     result.unmatched = len(annotations.labels) - len(matched) - len(unclear)
+    firsts: dict[str, tuple[str, bytes]] = {}
     for place, (name, draw) in enumerate(matched.items()):
         report(Progress(place, len(matched), f"Importing {name}"))
-        photo = collection.folder / name
         try:
-            mask = aligned(partial(draw, wanted), photo)
+            photo = collection.photo(name)
+            mask = aligned(partial(draw, wanted), photo.path)
+            _check_against_copies(photo, mask, firsts)
             state = State.DONE if mask.any() else State.NO_WALKWAY
             own = annotations.own.get(draw)
             is_taken = adopt(name, Label(mask, *own) if own else Label(mask, state, imported=True))
@@ -72,4 +90,5 @@ def import_labels(
         else:
             result.taken, result.kept = result.taken + is_taken, result.kept + (not is_taken)
             result.empty += is_taken and not mask.any()
+    collection.save_index()
     return result

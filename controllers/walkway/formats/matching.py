@@ -9,8 +9,8 @@ from typing import TypeVar
 import numpy as np
 import PIL.ExifTags
 import PIL.Image
-import PIL.ImageOps
 
+from controllers.walkway.identity import SIDEWAYS, turned
 from controllers.walkway.masks import Mask, above, coverage
 from drivers.cameras.photos import is_photo
 from drivers.errors import LobulaError
@@ -18,7 +18,6 @@ from drivers.errors import LobulaError
 Value = TypeVar("Value")
 
 _ORIENTATION = PIL.ExifTags.Base.Orientation
-_SIDEWAYS = (5, 6, 7, 8)
 
 
 def _plain(name: str) -> str:
@@ -66,7 +65,7 @@ def _size_and_orientation(photo: Path) -> tuple[tuple[int, int], int]:
             orientation, (width, height) = stored.getexif().get(_ORIENTATION, 1), stored.size
     except (OSError, PIL.Image.DecompressionBombError) as error:
         raise LobulaError(f"{photo.name} cannot be read as an image: {error}") from error
-    return (width, height) if orientation in _SIDEWAYS else (height, width), orientation
+    return (width, height) if orientation in SIDEWAYS else (height, width), orientation
 
 
 def aligned(draw: Callable[[tuple[int, int]], Mask], photo: Path) -> Mask:
@@ -77,9 +76,8 @@ def aligned(draw: Callable[[tuple[int, int]], Mask], photo: Path) -> Mask:
     def fits(shape: tuple[int, ...]) -> bool:
         return abs(shape[0] * size[1] / (shape[1] * size[0]) - 1) < 0.02
 
-    if not fits(mask.shape) and orientation in _SIDEWAYS and fits(mask.shape[::-1]):
-        (stored := PIL.Image.fromarray(mask.view(np.uint8))).getexif()[_ORIENTATION] = orientation
-        mask = np.asarray(PIL.ImageOps.exif_transpose(stored)) > 0
+    if not fits(mask.shape) and orientation in SIDEWAYS and fits(mask.shape[::-1]):
+        mask = np.ascontiguousarray(turned(mask, orientation))
     if not fits(mask.shape):
         raise LobulaError(
             f"The mask of {photo.name} is {mask.shape[1]} × {mask.shape[0]}, "

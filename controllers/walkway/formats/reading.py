@@ -19,7 +19,7 @@ import PIL.ImageDraw
 from pycocotools import mask as coco_mask
 
 from controllers.progress import Progress, Report, unwatched
-from controllers.walkway.collection import State, facts_of
+from controllers.walkway.label import State, facts_of
 from controllers.walkway.masks import Mask, read_values
 from drivers.cameras.photos import is_photo
 from drivers.errors import LobulaError

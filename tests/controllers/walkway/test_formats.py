@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from controllers.walkway.collection import Collection, Label, State
+from controllers.walkway.collection import Collection
 from controllers.walkway.examples import from_dataset, from_sorted_folders
 from controllers.walkway.formats.exporting import export_labels, outlines
 from controllers.walkway.formats.importing import chosen_class, import_labels
 from controllers.walkway.formats.reading import read_annotations
+from controllers.walkway.label import Label, State
 from controllers.walkway.masks import overlap
 from drivers.errors import LobulaError
 from tests.photos import SIZE, done, path_mask, path_photo, photo_folder, save_sideways
@@ -55,7 +56,7 @@ def test_an_export_reads_back_with_its_holes_twins_and_empty_photos(
     assert overlap(masks.pop("0_jpg.jpg"), path_mask(0.5)) >= least
     assert [(name, mask.any()) for name, mask in masks.items()] == [("1.png", False)]
     assert imported(workspace, folder, out)[0].keys() == {"0.png", "0.jpg", "1.png"}
-    with pytest.raises(LobulaError, match="in use"):
+    with pytest.raises(LobulaError, match="holds files already"):
         export_labels(collection, kind, folder)
 
 

@@ -10,12 +10,24 @@ import pytest
 from controllers.walkway import dino
 from controllers.walkway import labeller as labeller_module
 from controllers.walkway.clicks import Click, Clicker
-from controllers.walkway.collection import Collection, Label, State
+from controllers.walkway.collection import Collection
 from controllers.walkway.controller import WalkwayController
 from controllers.walkway.feature_source import quick_features
+from controllers.walkway.label import Label, State
 from controllers.walkway.masks import overlap
+from controllers.walkway.store import LabelStore
 from drivers.errors import LobulaError
-from tests.photos import SIZE, done, lean_of, path_mask, path_photo, photo_folder, save_sideways
+from tests.photos import (
+    SIZE,
+    done,
+    lean_of,
+    opened,
+    path_mask,
+    path_photo,
+    photo_folder,
+    save_sideways,
+    stored,
+)
 from tests.support import eventually, write_video
 
 BLANK = np.zeros(SIZE, bool)
@@ -24,19 +36,6 @@ BLANK = np.zeros(SIZE, bool)
 @pytest.fixture
 def walkway(station, offline):
     return WalkwayController(station)
-
-
-def opened(walkway, source):
-    walkway.open(source)
-    walkway.task.wait()
-    assert walkway.chores.notice is None
-    eventually(lambda: walkway.labeller.sheet)
-    return walkway.labeller
-
-
-def stored(walkway, name):
-    eventually(lambda: not walkway.saver.unsaved)
-    return walkway.labeller.collection.label(name)
 
 
 def test_a_click_takes_its_region_and_others_only_add_or_only_remove():
@@ -156,7 +155,7 @@ def test_an_emptied_mask_is_not_no_walkway(walkway, tmp_path):
 
 def test_a_failed_save_is_shown_kept_and_tried_again(walkway, tmp_path):
     labeller = opened(walkway, photo_folder(tmp_path / "photos", 6))
-    (home := labeller.collection.home).parent.mkdir(parents=True)
+    (home := labeller.collection.store.folder).parent.mkdir(parents=True)
     home.touch()  # a file where its folder should be
     labeller.sheet.click(80, 100, True)
     eventually(lambda: "cannot be written" in walkway.saver.error)
@@ -171,8 +170,8 @@ def test_a_failed_save_is_shown_kept_and_tried_again(walkway, tmp_path):
 
 def test_closing_saves_what_is_waiting(walkway, station, tmp_path, monkeypatch):
     labeller, gate = opened(walkway, photo_folder(tmp_path / "photos")), threading.Event()
-    save = labeller.collection.save
-    monkeypatch.setattr(labeller.collection, "save", lambda *a: gate.wait(0.2) or save(*a))
+    replace = LabelStore.replace
+    monkeypatch.setattr(LabelStore, "replace", lambda *a: gate.wait(0.2) or replace(*a))
     labeller.sheet.click(80, 100, True)
     labeller.sheet.sort("left")
     station.close()
@@ -183,9 +182,12 @@ def test_a_kill_in_mid_save_leaves_a_whole_label(workspace, tmp_path):
     folder = photo_folder(tmp_path / "photos", 1)
     script = f"""
 import itertools, pathlib, numpy
-from controllers.walkway.collection import *
+from controllers.walkway.collection import Collection
+from controllers.walkway.label import Label, State
+from controllers.workspace import Workspace
 collection = Collection(Workspace.find(), pathlib.Path({str(folder)!r}))
 noise = numpy.random.default_rng(0).random((1500, 2000)) < 0.5
+collection.label("0.png")
 for count in itertools.count():
     collection.save("0.png", Label(noise, State.DONE))
     print(flush=True)
@@ -228,7 +230,7 @@ def test_a_video_keeps_its_labels_when_it_is_moved(walkway, tmp_path):
 def test_a_label_from_a_newer_lobula_is_left_alone(walkway, workspace, tmp_path, monkeypatch):
     folder = photo_folder(tmp_path / "photos", 2)
     with monkeypatch.context() as patch:
-        patch.setattr("controllers.walkway.collection.VERSION", 2)
+        patch.setattr("controllers.walkway.label.VERSION", 3)
         Collection(workspace, folder).save("0.png", done(path_mask()))
     labeller = opened(walkway, folder)
     assert labeller.sheet.name == "1.png"
@@ -240,9 +242,12 @@ def test_a_label_from_a_newer_lobula_is_left_alone(walkway, workspace, tmp_path,
 def test_a_damaged_label_is_set_aside(walkway, workspace, tmp_path):
     collection = Collection(workspace, folder := photo_folder(tmp_path / "photos", 1))
     collection.save("0.png", done(path_mask()))
-    (collection.home / "0.png.png").write_bytes(b"")
-    assert opened(walkway, folder).sheet.label is None
-    assert (collection.home / "0.png.png.damaged").exists()
+    (path := collection.store.path_of(collection.photo("0.png").key)).write_bytes(b"half")
+    sheet = opened(walkway, folder).sheet
+    assert sheet.label is None
+    sheet.mark_no_walkway()
+    assert stored(walkway, "0.png").state is State.NO_WALKWAY
+    assert path.with_suffix(".png.damaged").read_bytes() == b"half"
 
 
 def test_a_moved_folder_gets_its_labels_back_whole(walkway, workspace, tmp_path):
@@ -250,5 +255,5 @@ def test_a_moved_folder_gets_its_labels_back_whole(walkway, workspace, tmp_path)
     collection.save("0.png", done(path_mask(), "left"))
     collection.save("1.png", Label(BLANK, State.EDITED))
     before, labeller = collection.states(), opened(walkway, folder.rename(tmp_path / "moved"))
-    walkway.read_labels(collection.home)
-    eventually(lambda: labeller.collection.states() == before)
+    assert len(before) == 2
+    eventually(lambda: labeller.states == before)

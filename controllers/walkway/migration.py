@@ -1,0 +1,62 @@
+"""Labels of version 1, which were filed under their photo's path."""
+
+import contextlib
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+
+from PIL.PngImagePlugin import PngImageFile
+
+from controllers.walkway.identity import Picture
+from controllers.walkway.store import walkway_folder
+from controllers.workspace import Workspace
+
+
+def title_of(folder: Path) -> str:
+    return folder.parent.name if folder.name.lower() == "images" else folder.name
+
+
+def place_of(workspace: Workspace, folder: Path) -> str:
+    """One of our own is known by its place in the workspace, so that the workspace can be moved."""
+    ours = walkway_folder(workspace).resolve()
+    return folder.relative_to(ours).as_posix() if folder.is_relative_to(ours) else str(folder)
+
+
+def old_home(workspace: Workspace, folder: Path) -> Path:
+    """Where the labels of a folder of photos were kept, each as its photo's name plus `.png`."""
+    digest = hashlib.sha256(place_of(workspace, folder).encode(errors="replace")).hexdigest()[:10]
+    readable = re.sub(r"[^-\w]", "_", title_of(folder))[:40]
+    return walkway_folder(workspace) / "labels" / f"{readable}-{digest}"
+
+
+def folders_to_migrate(workspace: Workspace) -> Iterator[Path]:
+    """The folders of photos that still have old labels, and are within reach."""
+    ours = walkway_folder(workspace).resolve()
+    for note in sorted(ours.glob("labels/*/photos.txt")):
+        with contextlib.suppress(OSError, ValueError):
+            noted = note.read_text(encoding="utf-8").removesuffix("\n")
+            within = PureWindowsPath(noted).as_posix().rpartition("/walkway/photos/")[2]
+            for folder in (Path(noted), ours / "photos" / within):
+                is_its_home = old_home(workspace, folder).name == note.parent.name
+                if is_its_home and any(note.parent.glob("[!.]*.png")) and folder.is_dir():
+                    yield folder
+                    break
+
+
+def is_written_since(photo: Path, label: Path) -> bool:
+    """Then it may be another photo under the old name. Raises `OSError`."""
+    status = photo.stat()
+    written_ns = status.st_mtime_ns
+    if os.name == "posix":  # a camera's clock may be ahead, but ours sets the time of change
+        written_ns = min(written_ns, status.st_ctime_ns)
+    return written_ns > label.stat().st_mtime_ns
+
+
+def has_size_of(picture: Picture, label: Path) -> bool:
+    try:
+        with PngImageFile(label) as file:
+            return file.size == (picture.width, picture.height)
+    except (OSError, SyntaxError, ValueError):
+        return False
