@@ -22,6 +22,8 @@ class EmulatedRobot:
         self.firmware = None if name == "pitanq" else new_firmware(name, self.world)
         if baud:
             self.firmware.baud = baud
+        if name == "epuck":
+            self.firmware.calibration_s = 0
         self.heard = []
         """Every command that has reached its motors."""
         drive = self.world.drive

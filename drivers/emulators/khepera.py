@@ -1,18 +1,22 @@
-"""A Khepera with the K213 turret. Like the real one, it has no watchdog."""
+"""A Khepera with the K213 turret. A speed lasts for ever, and a move ends at its target."""
 
+import math
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
-from drivers.device import LEFT_SPEED, PROXIMITY, RIGHT_SPEED
+from drivers.device import LEFT_SPEED, PROXIMITY, RIGHT_SPEED, Command
+from drivers.emulators.position_control import CYCLE_S, TICK_M, Wheel
 from drivers.emulators.wire import Firmware
 from drivers.emulators.world import World
 
-_SPEED_UNIT_M_S = 0.008
+_SPEED_UNIT_M_S = TICK_M / CYCLE_S
+_MOST_SPEED, _MOST_TARGET = 127, 2**23 - 2
 _MOST_LINE_BYTES = 256
 _ERROR = "z,Protocol error"
-_ACKNOWLEDGED = {"A": 3, "C": 2, "F": 3, "G": 2, "J": 4, "L": 2, "P": 2, "W": 2}
-_FIXED = {"B": "b,5.02,5.01", "H": "h,0,0", "K": "k" + ",0" * 6, "O": "o" + ",500" * 8}
+_ACKNOWLEDGED = {"A": 3, "F": 3, "L": 2, "P": 2, "W": 2}
+_FIXED = {"B": "b,5.02,5.01", "K": "k" + ",0" * 6, "O": "o" + ",500" * 8}
 _PIXEL_STRIDES = {"N": 1, "S": 2, "T": 4}
 
 
@@ -28,6 +32,7 @@ class KheperaFirmware(Firmware):
         super().__init__(world)
         self._has_camera = has_camera
         self._line = b""
+        self._wheels = Wheel(), Wheel()
 
     def receive(self, data: bytes) -> bytes:
         *lines, self._line = re.split(rb"[\r\n]", self._line[-_MOST_LINE_BYTES:] + data)
@@ -36,9 +41,11 @@ class KheperaFirmware(Firmware):
 
     def _answer(self, words: list[str]) -> str:
         match words:
-            case ["D", *speeds] if re.fullmatch(r"-?\d{1,3},-?\d{1,3}", ",".join(speeds), re.ASCII):
-                self.world.drive_wheels(*(int(speed) * _SPEED_UNIT_M_S for speed in speeds))
-                return "d"
+            case ["C" | "D" | "G" | "J" as letter, *values]:
+                if all(re.fullmatch(r"-?[0-9]{1,10}", value) for value in values):
+                    return self._motors(letter, [int(value) for value in values])
+            case ["H"]:
+                return _listed("h", self._counters())
             case ["E"]:
                 self.world.begin_cycle()
                 sensors = self.world.sense().sensors
@@ -54,6 +61,38 @@ class KheperaFirmware(Firmware):
             case [letter, *values] if _ACKNOWLEDGED.get(letter) == len(values):
                 return letter.lower()
         return _ERROR
+
+    def _motors(self, letter: str, values: list[int]) -> str:
+        left, right = wheels = self._wheels
+        rolled_m = self.world.rolled_m  # the world catches up before anything changes
+        match letter, values:
+            case "D", [_, _] if max(map(abs, values)) <= _MOST_SPEED:
+                left.speed, right.speed = values
+                self.world.drive(self._command(values))
+            case "G", [_, _]:
+                for wheel, ticks, wheel_rolled_m in zip(wheels, values, rolled_m, strict=True):
+                    wheel.set_counter(ticks, wheel_rolled_m)
+            case "J", [_, _, _, _] if min(values) > 0:
+                left.top_speed, left.acceleration, right.top_speed, right.acceleration = values
+            case "C", [_, _] if max(map(abs, values)) <= _MOST_TARGET:
+                left.target, right.target = values
+                cruise = [
+                    wheel.top_speed * float(np.sign(round(wheel.target - counter)))
+                    for wheel, counter in zip(wheels, self._counters(), strict=True)
+                ]
+                self.world.drive(self._command(cruise), math.inf, self._approach)
+            case _:
+                return _ERROR
+        return letter.lower()
+
+    def _counters(self) -> list[float]:
+        return list(map(Wheel.counter, self._wheels, self.world.rolled_m))
+
+    def _approach(self, rolled_m: Sequence[float]) -> Command:
+        return self._command(list(map(Wheel.approach, self._wheels, rolled_m)))
+
+    def _command(self, speeds: Sequence[float]) -> Command:
+        return self.world.wheel_command(*(speed * _SPEED_UNIT_M_S for speed in speeds))
 
     def _camera(self, request: list[str]) -> str:
         image = self.world.sense().image

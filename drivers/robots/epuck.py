@@ -1,8 +1,10 @@
 """GCtronic's e-puck and e-puck2, in their "advanced sercom" protocol."""
 
+import contextlib
 import re
 import struct
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +22,6 @@ from drivers.device import (
     Image,
     Reading,
 )
-from drivers.errors import DeviceError
 from drivers.links.exchanges import BadReply
 from drivers.links.link import Link
 from drivers.robots.linked import LinkedRobot
@@ -30,14 +31,17 @@ _TOP_STEPS_S = 1000
 _FIRST_SPEED_LIMIT = 0.6
 _FULL_PROXIMITY = 1500  # about a centimetre from white paper
 _PROXIMITY_ORDER = (5, 6, 7, 0, 1, 2, 3, 4)  # the robot counts clockwise from its front
+_MOST_OFFSET = 500  # an uncalibrated sensor that reads more has something before it
+_CALIBRATION_S = 5.0
 _BATTERY_INTERVAL_S = 5.0
 _LINE_BYTES = 200
-_SET_SPEED, _GET_SPEED, _GET_STEPS, _GET_PROXIMITY, _GET_IMAGE = (
-    bytes([256 - ord(letter)]) for letter in "DEQNI"
+_GET_SPEED, _GET_STEPS, _GET_PROXIMITY, _GET_IMAGE = (
+    bytes([256 - ord(letter)]) for letter in "EQNI"
 )
 _END = b"\0"
-# Zeros finish any binary batch, and are otherwise ignored. A lone CR would open a text line.
-_STOP_FROM_ANY_STATE = _END * 20 + b"S\r"
+# Zeros finish any binary batch, and are otherwise ignored. If a text line was left open, `S` only
+# ends it. A lone CR would not do, since it opens a line where none is open.
+_END_ANY_REQUEST = _END * 20 + b"S\r"
 _SPEEDS, _SENSORS = struct.Struct("<2h"), struct.Struct("<8h2H")
 
 
@@ -52,6 +56,7 @@ class _Window(NamedTuple):
         return self.width * self.height * (1 + self.colour)
 
 
+_WINDOW_AT_BOOT = _Window(1, 40, 40, 8)
 # For the first e-puck, then the e-puck2. A column is the horizon of a camera mounted on its side.
 _WINDOWS = {
     "row": (_Window(0, 160, 1, 4), _Window(0, 160, 2, 4)),
@@ -71,9 +76,11 @@ def decode_image(data: bytes, height: int, width: int, colour: bool) -> Image:
 
 
 class EPuck(LinkedRobot):
+    """Neither firmware has a watchdog or a bounded move, so a speed lasts until the next."""
+
     def __init__(self, address: Address) -> None:
         self._windows = _WINDOWS[address.choice("camera", *_WINDOWS)]
-        self._speeds = _SPEEDS.pack(0, 0)
+        self._speeds = (0, 0)
         self._in_step = self._is_second = False
         self._steps: tuple[int, ...] | None = None
         self._travel_m = np.zeros(2)
@@ -86,6 +93,9 @@ class EPuck(LinkedRobot):
         )
 
     def _greet(self) -> Description:
+        self._is_second = self._exchanges.run(self._identify)
+        if not self._is_second:
+            self._exchanges.run(self._calibrate, patience_s=_CALIBRATION_S)
         self._exchanges.run(self._resynchronise)
         battery = (BATTERY,) if self._is_second else ()
         return Description(
@@ -102,43 +112,92 @@ class EPuck(LinkedRobot):
     def _window(self) -> _Window:
         return self._windows[self._is_second]
 
+    def _stop_from_any_state(self) -> None:
+        self._link.send(_END_ANY_REQUEST)
+        self._link.discard()
+        # A batch that was left unfinished may send its picture first.
+        self._set_speeds(0, 0, _WINDOW_AT_BOOT.size_bytes)
+
+    def _identify(self) -> bool:
+        """Whether it is an e-puck2. The first e-puck's oldest firmware is Version 2.0.0 too."""
+        self._stop_from_any_state()
+        version, again = (self._line(b"V", rb"v,(.*)")[1] for _ in range(2))
+        if version != again:
+            raise BadReply("sends garbled replies")
+        return bool(re.search(rb"Version 2\.\d+ ", version))
+
+    def _calibrate(self) -> None:
+        """The first e-puck's infrared has offsets until `K`, which takes all it sees for zero.
+
+        So it is sent only to a robot whose camera is as it booted, and that has nothing near it.
+        """
+        self._stop_from_any_state()
+        if self._ask_window() != _WINDOW_AT_BOOT:
+            return
+        levels = struct.unpack("<8h", self._batch(_GET_PROXIMITY, 2 * len(PROXIMITY)))
+        if max(levels) > _MOST_OFFSET:
+            return
+        self._line(b"K", rb"k, ")
+        deadline_s = time.monotonic() + _CALIBRATION_S
+        while time.monotonic() < deadline_s:
+            with contextlib.suppress(BadReply):
+                self._line(b"Q", rb"q,")  # it answers nothing until it has finished
+                return
+
     def _resynchronise(self) -> None:
         """Binary replies have no frame, so after any fault, start again from rest.
 
         The next `write` sets the speeds anew. The last one may have been withdrawn meanwhile.
         """
-        self._link.send(_STOP_FROM_ANY_STATE)
-        self._link.discard()
-        self._is_second = self._line(b"V", rb"v,.*?Version (\d)")[1] == b"2"
-        self._line(b"J,%d,%d,%d,%d" % self._window, rb"^j\r")
-        # A window that the camera cannot give is answered all the same, and then not used.
-        granted = self._line(b"I", rb"^i,(\d),(\d{1,3}),(\d{1,3}),").groups()
-        if tuple(map(int, granted)) != self._window[:3]:
-            raise DeviceError("The e-puck's camera refuses its settings. Try ?camera=colour.")
-        self._in_step, self._steps, self._speeds = True, None, _SPEEDS.pack(0, 0)
+        self._stop_from_any_state()
+        if self._ask_window() != self._window:
+            self._steps = None  # it has booted, and its counters with it
+            self._line(b"J,%d,%d,%d,%d" % self._window, rb"^j\r")
+            # A window that the camera cannot give is answered all the same, and then not used.
+            if self._ask_window() != self._window:
+                raise BadReply("refuses the settings of its camera, so try ?camera=colour")
+        self._in_step = True
 
-    def _line(self, request: bytes, reply: bytes) -> re.Match[bytes]:
-        self._link.send(request + b"\r", _LINE_BYTES)  # never CR LF: the LF would open a line
+    def _ask_window(self) -> _Window:
+        found = self._line(b"I", rb"^i,(\d),(\d{1,3}),(\d{1,3}),(\d{1,3}),")
+        return _Window(*map(int, found.groups()))
+
+    def _set_speeds(self, left: int, right: int, other_bytes: int = 0) -> None:
+        """In text, and read back at once. In a batch, a lost byte would make opcodes of them."""
+        request = b"D,%d,%d\rE" % (left, right)
+        found = self._line(request, rb"e,(-?\d{1,6}),(-?\d{1,6})\r", other_bytes)
+        if (int(found[1]), int(found[2])) != (left, right):
+            raise BadReply("sends garbled replies")
+        self._speeds = left, right
+
+    def _line(self, request: bytes, reply: bytes, other_bytes: int = 0) -> re.Match[bytes]:
+        # Never CR LF: the LF would open a line.
+        self._link.send(request + b"\r", _LINE_BYTES + other_bytes)
         while not (found := re.search(reply, self._link.read_until(b"\n"))):
             pass
         return found
 
     def _batch(self, requests: bytes, reply_bytes: int) -> bytes:
         """Every batch reads the speeds back last, as proof that it is in step."""
-        self._in_step = False
         self._link.send(requests + _GET_SPEED + _END, reply_bytes)
         reply = self._link.read_exactly(reply_bytes)
-        if self._link.read_exactly(_SPEEDS.size) != self._speeds:
+        if _SPEEDS.unpack(self._link.read_exactly(_SPEEDS.size)) != self._speeds:
             raise BadReply("sends garbled replies")
-        self._in_step = True
         return reply
 
+    @contextlib.contextmanager
+    def _out_of_step_on_fault(self) -> Iterator[None]:
+        self._in_step = False
+        yield
+        self._in_step = True
+
     def write(self, command: Command) -> None:
+        left, right = (round(speed * _TOP_STEPS_S) for speed in (command.left, command.right))
+
         def attempt() -> None:
             if self._in_step:
-                speeds = (round(speed * _TOP_STEPS_S) for speed in (command.left, command.right))
-                self._speeds = _SPEEDS.pack(*speeds)
-                self._batch(_SET_SPEED + self._speeds, 0)
+                with self._out_of_step_on_fault():
+                    self._set_speeds(left, right)
             else:
                 self._resynchronise()
 
@@ -169,18 +228,18 @@ class EPuck(LinkedRobot):
         self.attend()
 
     def _ask_battery(self) -> float:
+        """The higher of two answers, since a lost digit would look like a flat battery."""
         self._get_ready()
-        self._in_step = False
-        percent = float(self._line(b"b", rb"b,\d+ \((\d{1,3})(\.\d*)?%\)")[1])
-        self._in_step = True
-        return percent
+        with self._out_of_step_on_fault():
+            replies = [self._line(b"b", rb"b,\d+ \((\d{1,3})(\.\d*)?%\)") for _ in range(2)]
+        return max(float(reply[1]) for reply in replies)
 
     def _ask_all(self) -> bytes:
         self._get_ready()
         window = self._window
         requests = _GET_PROXIMITY + _GET_STEPS + _GET_IMAGE
-        reply = self._batch(requests, _SENSORS.size + 3 + window.size_bytes)
-        if tuple(reply[_SENSORS.size :][:3]) != window[:3]:
-            self._in_step = False
-            raise BadReply("sends garbled replies")
+        with self._out_of_step_on_fault():
+            reply = self._batch(requests, _SENSORS.size + 3 + window.size_bytes)
+            if tuple(reply[_SENSORS.size :][:3]) != window[:3]:
+                raise BadReply("sends garbled replies")
         return reply

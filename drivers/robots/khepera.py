@@ -1,6 +1,7 @@
 """K-Team's Khepera I and II, with or without the K213 line camera."""
 
 import re
+import time
 
 import numpy as np
 
@@ -22,6 +23,11 @@ from drivers.robots.linked import LinkedRobot, numbers_in
 _SPEED_UNIT_M_S = 0.008
 _TOP_SPEED_UNITS = 50
 _FIRST_SPEED_UNITS = 10
+_TICK_M = 0.00008
+_MOVE_S = 0.5
+_MOVE_TICKS_PER_UNIT = round(_MOVE_S * _SPEED_UNIT_M_S / _TICK_M)
+_ACCELERATION = 255  # 0.8 m/s², four times the robot's default
+_FRESH_S = 0.1
 _FULL_PROXIMITY = 1023
 _IMAGE_REQUESTS = {16: b"T,2,T", 32: b"T,2,S", 64: b"T,2,N"}
 _SCAN_EVERY_50_MS = b"T,2,U,1"
@@ -31,9 +37,12 @@ _BANNER_BYTES = 100
 
 
 class Khepera(LinkedRobot):
+    """It drives by moves of half a second, so it comes to rest when they are not renewed."""
+
     def __init__(self, address: Address) -> None:
         self._pixels = int(address.choice("pixels", *map(str, _IMAGE_REQUESTS)))
         self._rebooted = False
+        self._speeds, self._fresh_until_s = (0, 0), 0.0
         link = Link.open(address, "pixels", baud=38400, stop_bits=2)
         super().__init__(
             link, f"Check its power and cable, and that its mode is for {link.baud} baud (?baud=N)."
@@ -51,6 +60,7 @@ class Khepera(LinkedRobot):
             actuators=frozenset({Actuator.DRIVE}),
             sensors=(LEFT_SPEED, RIGHT_SPEED, *PROXIMITY, LINK_QUALITY),
             top_speed_m_s=_TOP_SPEED_UNITS * _SPEED_UNIT_M_S,
+            has_watchdog=True,
             speed_limit=_FIRST_SPEED_UNITS / _TOP_SPEED_UNITS,
         )
 
@@ -71,9 +81,26 @@ class Khepera(LinkedRobot):
 
     def write(self, command: Command) -> None:
         left, right = (round(speed * _TOP_SPEED_UNITS) for speed in (command.left, command.right))
-        self._exchanges.run(lambda: self._attempt(b"D,%d,%d" % (left, right), b"d", 0))
+        if (left, right) == (0, 0):
+            self._fresh_until_s = 0.0
+            self._exchanges.run(lambda: self._attempt(b"D,0,0", b"d", 0))
+        elif (left, right) != self._speeds or time.monotonic() > self._fresh_until_s:
+            # The same move twice between two readings would cost a slow link its 10 Hz.
+            self._fresh_until_s = 0.0
+            self._exchanges.run(lambda: self._move(left, right))
+            self._speeds, self._fresh_until_s = (left, right), time.monotonic() + _FRESH_S
+
+    def _move(self, left: int, right: int) -> None:
+        """Each move counts from zero, so no lost digit, wrap or wall can make a long one."""
+        top_left, top_right = (max(abs(speed), 1) for speed in (left, right))
+        profile = top_left, _ACCELERATION, top_right, _ACCELERATION
+        targets = left * _MOVE_TICKS_PER_UNIT, right * _MOVE_TICKS_PER_UNIT
+        self._attempt(b"J,%d,%d,%d,%d" % profile, b"j", 0)
+        self._attempt(b"G,0,0", b"g", 0)
+        self._attempt(b"C,%d,%d" % targets, b"c", 0)
 
     def read(self) -> Reading:
+        self._fresh_until_s = 0.0
         if self._rebooted:
             self._rebooted = False
             self._set_up_camera()

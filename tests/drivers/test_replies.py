@@ -1,6 +1,7 @@
-"""The reply parsers, fuzzed."""
+"""The reply parsers, fuzzed, and links that lose bytes."""
 
 import contextlib
+import itertools
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from drivers.address import Address
+from drivers.device import STOP, Command
 from drivers.emulators.catalogue import new_firmware, new_world
 from drivers.errors import DeviceError
 from drivers.links import link
@@ -116,3 +118,89 @@ def test_no_damage_to_replies_raises_anything_but_a_device_error(name, monkeypat
         assert [device.read() for _ in range(2)][-1].sensors["proximity_left"] <= 1
 
     converse()
+
+
+class LossyPort(NoisyPort):
+    """It loses one byte: the one at `place` among those that go `way` from now on."""
+
+    way, place = "", -1
+
+    def send(self, data):
+        self.waiting += self._passed("in", self.firmware.receive(self._passed("out", data)))
+
+    def _passed(self, way, data):
+        if way != self.way:
+            return data
+        place, self.place = self.place, self.place - len(data)
+        return data[:place] + data[place + 1 :] if place >= 0 else data
+
+
+@pytest.fixture
+def lossy(monkeypatch):
+    monkeypatch.setattr(link, "SILENCE_S", 0.001)
+
+    def lossy(name, world):
+        port = LossyPort(new_firmware(name, world), [])
+        port.firmware.calibration_s = 0
+        monkeypatch.setattr(link, "open_serial", lambda *_: port)
+        return port, lambda: open_device(Address(port.firmware.protocol, "", "serial"))
+
+    return lossy
+
+
+def every_place(port, way):
+    for place in itertools.count():
+        port.way, port.place = way, place
+        yield place
+        if port.place >= 0:  # fewer bytes passed
+            assert place > 10
+            return
+
+
+@pytest.mark.parametrize("way", ["out", "in"])
+@pytest.mark.parametrize("name", ["epuck", "epuck2"])
+def test_a_moving_epuck_gets_over_a_lost_byte_at_any_place(lossy, name, way):
+    world = new_world(name, seed=1, lockstep=True)
+    port, connect = lossy(name, world)
+    device, order = connect(), Command(0.444, -0.082)  # in binary, an opcode and a reset
+    ordered = world.wheel_command(444 * 0.000128, -82 * 0.000128)
+    for _ in every_place(port, way):
+        device._battery_due_s = 0
+        device.write(order)
+        assert world.command in (ordered, STOP)
+        reading = device.read()
+        assert np.array_equal(reading.image[0], world.sense().image[0])
+        assert reading.sensors.get("battery", 100) == 100
+        device.write(STOP)
+        assert world.command == STOP
+        port.way = ""
+        device.write(order)
+        assert world.command == ordered
+
+
+@pytest.mark.parametrize("way", ["out", "in"])
+@pytest.mark.parametrize(("name", "title"), [("epuck", "e-puck"), ("epuck2", "e-puck2")])
+def test_an_epuck_is_stopped_and_known_whatever_byte_its_greeting_loses(lossy, name, title, way):
+    world = new_world(name, seed=1, lockstep=True)
+    port, connect = lossy(name, world)
+    for _ in every_place(port, way):
+        port.firmware.reset()
+        port.firmware.receive(b"D,300,300\r")
+        assert connect().description.name == title
+        assert world.command == STOP
+
+
+@pytest.mark.parametrize("way", ["out", "in"])
+def test_no_lost_byte_gives_a_khepera_a_long_move(lossy, way):
+    world = new_world("khepera", seed=1, lockstep=True)
+    port, connect = lossy("khepera", world)
+    device = connect()
+    for _ in every_place(port, way):
+        port.firmware.receive(b"G,2000000000,-2000000000\r")  # far beyond the range of `C`
+        device.write(Command(0.2, -0.2))
+        start_m = world.rolled_m
+        for _ in range(15):
+            world.begin_cycle()
+        assert np.abs(np.subtract(world.rolled_m, start_m)).max() < 0.041
+        device.write(STOP)
+        assert world.command == STOP

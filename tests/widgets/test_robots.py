@@ -35,8 +35,8 @@ def test_a_found_robot_is_driven_within_its_speed_limit(user, panel, bench, monk
     monkeypatch.setattr(discovery, "serial_ports", lambda: [found])
     user.until(lambda: found in user.window.devices.choices.plugged_in)
     user.pick(panel.find_button, "USB adapter", "Khepera")
-    user.until(lambda: "no watchdog" in panel.driving.warning.text())
-    assert panel.driving.limit_text.text() == "20%, 80 mm/s"
+    user.until(lambda: panel.driving.limit_text.text() == "20%, 80 mm/s")
+    assert "no watchdog" not in panel.driving.warning.text()
     user.bot.keyClick(panel.driving.limit, Key.Key_PageDown)
     hold_forward(user, panel, robot)
     assert robot.world.command.left * robot.world.top_speed_m_s == pytest.approx(0.04)
@@ -44,7 +44,8 @@ def test_a_found_robot_is_driven_within_its_speed_limit(user, panel, bench, monk
 
 
 def test_a_lost_link_is_shown_and_a_held_key_does_not_resume(user, panel, bench):
-    user.connect((robot := bench()).address)
+    user.connect((robot := bench("epuck2")).address)
+    user.until(lambda: "no watchdog" in panel.driving.warning.text())
     hold_forward(user, panel, robot)
     robot.unplug()
     user.until(lambda: "may still be moving" in user.window.banner.notice.text())
