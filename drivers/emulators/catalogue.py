@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 _GIMBALS = {
     "maestro": "maestro:MaestroFirmware",
     "dynamixel": "dynamixel:DynamixelFirmware",
-    "mavlink": "mavlink_gimbal:MavlinkFirmware",
+    "mavlink": "mavlink_gimbal:ArduPilotFirmware",
+    "mavlink-px4": "mavlink_gimbal:Px4Firmware",
 }
 # The simulated body of each, and its top speed where the protocol can ask for more than the body's.
 EMULATED: dict[str, tuple[str, float | None]] = {

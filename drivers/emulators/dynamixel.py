@@ -7,9 +7,10 @@ from drivers.emulators.world import World
 
 _HEADER, _BROADCAST, _STATUS = b"\xff\xff\xfd\x00", 0xFE, 0x55
 _PING, _READ, _WRITE, _SYNC_WRITE = 0x01, 0x02, 0x03, 0x83
-_INSTRUCTION_ERROR, _LIMIT_ERROR, _ACCESS_ERROR = 2, 6, 7
+_INSTRUCTION_ERROR, _RANGE_ERROR, _LIMIT_ERROR, _ACCESS_ERROR = 2, 4, 6, 7
 _MODE, _MOST, _LEAST, _TORQUE, _HARDWARE_ERROR = 11, 48, 52, 64, 70
 WATCHDOG, GOAL, POSITION, TRIPPED = 98, 116, 132, 255
+_GOALS = (100, 104, GOAL)  # of PWM, velocity and position
 _TICKS_S = 4096.0
 
 
@@ -46,15 +47,19 @@ class Servo:
         now_s, table = time.monotonic(), self.table
         silent_s, self._heard_s = now_s - self._heard_s, now_s
         if table[_TORQUE] and table[WATCHDOG] != TRIPPED:
+            if 0 < (patience_s := table[WATCHDOG] * 0.02) < silent_s:
+                table[WATCHDOG], silent_s = TRIPPED, patience_s
             reach = round(_TICKS_S * silent_s) + 1
             self[POSITION] += min(max(self[GOAL] - self[POSITION], -reach), reach)
-            if 0 < table[WATCHDOG] * 0.02 < silent_s:
-                table[WATCHDOG] = TRIPPED
 
     def write(self, address: int, data: bytes) -> int:
-        locked = address < _TORQUE and self.table[_TORQUE]
-        if locked or (104 <= address <= GOAL and self.table[WATCHDOG] == TRIPPED):
+        if address < _TORQUE and self.table[_TORQUE]:
             return _ACCESS_ERROR
+        if self.table[WATCHDOG] == TRIPPED:
+            if address in _GOALS:
+                return _RANGE_ERROR
+            if address == WATCHDOG and any(data):
+                return _RANGE_ERROR  # only 0 clears it
         if address == GOAL and not self[_LEAST] <= int.from_bytes(data, "little") <= self[_MOST]:
             return _LIMIT_ERROR
         self.table[address : address + len(data)] = data

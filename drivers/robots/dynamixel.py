@@ -1,5 +1,6 @@
 """Two Dynamixel X-series servos on Protocol 2.0, through Robotis's SDK."""
 
+import contextlib
 import time
 
 from drivers.address import Address
@@ -19,7 +20,8 @@ _TORQUE, _WATCHDOG, _TOP_VELOCITY, _GOAL, _POSITION = (64, 1), (98, 1), (112, 4)
 _POSITION_MODE, _ALERT = 3, 0x80
 _MIDDLE, _TICK_DEG, _VELOCITY_UNIT_DEG_S = 2048, 360 / 4096, 0.229 * 6
 _WATCHDOG_S, _WATCHDOG_UNIT_S = 0.5, 0.02
-_TORQUE_CHECK_EVERY = 20
+_TRIPPED = -1
+_CHECK_EVERY = 20
 
 
 class _SdkPort:
@@ -53,7 +55,7 @@ class Dynamixel(LinkedRobot):
         self._ids = servo_numbers(address, 1, 252, "an ID")
         link = Link.open(address, "pan", "tilt", baud=57600)
         self._port, self._packets = _SdkPort(link), PacketHandler(2.0)
-        self._heard_s, self._is_powered, self._readings = 0.0, False, 0
+        self._read_s, self._is_powered, self._readings = 0.0, False, 0
         super().__init__(
             link, f"Check its power and cable, its ID, and that it is at {link.baud} baud."
         )
@@ -83,19 +85,32 @@ class Dynamixel(LinkedRobot):
             self._packets.syncWriteTxOnly(self._port, *_GOAL, goals, len(goals))
 
     def read(self) -> Reading:
-        # After a silence the watchdog has tripped, and goals are refused until it is cleared.
-        self._is_powered &= time.monotonic() - self._heard_s < 0.8 * _WATCHDOG_S
+        last_read_s, self._read_s = self._read_s, time.monotonic()
         angles_deg = {
             name: _degrees(self._get(servo, _POSITION)) for name, servo in self._ids.items()
         }
-        self._heard_s, self._readings = time.monotonic(), self._readings + 1
-        if self._is_powered and not self._readings % _TORQUE_CHECK_EVERY:
-            for servo in (each for each in self._ids.values() if not self._get(each, _TORQUE)):
-                raise DeviceError(f"Servo {servo} has lost its torque. Check its power supply.")
+        self._readings += 1
+        was_silent = time.monotonic() - last_read_s > 0.8 * _WATCHDOG_S
+        if self._is_powered and (was_silent or not self._readings % _CHECK_EVERY):
+            self._check_servos()
         if not self._is_powered:
             self._goals.forget()  # a hand may have turned it
         self._goals.heard(angles_deg)
         return Reading(None, angles_deg | {LINK_QUALITY.name: self._exchanges.quality_percent})
+
+    def close(self) -> None:
+        """The next program's goals would be refused, once the watchdog had tripped."""
+        for servo in self._ids.values():
+            with contextlib.suppress(DeviceError):
+                self._exchange(servo, _WATCHDOG, 0)
+        super().close()
+
+    def _check_servos(self) -> None:
+        for servo in self._ids.values():
+            if not self._get(servo, _TORQUE):
+                raise DeviceError(f"Servo {servo} has lost its torque. Check its power supply.")
+            if self._get(servo, _WATCHDOG) == _TRIPPED:
+                self._is_powered = False  # it refuses goals until the next movement clears it
 
     def _goal(self, name: str) -> int:
         """A servo refuses one past its limits, even if it has sagged there."""
@@ -113,7 +128,7 @@ class Dynamixel(LinkedRobot):
                 (_WATCHDOG, round(_WATCHDOG_S / _WATCHDOG_UNIT_S)),
             ):
                 self._exchange(servo, register, value)
-        self._is_powered, self._heard_s = True, time.monotonic()
+        self._is_powered = True
 
     def _get(self, servo: int, register: tuple[int, int]) -> int:
         return self._exchange(servo, register, None)

@@ -21,6 +21,7 @@ from drivers.sim.gimbals import END_STOPS_DEG, STEP_S, Build, Gimbals
 from tests.support import eventually
 
 KINDS = ["maestro", "dynamixel", "mavlink"]
+RETRACT, RC_TARGETING, MAVLINK_TARGETING, HOME = 0, 3, 2, 6
 
 
 def true_angles_deg(rig):
@@ -56,7 +57,7 @@ def test_a_stuffed_packet_survives_being_split(data, cut):
 
 
 @pytest.mark.parametrize("tcp", [False, True])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "mavlink-px4"])
 def test_it_turns_right_and_down_and_reports_where_it_is(bench, kind, tcp):
     rig = bench(kind, tcp=tcp)
     with closing(open_device(rig.address)) as device:
@@ -167,6 +168,15 @@ def test_the_bus_watchdog_is_set_and_cleared_after_it_trips(bench):
         start_deg = device.read().sensors["pan"]
         assert rig.firmware.servos[1].table[dynamixel.WATCHDOG] == dynamixel.TRIPPED
         hold(device, Command(pan=-1), lambda angles: angles["pan"] < start_deg - 5)
+    assert [servo.table[dynamixel.WATCHDOG] for servo in rig.firmware.servos.values()] == [0, 0]
+
+
+def test_a_watchdog_that_tripped_unseen_is_found_and_cleared(bench):
+    rig = bench("dynamixel", paced=False)
+    with closing(open_device(rig.address)) as device:
+        hold(device, Command(pan=1), lambda angles: angles["pan"] > 1)
+        rig.firmware.servos[1].table[dynamixel.WATCHDOG] = dynamixel.TRIPPED
+        hold(device, Command(pan=-1), lambda angles: angles["pan"] < -5)
 
 
 def test_a_maestro_gets_back_in_step_after_a_lost_byte(bench):
@@ -190,6 +200,73 @@ def test_mavlink_control_is_taken_to_move_and_given_up(bench):
         rig.firmware.controller = (255, 190)
         with pytest.raises(DeviceError, match="has control"):
             hold(device, Command(pan=0.05), lambda _: False)
+
+
+def targets_heard_by(rig):
+    targets, answer = [], rig.firmware._answer
+
+    def note(message):
+        if message.get_type().startswith("GIMBAL_MANAGER_SET"):
+            targets.append(message)
+        return answer(message)
+
+    rig.firmware._answer = note
+    return targets
+
+
+@pytest.mark.parametrize("mode", [RC_TARGETING, HOME])
+def test_ardupilot_gets_its_mode_back_and_no_target_at_rest(bench, monkeypatch, mode):
+    monkeypatch.setattr("drivers.robots.mavlink_gimbal._HOLDING_S", 0.3)
+    rig = bench("mavlink")
+    rig.firmware.mode = rig.firmware.default_mode = mode
+    targets = targets_heard_by(rig)
+    with closing(open_device(rig.address)) as device:
+        device.write(STOP)
+        device.read()
+        assert not targets
+        hold(device, Command(tilt=-0.1), lambda angles: angles["tilt"] < -1)
+        assert rig.firmware.mode == MAVLINK_TARGETING
+        while_moving = len(targets)
+        hold(device, STOP, lambda _: rig.firmware.controller == (0, 0))
+        assert rig.firmware.mode == mode
+        assert len(targets) <= while_moving + 3, "those on their way, and the last"
+
+
+def test_a_retracted_mount_is_retracted_again_even_if_the_command_is_lost(bench):
+    rig = bench("mavlink")
+    rig.firmware.mode, receive = RETRACT, rig.firmware.receive
+    with closing(open_device(rig.address)) as device:
+        hold(device, Command(pan=1), lambda angles: angles["pan"] > 1)
+        deaf_until_s = time.monotonic() + 0.15
+        rig.firmware.receive = lambda data: receive(
+            data if time.monotonic() > deaf_until_s else b""
+        )
+    assert (rig.firmware.mode, rig.firmware.controller) == (RETRACT, (0, 0))
+
+
+def test_control_that_a_crash_left_is_given_back_by_the_next_connection(bench):
+    rig = bench("mavlink")
+    rig.firmware.mode, rig.firmware.controller = MAVLINK_TARGETING, (253, 190)
+    open_device(rig.address).close()
+    assert (rig.firmware.mode, rig.firmware.controller) == (RC_TARGETING, (0, 0))
+
+
+def test_a_missing_axis_has_no_reach_and_is_never_commanded(bench):
+    rig = bench("mavlink-px4")
+    rig.firmware.has_yaw_axis = False
+    targets = targets_heard_by(rig)
+    with closing(open_device(rig.address)) as device:
+        assert device.description.reach_deg[0] == (0, 0)
+        hold(device, Command(pan=1, tilt=-1), lambda angles: angles["tilt"] < -10)
+    assert {target.q[3] for target in targets} == {0}
+
+
+def test_roll_changes_neither_pan_nor_tilt(bench):
+    rig = bench("mavlink-px4")
+    rig.firmware.top_rad_s, rig.firmware.roll_rad = 0, math.radians(25)
+    rig.firmware.angles_rad = np.radians([-60, 30]).tolist()
+    with closing(open_device(rig.address)) as device:
+        assert device.read().sensors == pytest.approx({"pan": 30, "tilt": -60}, abs=0.01)
 
 
 def test_the_simulator_has_the_delay_lag_and_stops_that_it_claims():
