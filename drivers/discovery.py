@@ -34,9 +34,10 @@ class Found:
     def address(self, protocol: str = "") -> str:
         if self.kind == "camera":
             return f"camera://{self.target}"
-        second_channel = self.kind == "bluetooth" and self.name.lower().startswith("e-puck2")
-        scheme = f"{protocol or self.protocol or 'PROTOCOL'}+{self.kind}"
-        return f"{scheme}://{self.target}{'?channel=2' * second_channel}"
+        address = f"{protocol or self.protocol or 'PROTOCOL'}+{self.kind}://{self.target}"
+        if self.kind == "bluetooth" and self.name.lower().startswith("e-puck2"):
+            return f"{address}?channel=2"
+        return address
 
 
 def _protocol_by_name(name: str) -> str:

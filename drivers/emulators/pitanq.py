@@ -26,6 +26,7 @@ _WHOLE_MOVES = {
     "right": ("0f", "0s"),
 }
 _CAMERA_MOVES = {"left": (0, -30), "right": (0, 30), "down": (1, -30), "up": (1, 30)}
+_WALK_STEP_S = 0.6
 _PICTURE_SIZE = (320, 240)
 _BOUNDARY = "boundarydonotcross"
 
@@ -37,6 +38,8 @@ class PiTanqEmulator(Emulator):
         self.shorted = False
         """Whether both pins of a track have ever been on at once."""
         self.servos = [375, 375]
+        self.walk_step_s: float | None = None
+        """While it walks by itself, how long is left of its step."""
         self.closing = False
         try:
             self._servers = [_Server(self, each) for each in (port, 0)]
@@ -60,8 +63,19 @@ class PiTanqEmulator(Emulator):
                 moves = 150 <= self.servos[servo] + step <= 600
                 self.servos[servo] += step * moves
                 return {"rc": moves}
+            case "POST", ["walk", "start"]:
+                self._switch("ff")
+                self.walk_step_s = _WALK_STEP_S
+                return {"id": time.strftime("%d%m%Y%H%M%S")}
+            case "POST", ["walk", "stop"] if self.walk_step_s is not None:
+                self._switch("ff")  # its thread takes one more step, which the reply waits for
+                time.sleep(self.walk_step_s)
+                self.walk_step_s = None
+                return {"rs": True}
             case "POST", ["walk" | "follow", "stop"]:
                 return {"rs": True}
+            case "POST", ["nav", "stop"]:
+                return {"rc": True}  # like the real one with a real GPS, it stops nothing
             case "GET", ["dist"]:
                 nearness = self.world.sense().sensors[PROXIMITY[2].name]
                 return {"rs": 1 / nearness if nearness else -2}

@@ -24,8 +24,10 @@ _RATE_HZ = 10.0
 _LONGEST_STEP_S = 0.2
 _CAMERA_STEPS_S = 5.0
 _RANGE_REST_S = 5.0
-_PIN_ON = {1: "f", -1: "r", 0: "0"}
-_PIN_OFF = {1: "s", -1: "h", 0: "0"}
+_OWN_JOBS = ("walk", "follow", "nav")
+_OWN_JOB_STEP_S = 5.0
+# By a track's direction, two letters. Each pin latches by itself, so the opposite one goes first.
+_PIN_LETTERS = {1: "hf", -1: "sr", 0: "sh"}
 
 
 class _Pulser:
@@ -55,17 +57,16 @@ class PiTanq(Device):
         camera_port = address.whole_number("camera_port", 1, 2**16 - 1) or 8080
         self._exchanges = Exchanges(f"Check that it is on, and serves PiTanq at {host}:{port}.")
         self._tracks = _Pulser(), _Pulser()
-        self._pins: tuple[int, ...] | None = None
         self._camera_step_s = self._range_due_s = 0.0
         # A proxy that is set for the internet must not stand between a robot and its stop.
         # It speaks plain HTTP, so no certificates need loading.
-        self._client = httpx.Client(
-            base_url=f"http://{host}:{port}", timeout=SILENCE_S, trust_env=False, verify=False
-        )
+        self._client = httpx.Client(base_url=f"http://{host}:{port}", trust_env=False, verify=False)
         try:
             self.write(STOP)
-            for own_job in ("walk", "follow"):  # they would start the tracks again
-                self._ask("POST", f"/{own_job}/stop", optional=True)
+            # They would start the tracks again. Each answers once it has finished its step.
+            for own_job in _OWN_JOBS:
+                self._ask("POST", f"/{own_job}/stop", optional=True, timeout_s=_OWN_JOB_STEP_S)
+            self.write(STOP)
         except BaseException:
             self.close()
             raise
@@ -79,32 +80,27 @@ class PiTanq(Device):
         )
 
     def write(self, command: Command) -> None:
+        """Every pin is set every time, since others may switch them too.
+
+        A request that timed out may still arrive, and its GPS navigation cannot be stopped.
+        """
         speeds = (command.right, command.left)  # its order
-        wanted = tuple(track.next(speed) for track, speed in zip(self._tracks, speeds, strict=True))
-        pins, self._pins = self._pins, None  # unknown until every request has been answered
-        # A request that timed out may still arrive, so at rest the stop is repeated.
-        if pins is None or not any(speeds):
-            self._clear_all_pins()
-            pins = (0, 0)
-        # Each pin latches by itself, so the opposite one is cleared first.
-        for letters, states in ((_PIN_OFF, pins), (_PIN_ON, wanted)):
-            changes = zip(states, pins, wanted, strict=True)
-            self._switch("".join(letters[state * (old != new)] for state, old, new in changes))
-        self._pins = wanted
+        right, left = (track.next(speed) for track, speed in zip(self._tracks, speeds, strict=True))
+        first, second = map("".join, zip(_PIN_LETTERS[right], _PIN_LETTERS[left], strict=True))
+        try:
+            self._switch(first)
+        except DeviceError:
+            if not (right or left):  # the other half of a stop may yet get through
+                self._switch(second)
+            raise
+        self._switch(second)
         self._turn_camera(command)
 
-    def _clear_all_pins(self) -> None:
-        try:
-            self._switch("ss")
-        finally:
-            self._switch("hh")
-
     def _switch(self, letters: str) -> None:
-        if letters != "00":
-            reply = self._ask("POST", f"/motor/{letters}")
-            # Its firmware reports a left reverse pin under "r", so either flag will have to do.
-            if not (reply.get("r") or reply.get("l")):
-                raise DeviceError("The PiTanq could not switch its motors. See its log.")
+        reply = self._ask("POST", f"/motor/{letters}")
+        # Its firmware reports a left reverse pin under "r", so either flag will have to do.
+        if not (reply.get("r") or reply.get("l")):
+            raise DeviceError("The PiTanq could not switch its motors. See its log.")
 
     def _turn_camera(self, command: Command) -> None:
         rate = max(abs(command.pan), abs(command.tilt)) * _CAMERA_STEPS_S
@@ -131,13 +127,17 @@ class PiTanq(Device):
             sensors[RANGE.name] = distance_cm / 100
         return Reading(None, sensors)
 
-    def _ask(self, method: str, path: str, optional: bool = False) -> dict[str, Any]:
-        return self._exchanges.run(lambda: self._request(method, path, optional))
+    def _ask(
+        self, method: str, path: str, optional: bool = False, timeout_s: float = SILENCE_S
+    ) -> dict[str, Any]:
+        return self._exchanges.run(lambda: self._request(method, path, optional, timeout_s))
 
-    def _request(self, method: str, path: str, optional: bool) -> dict[str, Any]:
+    def _request(
+        self, method: str, path: str, optional: bool, timeout_s: float = SILENCE_S
+    ) -> dict[str, Any]:
         """An `optional` request is for a part that some PiTanqs lack."""
         try:
-            response = self._client.request(method, path)
+            response = self._client.request(method, path, timeout=timeout_s)
             reply = {} if optional and response.is_error else response.raise_for_status().json()
         except httpx.TransportError:
             raise BadReply("does not answer") from None

@@ -6,11 +6,13 @@ import random
 import time
 from contextlib import closing
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from drivers.cameras import webcam
 from drivers.device import PROXIMITY, STOP, Actuator, Command
 from drivers.emulators.catalogue import new_firmware, new_world
 from drivers.errors import DeviceError, LobulaError
@@ -107,6 +109,50 @@ def test_a_khepera_needs_no_camera_and_can_give_all_its_pixels(bench):
         assert (device.description.has_camera, device.read().image) == (False, None)
 
 
+def coasting_m(world):
+    start_m = world.rolled_m
+    for _ in range(10):
+        world.begin_cycle()
+    assert world.command == STOP
+    return np.subtract(world.rolled_m, start_m)
+
+
+@pytest.mark.parametrize("speeds", [(0.2, 0.2), (-0.2, -0.1), (0.02, 0), (1, -1)])
+def test_a_khepera_holds_its_speeds_and_rests_after_half_a_second_of_travel(bench, speeds):
+    robot, speeds_m_s = bench("khepera", paced=False, lockstep=True), np.multiply(speeds, 0.4)
+    with closing(open_device(robot.address)) as device:
+        assert device.description.has_watchdog
+        for _ in range(9):
+            device.write(Command(*speeds))
+            sensors = device.read().sensors
+        measured_m_s = [sensors["left_speed"], sensors["right_speed"]]
+        assert measured_m_s == pytest.approx(speeds_m_s, rel=0.05)  # the body's motors are noisy
+        device.write(Command(*speeds))
+        assert coasting_m(robot.world) == pytest.approx(speeds_m_s * 0.5, abs=0.0002)
+
+
+def test_a_khepera_that_pushed_on_a_wall_has_no_travel_to_make_up(bench):
+    robot = bench("khepera", paced=False, lockstep=True)
+    body = robot.world.body
+    with closing(open_device(robot.address)) as device:
+        while body.scene().touching_s < 5:
+            device.write(Command(0.2, 0.2))
+            device.read()
+        body.new_trial()  # somebody lifts it clear
+        assert coasting_m(robot.world) == pytest.approx((0.04, 0.04), abs=0.0002)
+
+
+def test_a_khepera_is_sent_one_move_for_each_reading_and_stopped_by_speed(bench, monkeypatch):
+    monkeypatch.setattr("drivers.robots.khepera._FRESH_S", 60)
+    robot, requests = bench("khepera", paced=False, lockstep=True), []
+    receive = robot.firmware.receive
+    with closing(open_device(robot.address)) as device:
+        robot.firmware.receive = lambda data: requests.append(data) or receive(data)
+        for command in (Command(0.2, -0.1), Command(0.2, -0.1), Command(0.005, 0)):
+            device.write(command)
+    assert b"".join(requests) == b"J,10,255,5,255\rG,0,0\rC,500,-250\rD,0,0\r"
+
+
 def test_the_wrong_baud_rate_is_named_as_a_cause(bench):
     with pytest.raises(DeviceError, match=r"garbled.*38400 baud"):
         open_device(bench("khepera", baud=9600).address.partition("?")[0])
@@ -142,7 +188,34 @@ def test_the_epuck_emulator_has_the_documented_quirks():
     assert (len(reply), reply[16:19]) == (16 + 3 + 3200, bytes([1, 40, 40]))
     assert firmware.receive(b"e\r") == b"e,500,-500\r\n"
     assert firmware.receive(b"J,1,100,100,1\rI\r") == b"j\r\ni,1,40,40,8,3200\r\n"
+    assert firmware.receive(b"S\rE\r") == b"s\r\ne,500,-500\r\n"
+    assert firmware.world.command == STOP
     assert firmware.receive(b"S\r\n\xbb\0") == b"s\r\n", "the LF swallows the batch"
+
+
+def test_steps_sent_to_an_epuck2_set_its_counters_and_move_nothing():
+    firmware = new_firmware("epuck2", new_world("epuck2", lockstep=True))
+    firmware.receive(bytes.fromhex("F7 04 2C 01 D4 FE") + bytes(15))
+    assert firmware.receive(b"Q\r") == b"q,300,-300\r\n"
+    assert firmware.world.command == STOP
+
+
+def test_the_first_epuck_is_calibrated_once_and_never_beside_a_wall(bench):
+    robot = bench("epuck", paced=False, lockstep=True)
+    robot.firmware.version, robot.firmware.calibration_s = "2.0.0 January 2008", 0.4
+    with closing(open_device(robot.address)) as device:
+        assert device.description.name == "e-puck"
+        assert_true_to_the_world(device.read(), robot)
+        while device.read().sensors["proximity_front_left"] < 0.25:
+            device.write(Command(0.3, 0.3))
+    with closing(open_device(robot.address)) as device:
+        assert_true_to_the_world(device.read(), robot)
+        while not robot.world.body.scene().touching_s:
+            device.write(Command(0.5, 0.5))
+            device.read()
+    robot.firmware.reset()
+    with closing(open_device(robot.address)) as device:
+        assert max(device.read().sensors[each.name] for each in PROXIMITY) == 1
 
 
 @pytest.mark.parametrize("name", ["khepera", "epuck2", "lobula"])
@@ -198,6 +271,60 @@ def test_a_pitanq_never_has_both_pins_on_and_pulses_low_speeds(bench):
         assert not robot.wire.shorted
         nearness = robot.world.sense().sensors[PROXIMITY[2].name]
         assert ("range" in device.read().sensors) == bool(nearness)
+
+
+def test_a_pitanq_that_walks_by_itself_is_waited_for_and_its_navigation_overridden(bench):
+    robot = bench("pitanq")
+    robot.wire.answer("POST", ["walk", "start"])
+    with closing(open_device(robot.address)) as device:
+        assert (robot.wire.walk_step_s, robot.moving) == (None, False)
+        device.write(Command(-1, -1))
+        robot.wire.answer("POST", ["fwd", "on"])  # as its navigation does
+        device.write(Command(-1, -1))
+        assert robot.world.command == Command(-1, -1)
+
+
+class DirectShowCapture:
+    """A size counts once both sides are set, and then the format is forgotten."""
+
+    def __init__(self):
+        self.size, self.fourcc, self._asked = (640, 360), 0, {}
+
+    def isOpened(self):
+        return True
+
+    def get(self, setting):
+        return self.size[setting == cv2.CAP_PROP_FRAME_HEIGHT]
+
+    def set(self, setting, value):
+        if setting == cv2.CAP_PROP_FOURCC:
+            self.fourcc = value
+            return
+        self._asked[setting] = value
+        if len(self._asked) == 2:
+            self.size, self.fourcc = tuple(value for _, value in sorted(self._asked.items())), 0
+
+    def release(self):
+        pass
+
+
+@pytest.mark.parametrize("options", ["width=1280&height=720", "width=1280", "height=720"])
+def test_a_webcam_keeps_its_compression_at_the_size_asked_for(monkeypatch, options):
+    capture = DirectShowCapture()
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: capture)
+    open_device(f"camera://0?{options}")
+    assert (capture.size, capture.fourcc) == ((1280, 720), cv2.VideoWriter.fourcc(*"MJPG"))
+
+
+@pytest.mark.parametrize(("system", "numbers"), [("darwin", [99]), ("linux", [])])
+def test_only_macos_is_asked_for_permission_and_no_real_camera_opens(monkeypatch, system, numbers):
+    opened = []
+    monkeypatch.setattr(
+        cv2, "VideoCapture", lambda number, _: opened.append(number) or DirectShowCapture()
+    )
+    monkeypatch.setattr(webcam.sys, "platform", system)
+    webcam.ask_for_permission()
+    assert opened == numbers
 
 
 def test_a_busy_or_forbidden_port_gets_its_remedy(bench, monkeypatch):
