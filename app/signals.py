@@ -6,7 +6,7 @@ from types import FrameType
 
 
 def refuse_suspension() -> None:
-    """A suspended station could not stop its robots, so Ctrl+Z ends it as Ctrl+C does."""
+    """A suspended station would leave its robots to their guardians, so Ctrl+Z acts as Ctrl+C."""
     if hasattr(signal, "SIGTSTP"):
         signal.signal(signal.SIGTSTP, lambda *_: signal.raise_signal(signal.SIGINT))
 

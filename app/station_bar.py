@@ -22,6 +22,7 @@ _STOP_STYLE = """
 
 _WARNING_STYLE = f"QLabel {{ color: {RED.name()}; font-weight: bold }}"
 _POOR_LINK_PERCENT = 90
+_STOPPED = "Emergency stop: every motor is cut. Releasing it restarts nothing."
 
 
 class StationBar(QWidget):
@@ -112,7 +113,7 @@ class Banner(QWidget):
                 if event.is_alarm:
                     self.alarmed.emit(event.message)
         latched = self._station.stop.latched
-        stopped = ["Emergency stop: every motor is cut. Releasing it restarts nothing."] * latched
+        stopped = [_STOPPED] if latched else []
         adrift = [
             f"{each.name} is out of reach. {STOP_OWED} Lobula keeps trying to stop it."
             for each in self._station.connections

@@ -6,12 +6,13 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections import deque
+from dataclasses import replace
 
 from controllers.awake import kept_awake
-from controllers.devices.connection import Connection
+from controllers.devices.connection import Connection, Snapshot
 from controllers.pacing import Metronome
 from controllers.progress import Cancelled
-from controllers.safety import ENDED_BY_STOP, STOP_IS_LATCHED, Lease
+from controllers.safety import COMMAND_LIFETIME_S, ENDED_BY_STOP, STOP_IS_LATCHED, Lease
 from drivers.device import STOP, Actuator, Command, Description, Reading
 from drivers.errors import LobulaError, explain
 
@@ -30,7 +31,7 @@ class Job(ABC):
     title: str
     rate_hz: float
     steers_by_camera = True
-    """If so, the motors stop whenever a reading comes without a fresh picture."""
+    """If so, the motors stop whenever the picture is missing, old or frozen."""
 
     @property
     def is_idle(self) -> bool:
@@ -62,6 +63,7 @@ class ControlLoop:
         """Empty while it runs, and after a plain `stop`."""
         self.step_times_s: deque[float] = deque(maxlen=_TIMINGS_KEPT)
         self._lease: Lease | None = None
+        self._warnings: set[str] = set()
         self._stopping = threading.Event()
         self._epoch = connection.arbiter.epoch if epoch is None else epoch
         self._thread = threading.Thread(target=self._run, name=job.title, daemon=True)
@@ -131,13 +133,35 @@ class ControlLoop:
                 continue  # with no new reading there is no new command, and the last one expires
             metronome = metronome or Metronome(None if connection.lockstep else self.job.rate_hz)
             metronome.beat()
-            seen, reading, description = snapshot.number, snapshot.reading, connection.description
-            assert description is not None
+            seen, reading = snapshot.number, snapshot.reading
             gap_s = 0.0 if last_s is None else max(reading.time_s - last_s, 0)
             last_s, self.elapsed_s = reading.time_s, self.elapsed_s + gap_s
             if self.seconds - self.elapsed_s < gap_s / 2:
                 return
             self.step_times_s.append(time.monotonic())
-            blind = self.job.steers_by_camera and reading.image is None
-            connection.arbiter.submit(lease, STOP if blind else self.job.step(reading, description))
+            self._step(lease, snapshot, gap_s)
             connection.advance()
+
+    def _step(self, lease: Lease, snapshot: Snapshot, gap_s: float) -> None:
+        connection, reading, sensed_s = self.connection, snapshot.reading, snapshot.time_s
+        description = connection.description
+        assert description is not None
+        # A pan-tilt unit is there to aim a camera, so it goes by sight whatever its job says.
+        if lease.actuators and (self.job.steers_by_camera or Actuator.PAN_TILT in lease.actuators):
+            view, sensed_s = connection.eye.view, snapshot.pictured_s
+            view.note_motion(reading.command, gap_s, snapshot.time_s)
+            if view.is_frozen:
+                reading = replace(reading, image=None)
+                self._warn_once("waits for the picture to change, since the camera seems frozen")
+        blind = self.job.steers_by_camera and reading.image is None
+        command = STOP if blind else self.job.step(reading, description)
+        # In lock step the world waits for the job, so its readings never age.
+        age_s = 0.0 if connection.lockstep else time.monotonic() - sensed_s
+        if lease.actuators and command != STOP and age_s > COMMAND_LIFETIME_S:
+            self._warn_once(f"moves nothing by a reading that is over {COMMAND_LIFETIME_S} s old")
+        connection.arbiter.submit(lease, command, age_s)
+
+    def _warn_once(self, what: str) -> None:
+        if what not in self._warnings:
+            self._warnings.add(what)
+            _log.warning("%s %s.", self.job.title, what)

@@ -119,11 +119,14 @@ class Arbiter:
                     self._job_orders.pop(actuator, None)
         self._on_change()
 
-    def submit(self, lease: Lease, command: Command) -> None:
-        """Only the fields of the leased actuators count, and only while the lease stands."""
+    def submit(self, lease: Lease, command: Command, age_s: float = 0.0) -> None:
+        """Only the fields of the leased actuators count, and only while the lease stands.
+
+        `age_s` is that of the reading or picture that it was computed on, and shortens its life.
+        """
         with self._lock:
             if lease in self._leases:
-                self._job_orders |= dict.fromkeys(lease.actuators, self._order(command))
+                self._job_orders |= dict.fromkeys(lease.actuators, self._order(command, age_s))
         self._on_change()
 
     def manual(self, actuator: Actuator, command: Command | None, epoch: int | None = None) -> None:
@@ -177,8 +180,8 @@ class Arbiter:
             }
         )
 
-    def _order(self, command: Command) -> _Order:
-        return _Order(command, self._clock() + COMMAND_LIFETIME_S)
+    def _order(self, command: Command, age_s: float = 0.0) -> _Order:
+        return _Order(command, self._clock() + COMMAND_LIFETIME_S - age_s)
 
     def _live_orders(self) -> dict[Actuator, _Order]:
         now_s = self._clock()

@@ -11,8 +11,12 @@ def check_camera(description: Description) -> None:
         raise LobulaError(f"{description.name} has no camera. Give it one under Set-up.")
 
 
+def is_line(image: Image) -> bool:
+    return bool(min(image.shape[:2]) < _LEAST_SIDE_PX)
+
+
 def check_picture(image: Image, source: str) -> None:
-    if min(image.shape[:2]) < _LEAST_SIDE_PX:
+    if is_line(image):
         raise LobulaError(
             f"{source} has a line camera, which shows too little. Use a camera that gives pictures."
         )

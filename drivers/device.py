@@ -127,6 +127,9 @@ class Device(ABC):
     attend: Callable[[], None] = staticmethod(lambda: None)
     """A slow `read` calls this between its steps. From there, the station may `write` a new
     command, so that a stop does not wait, or raise in order to close the device."""
+    before_sending: Callable[[], None] = staticmethod(lambda: None)
+    """Called before each request goes out. The station raises from there if it has just woken
+    from a suspension, so that the rest of an old command is never sent."""
     centre_deg: Mapping[str, float] = MappingProxyType({})
     """The user's, by axis, which the station sets. A servo of unknown angle starts from there."""
 

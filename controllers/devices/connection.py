@@ -4,10 +4,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from enum import Enum
 
+from controllers.devices.freezing import FreezeDetector
 from controllers.devices.guardian import Guardian
+from controllers.devices.heartbeat import Heartbeat, turn_to_open
 from controllers.devices.hover import Hover
 from controllers.devices.player import Player
 from controllers.devices.relay import Controls, Relay, Sample
@@ -16,7 +19,7 @@ from controllers.safety import COMMAND_LIFETIME_S, EmergencyStop
 from drivers.address import Address
 from drivers.device import Description, Device, Playback, Reading, Scene
 from drivers.errors import DeviceError, Refused, explain
-from drivers.pace import longest_silence_s
+from drivers.pace import FIRST_SILENCE_S
 from drivers.registry import open_device
 from drivers.sim.bodies import SIM, simulated_robot
 
@@ -50,6 +53,8 @@ class Snapshot:
     latency_s: float
     """How long the reading took."""
     scene: Scene | None
+    pictured_s: float
+    """When its picture arrived, which is earlier if that is from an outside camera."""
 
 
 class Host:
@@ -62,7 +67,7 @@ class Host:
         return open_device(address)
 
     def guard(self, address: Address) -> Callable[[bool], None]:
-        """Start a guardian, and return its `dismiss`."""
+        """Start a guardian for a link that has just been opened, and return its `dismiss`."""
         return Guardian(address).dismiss
 
     def state_changed(self, connection: "Connection") -> None: ...
@@ -90,11 +95,13 @@ class Connection(Controls):
         """An outside camera whose pictures stand in for the device's own."""
         self.player: Player | None = None
         self.hover = Hover(self.arbiter)
+        self.view = FreezeDetector()
+        """Of its own camera."""
         self.offered: Description | None = None
         """What the driver says, before the speed limit and any outside camera."""
         self._stop, self._host = stop, host
         self._news = threading.Condition()
-        self._dismiss_guardian: Callable[[bool], None] | None = None
+        self._longest_silence_s = FIRST_SILENCE_S
         self._thread = threading.Thread(target=self._run, name=f"link {address}", daemon=True)
         self._thread.start()
 
@@ -143,7 +150,10 @@ class Connection(Controls):
 
     @property
     def owes_stop(self) -> bool:
-        """Whether the link went while a robot that cannot stop itself was moving."""
+        """Whether the link went while a robot that cannot stop itself was moving.
+
+        This is for the warning. Any robot that was moving is sent its stop when the link is back.
+        """
         unguarded = self.offered is not None and not self.offered.has_watchdog
         return unguarded and self.may_be_moving and self.state is not LinkState.CONNECTED
 
@@ -152,19 +162,29 @@ class Connection(Controls):
         """Whether the newest reading is too old to show as live."""
         if (snapshot := self.snapshot) is None or self.state is not LinkState.CONNECTED:
             return True
+        if self.view.is_frozen:
+            return True
         usual_s = _STALE_PERIODS / snapshot.rate_hz if snapshot.rate_hz else 0.0
         return time.monotonic() - snapshot.time_s > max(COMMAND_LIFETIME_S, usual_s)
 
     @property
     def pictures_overdue(self) -> bool:
-        """Whether its camera has been silent for much longer than is usual for it.
+        """Whether it, or its camera, has been silent for much longer than is usual for it.
 
-        False before the first picture, and while a player is paused.
+        A camera that stays frozen under a job that steers by it counts as silent. It is False
+        before the first picture, and while a player is paused.
         """
         eye = self.eye
-        if (snapshot := eye.snapshot) is None or (eye.player and eye.player.paused):
+        frozen_s = time.monotonic() - eye.view.frozen_since_s
+        if frozen_s > eye._longest_silence_s and self.arbiter.under_command:
+            return True
+        return self._is_silent or eye._is_silent
+
+    @property
+    def _is_silent(self) -> bool:
+        if (snapshot := self.snapshot) is None or (self.player and self.player.paused):
             return False
-        return time.monotonic() - snapshot.time_s > longest_silence_s(snapshot.rate_hz)
+        return time.monotonic() - snapshot.time_s > self._longest_silence_s
 
     def wait_open(self, timeout_s: float | None = None) -> Description | None:
         """None if still connecting after the timeout. Raises `DeviceError` if it is not open."""
@@ -218,47 +238,67 @@ class Connection(Controls):
             ending, problem = LinkState.FAILED, explain(error, _log)
         self._stop.forget(self.arbiter)
         self._announce(ending, problem)
-        if self._dismiss_guardian:
-            self._dismiss_guardian(self.owes_stop)
 
     def _serve_until_lost(self) -> None:
-        relay = None
-        try:
-            relay = Relay(self._open(), self, self._publish)
-            relay.run()
-        except DeviceError as error:
-            was_refused, self.refused = self.refused, isinstance(error, Refused)
-            if (self.snapshot is None and not self.persistent) or self.player:
-                raise
-            if self.state is not LinkState.LOST or self.refused != was_refused:
-                self._announce(LinkState.LOST, explain(error, _log))
-        finally:
-            if relay:
-                relay.stop_and_close()
+        with ExitStack() as opened:
+            try:
+                self._open(opened).run()
+            except DeviceError as error:
+                was_refused, self.refused = self.refused, isinstance(error, Refused)
+                if (self.snapshot is None and not self.persistent) or self.player:
+                    raise
+                if self.state is not LinkState.LOST or self.refused != was_refused:
+                    self._announce(LinkState.LOST, explain(error, _log))
         self.wake.clear()
         if not self.closing:
             self.wake.wait(_REFUSED_RETRY_S if self.refused else _RETRY_S)
 
-    def _open(self) -> Device:
-        device = self._host.open(self.address)
-        if isinstance(device, Playback):
-            device = self.player = Player(device)
-        if self.offered is None:
-            self.speed_limit = device.description.first_speed_limit
-        self.offered = device.description
-        if self.is_real_robot and not self._dismiss_guardian:
-            self._dismiss_guardian = self._host.guard(self.address)
-        return device
+    def _open(self, opened: ExitStack) -> Relay:
+        """`opened` is given all that has to be closed: the device first, and then its guardian."""
+        with turn_to_open(self.address, self._check_wanted), ExitStack() as unless_ready:
+            device = self._host.open(self.address)
+            unless_ready.callback(device.close)
+            if isinstance(device, Playback):
+                device = self.player = Player(device)
+            if self.offered is None:
+                self.speed_limit = device.description.first_speed_limit
+            self.offered = device.description
+            heartbeat = self._guard(opened) if self.is_real_robot else None
+            relay = Relay(device, self, self._publish, heartbeat)
+            opened.callback(relay.stop_and_close)
+            unless_ready.pop_all()
+        return relay
+
+    def _check_wanted(self) -> None:
+        if self.closing:
+            raise Cancelled
+
+    def _guard(self, opened: ExitStack) -> Heartbeat:
+        heartbeat = opened.enter_context(closing(Heartbeat(self.address)))
+        dismiss = self._host.guard(self.address)
+        opened.callback(lambda: dismiss(self.may_be_moving))
+        # A stop that is owed from before is now ours to send, and its guardian stands down.
+        self.may_be_moving |= bool(heartbeat.last_s)
+        heartbeat.beat(self.may_be_moving)
+        return heartbeat
 
     def _publish(self, sample: Sample) -> None:
-        reading, now_s = sample.reading, time.monotonic()
+        reading, pace = sample.reading, sample.pace
+        pictured_s = now_s = time.monotonic()
         if self.camera_address:
             seen = self.camera.snapshot if self.camera else None
-            fresh = seen and now_s - seen.time_s < COMMAND_LIFETIME_S
-            reading = replace(reading, image=seen.reading.image if seen and fresh else None)
+            if seen and now_s - seen.time_s < COMMAND_LIFETIME_S:
+                reading, pictured_s = replace(reading, image=seen.reading.image), seen.time_s
+            else:
+                reading = replace(reading, image=None)
+        elif reading.image is not None and self.address.protocol != SIM:
+            self.view.see(reading.image, now_s)
         self.hover.step(reading)
+        self._longest_silence_s = pace.longest_silence_s
         number = self.snapshot.number + 1 if self.snapshot else 0
-        snapshot = Snapshot(number, now_s, reading, sample.rate_hz, sample.latency_s, sample.scene)
+        snapshot = Snapshot(
+            number, now_s, reading, pace.rate_hz, sample.latency_s, sample.scene, pictured_s
+        )
         self._host.published(self, snapshot)
         with self._news:
             self.snapshot = snapshot

@@ -1,7 +1,6 @@
 """The loop on one open device: commands out, readings in."""
 
 import contextlib
-import itertools
 import threading
 import time
 from collections import deque
@@ -9,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from controllers.devices.heartbeat import STALL_S, Heartbeat
 from controllers.devices.player import Player
 from controllers.devices.tuning import Tuning
 from controllers.pacing import Metronome
@@ -16,8 +16,11 @@ from controllers.progress import Cancelled
 from controllers.safety import Arbiter, EmergencyStop
 from drivers.device import STOP, Command, Device, Reading, Scene, Simulator
 from drivers.errors import DeviceError
+from drivers.pace import Pace
 
-_RATE_WINDOW = 20
+STALLED = "Lobula was suspended or hung for a moment, so the robot was stopped."
+
+_RESTING_STALL_S = 5.0  # a job that loads a library may hold every thread up for less
 _LONGEST_WAIT_S = 0.1  # so that a command expires on time at any rate
 
 
@@ -49,28 +52,33 @@ class Controls:
 
 class Sample(NamedTuple):
     reading: Reading
-    rate_hz: float
+    pace: Pace
     latency_s: float
     scene: Scene | None
 
 
-def _usual_rate_hz(arrivals_s: deque[float]) -> float:
-    """Without the freezes, so that one does not make the next seem usual."""
-    gaps_s = sorted(later - earlier for earlier, later in itertools.pairwise(arrivals_s))
-    usual_s = [gap_s for gap_s in gaps_s if gap_s <= 10 * gaps_s[(len(gaps_s) - 1) // 2]]
-    return len(usual_s) / sum(usual_s) if any(usual_s) else 0.0
+def _clocks_s() -> tuple[float, float]:
+    """The monotonic one stands while the computer sleeps, and the other does not."""
+    return time.monotonic(), time.time()
 
 
 class Relay:
+    """Runs one open device. A real robot has a `heartbeat`, which its guardian watches."""
+
     def __init__(
-        self, device: Device, controls: Controls, publish: Callable[[Sample], None]
+        self,
+        device: Device,
+        controls: Controls,
+        publish: Callable[[Sample], None],
+        heartbeat: Heartbeat | None,
     ) -> None:
         self._device, self._controls, self._publish = device, controls, publish
+        self._heartbeat, self._awake_s = heartbeat, _clocks_s()
         self._ordered = self._written = STOP
-        self._arrivals_s: deque[float] = deque(maxlen=_RATE_WINDOW)
+        self._pace = Pace()
         self._clock_s = time.monotonic()
         self._sensors: Mapping[str, float] = {}
-        device.attend = self._attend
+        device.attend, device.before_sending = self._attend, self._show_life
 
     def run(self) -> None:
         """Until the connection closes, which raises `Cancelled`, or the device raises."""
@@ -90,14 +98,19 @@ class Relay:
                 self._read()
 
     def stop_and_close(self) -> None:
+        # Nothing may hold up the stop, and the cycles would keep the device's memory.
+        del self._device.attend, self._device.before_sending
         with contextlib.closing(self._device), contextlib.suppress(DeviceError):
-            self._write(STOP)
-        del self._device.attend  # or the cycle keeps its memory until a full collection
+            self._device.write(STOP)
+            self._controls.may_be_moving = False
+            if self._heartbeat:
+                self._heartbeat.beat(may_be_moving=False)
 
     def _attend(self, feed_watchdog: bool = False) -> None:
         controls = self._controls
         if controls.closing:
             raise Cancelled
+        self._show_life()
         self._ordered = controls.tuning.within_limits(
             controls.arbiter.command(), self._device.description, self._sensors
         )
@@ -107,8 +120,23 @@ class Relay:
 
     def _write(self, command: Command) -> None:
         self._controls.may_be_moving |= command != STOP
+        self._show_life()  # the guardian knows of the motion before the robot does
         self._device.write(command)
         self._written, self._controls.may_be_moving = command, command != STOP
+        self._show_life()
+
+    def _show_life(self) -> None:
+        """Raises `DeviceError` after a stall, since the guardian may have taken the link."""
+        if not self._heartbeat:
+            return
+        controls, before_s, self._awake_s = self._controls, self._awake_s, _clocks_s()
+        gap_s = max(now - then for now, then in zip(self._awake_s, before_s, strict=True))
+        if (controls.may_be_moving and gap_s > STALL_S) or (
+            gap_s > _RESTING_STALL_S and controls.arbiter.under_command
+        ):
+            controls.arbiter.revoke(STALLED)
+            raise DeviceError(STALLED)
+        self._heartbeat.beat(controls.may_be_moving)
 
     def _read(self) -> None:
         device, controls = self._device, self._controls
@@ -120,7 +148,7 @@ class Relay:
         controls.wants_reading, device.centre_deg = False, controls.tuning.centre_for_motors
         started_s, ordered = time.monotonic(), self._ordered
         reading = device.read()
-        self._arrivals_s.append(now_s := time.monotonic())
+        self._pace.note(now_s := time.monotonic())
         self._sensors = controls.tuning.as_sensed(reading.sensors)
         reading = replace(
             reading, image=controls.tuning.upright(reading.image), sensors=self._sensors
@@ -130,4 +158,4 @@ class Relay:
             self._clock_s = self._clock_s + period_s if controls.lockstep else now_s
             reading = replace(reading, command=ordered, time_s=self._clock_s)
         scene = device.scene() if isinstance(device, Simulator) else None
-        self._publish(Sample(reading, _usual_rate_hz(self._arrivals_s), now_s - started_s, scene))
+        self._publish(Sample(reading, self._pace, now_s - started_s, scene))

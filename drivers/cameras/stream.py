@@ -4,7 +4,6 @@ import contextlib
 import threading
 import time
 from collections import deque
-from urllib.parse import urlsplit
 
 import av
 
@@ -12,9 +11,9 @@ from drivers.address import Address
 from drivers.cameras.video import upright_image
 from drivers.device import Description, Device, Reading
 from drivers.errors import DeviceError, Refused
+from drivers.pace import FIRST_SILENCE_S, MOST_SILENCE_S, Pace
 
-_OPEN_TIMEOUT_S, _READ_TIMEOUT_S = 5.0, 3.0
-_POLL_S = 0.05
+_POLL_S, _CLOSE_PATIENCE_S = 0.05, 0.5
 _MOST_PACKETS = 600
 _OPTIONS = {
     "protocol_whitelist": "http,https,tcp,tls,rtp,rtsp",
@@ -32,13 +31,6 @@ _REMEDIES: dict[type[Exception], str] = {
 }
 
 
-def _name(address: Address) -> str:
-    """A recorder serves all its cameras from one host."""
-    parts, channel = urlsplit(str(address)), address.options.get("channel")
-    place = parts.netloc.rpartition("@")[2] + parts.path.rstrip("/")
-    return f"Camera at {place}" + f", channel {channel}" * bool(channel)
-
-
 class Stream(Device):
     """A thread empties the socket as packets come, so a slow reader skips and never lags."""
 
@@ -49,7 +41,8 @@ class Stream(Device):
             self._container = av.open(
                 address.with_password(),
                 options=_OPTIONS,
-                timeout=(_OPEN_TIMEOUT_S, _READ_TIMEOUT_S),
+                timeout=(FIRST_SILENCE_S, MOST_SILENCE_S),
+                metadata_errors="replace",
             )
         except av.FFmpegError as error:
             cause = _REMEDIES.get(type(error), error.strerror)
@@ -58,32 +51,41 @@ class Stream(Device):
         if not self._container.streams.video:
             self._container.close()
             raise DeviceError(f"{address} sends no pictures.")
-        self.description = Description(_name(address), rate_hz=None, has_camera=True)
+        self.description = Description(f"Camera at {address.place}", rate_hz=None, has_camera=True)
         self._decoder = self._container.streams.video[0].codec_context
         self._packets: deque[av.Packet[av.VideoStream]] = deque()
         self._news = threading.Condition()
-        self._ended = self._closing = False
+        self._pace, self._heard_s = Pace(), time.monotonic()
+        self._ended, self._closing = False, threading.Event()
         self._receiver = threading.Thread(target=self._receive, name="stream", daemon=True)
         self._receiver.start()
 
     def _receive(self) -> None:
-        last, last_s = b"", time.monotonic()
-        with contextlib.suppress(av.FFmpegError):
-            for packet in self._container.demux(video=0):
-                # On a time-out, FFmpeg hands over the old picture that it was still holding.
-                timed_out = time.monotonic() - last_s >= _READ_TIMEOUT_S
-                if self._closing or timed_out or len(self._packets) > _MOST_PACKETS:
-                    break
-                content = bytes(packet)
-                # A server whose camera has hung sends its last picture again and again.
-                if content and not (packet.is_keyframe and content == last):
-                    with self._news:
-                        if packet.is_keyframe:
-                            self._packets.clear()
-                        self._packets.append(packet)
-                        self._news.notify()
-                last, last_s = content, time.monotonic()
-        self._ended = True
+        with self._container:
+            with contextlib.suppress(av.FFmpegError):
+                for packet in self._container.demux(video=0):
+                    # On a time-out, FFmpeg hands over the old picture that it was still holding.
+                    if self._closing.is_set() or self._is_silent:
+                        break
+                    if len(self._packets) > _MOST_PACKETS:
+                        break
+                    if packet.size:
+                        self._offer(packet)
+            self._ended = True
+            self._closing.wait()  # the reader may still be using the container's decoder
+
+    def _offer(self, packet: "av.Packet[av.VideoStream]") -> None:
+        self._heard_s = time.monotonic()
+        self._pace.note(self._heard_s)
+        with self._news:
+            if packet.is_keyframe:
+                self._packets.clear()
+            self._packets.append(packet)
+            self._news.notify()
+
+    @property
+    def _is_silent(self) -> bool:
+        return time.monotonic() - self._heard_s >= self._pace.longest_silence_s
 
     def read(self) -> Reading:
         newest = None
@@ -92,7 +94,7 @@ class Stream(Device):
             with self._news:
                 self._news.wait_for(lambda: self._packets, _POLL_S)
                 packets, self._packets = self._packets, deque()
-            if self._ended and not packets:
+            if not packets and (self._ended or self._is_silent):
                 raise DeviceError("The stream has stopped. Check the camera and the network.")
             for packet in packets:
                 with contextlib.suppress(av.FFmpegError):  # one damaged picture is no lost link
@@ -100,6 +102,6 @@ class Stream(Device):
         return Reading(upright_image(newest))
 
     def close(self) -> None:
-        self._closing = True
-        self._receiver.join()
-        self._container.close()
+        """FFmpeg cannot be woken, so a silent stream is let go at its next packet or time-out."""
+        self._closing.set()
+        self._receiver.join(_CLOSE_PATIENCE_S)

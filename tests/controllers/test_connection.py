@@ -1,12 +1,14 @@
 import threading
+import time
 
 import pytest
 
 from controllers.devices.connection import Connection, LinkState
+from controllers.devices.relay import STALLED
 from controllers.loop import ControlLoop
 from controllers.safety import EmergencyStop
 from drivers.address import Address
-from drivers.device import STOP, Actuator, Command
+from drivers.device import STOP, Actuator, Command, Reading
 from drivers.errors import DeviceError
 from tests.support import AHEAD, Cruise, FakeHost, FakeRobot, eventually, striped_image, write_video
 
@@ -79,6 +81,50 @@ def test_stale_readings_give_no_commands(cruising):
     robot.answering.clear()
     eventually(lambda: loop.connection.is_stale and loop.connection.arbiter.command() == STOP)
     robot.answering.set()
+
+
+def test_a_slow_job_moves_nothing_by_its_old_picture(connect, caplog):
+    robot, job = FakeRobot(), Cruise()
+    job.then = lambda: time.sleep(0.55)
+    loop = ControlLoop(job, connection := connect(robot))
+    eventually(lambda: len(loop.step_times_s) == 2)
+    assert connection.arbiter.command() == STOP
+    loop.stop()
+    assert set(robot.commands) == {STOP}
+    assert "over 0.5 s old" in caplog.text
+
+
+class Panning(Cruise):
+    steers_by_camera = False
+
+    def prepare(self, description):
+        return frozenset({Actuator.PAN_TILT})
+
+    def step(self, reading, description):
+        return STOP if reading.image is None else Command(pan=0.2)
+
+
+@pytest.mark.parametrize("job", [Cruise, Panning])
+def test_motors_wait_while_their_own_camera_is_frozen(connect, job):
+    robot = FakeRobot((Actuator.DRIVE, Actuator.PAN_TILT))
+    loop = ControlLoop(job(), connection := connect(robot))
+    eventually(lambda: robot.commands[-1] != STOP)
+    eventually(lambda: connection.is_stale and robot.commands[-1] == STOP)
+    robot.read = lambda: Reading(striped_image(shift=4))
+    eventually(lambda: robot.commands[-1] != STOP)
+    loop.stop()
+
+
+@pytest.mark.parametrize("moving", [True, False])
+def test_a_job_does_not_go_on_after_the_computer_has_slept(cruising, monkeypatch, moving):
+    robot, loop = cruising
+    if not moving:
+        loop.job.step = lambda *_: STOP
+        eventually(lambda: not loop.connection.may_be_moving)
+    clock = time.time
+    monkeypatch.setattr(time, "time", lambda: clock() + 60)
+    eventually(lambda: not loop.running and robot.commands[-1] == STOP)
+    assert loop.ended_because == STALLED
 
 
 def test_the_emergency_stop_ends_a_job_for_good(cruising, stop):

@@ -15,11 +15,14 @@ import wakepy
 from controllers import awake
 from controllers.devices.connection import LinkState
 from controllers.devices.gamepad import Gamepad
+from controllers.devices.heartbeat import Heartbeat
+from controllers.devices.relay import STALLED
 from controllers.devices.tuning import Tuning
 from drivers.device import STOP, Actuator, Command
+from drivers.pace import FIRST_SILENCE_S
 from drivers.registry import open_device
 from tests.rigs import MjpegServer, number_in, virtual_gamepad
-from tests.support import LOBULA, Cruise, eventually, guardians
+from tests.support import LOBULA, PATIENCE_S, Cruise, eventually, guardians
 
 
 def cruise(station, robot, camera=""):
@@ -47,7 +50,7 @@ def test_a_pulled_cable_is_lost_then_found_and_nothing_is_replayed(station, benc
     eventually(lambda: robot.world.command.left > 0.9)
     robot.unplug()
     eventually(lambda: connection.state is LinkState.LOST and not loop.running)
-    assert connection.owes_stop == (name != "lobula")
+    assert connection.owes_stop == (name in ("epuck", "pitanq"))
     assert "Lost" in station.events.get(timeout=5).message
 
     robot.heard.clear()
@@ -69,7 +72,7 @@ def test_a_robot_whose_replies_are_lost_is_still_stopped(station, bench, name):
 
 
 def test_giving_up_on_a_robot_that_may_be_moving_is_announced(station, bench):
-    connection, _ = cruise(station, robot := bench())
+    connection, _ = cruise(station, robot := bench("epuck"))
     robot.unplug()
     station.events.get(timeout=5)
     station.disconnect(connection)
@@ -109,9 +112,97 @@ def test_the_guardian_stops_a_robot_whose_station_is_killed(bench, name):
         eventually(lambda: robot.moving)
         (guardian,) = psutil.Process(drive.pid).children()
         os.killpg(drive.pid, signal.SIGKILL)
-    eventually(lambda: not robot.moving)
+    eventually(lambda: robot.heard[-1] == STOP and has_ended(guardian))
+
+
+def has_ended(process):
     with contextlib.suppress(psutil.NoSuchProcess):
-        eventually(lambda: guardian.status() == psutil.STATUS_ZOMBIE)
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@pytest.mark.parametrize("tcp", [False, True])
+def test_the_robot_of_a_suspended_station_is_stopped_and_its_job_ends(bench, tcp):
+    robot = bench("epuck", tcp=tcp)
+    line = f"drive {robot.address} --left 1 --right 1 --seconds 60"
+    with subprocess.Popen([*LOBULA, *line.split()], stderr=subprocess.PIPE) as drive:
+        try:
+            eventually(lambda: robot.moving)
+            drive.send_signal(signal.SIGSTOP)
+            eventually(lambda: not robot.moving)
+        finally:
+            drive.send_signal(signal.SIGCONT)
+        assert b"Traceback" not in drive.stderr.read()
+    assert drive.returncode
+    assert not robot.moving
+
+
+def test_a_killed_guardian_is_replaced_and_stops_a_robot_whose_link_thread_hangs(station, bench):
+    connection, loop = cruise(station, robot := bench("epuck"))
+    (first,) = guardians()
+    first.kill()
+    eventually(lambda: set(guardians()) - {first})
+    hang = threading.Event()
+    station.published = lambda *_: hang.wait(PATIENCE_S)
+    eventually(lambda: not robot.moving)
+    robot.heard.clear()
+    hang.set()
+    loop.wait()
+    readings_pass(connection)
+    assert loop.ended_because == STALLED
+    assert set(robot.heard) == {STOP}
+
+
+def test_a_robot_with_a_watchdog_is_still_sent_the_stop_that_it_is_owed(station, bench):
+    connection, _ = cruise(station, robot := bench("lobula", tcp=True))
+    robot.unplug()
+    station.close()
+    assert not connection.owes_stop
+    robot.heard.clear()
+    robot.plug_in()
+    eventually(lambda: STOP in robot.heard and not guardians())
+
+
+def test_a_waiting_guardian_gives_way_to_a_later_station(station, bench):
+    connection, _ = cruise(station, robot := bench("lobula"))
+    robot.wire.tamper = lambda reply: b""
+    station.disconnect(connection)
+    connection.close()
+    (waiting,) = guardians()
+    robot.heard.clear()
+    eventually(lambda: robot.heard, "it holds the port for a try")
+    waiting.suspend()
+    robot.wire.tamper = lambda reply: reply
+    later = station.connect(robot.address)
+    threading.Timer(0.1, waiting.resume).start()
+    later.wait_open()
+    station.run(Cruise(), later)
+    eventually(lambda: robot.moving)
+    robot.heard.clear()
+    eventually(lambda: has_ended(waiting))
+    assert STOP not in robot.heard
+
+
+def test_a_guardian_stands_down_once_another_station_has_the_robot(station, bench):
+    connection, _ = cruise(station, robot := bench("lobula"))
+    robot.wire.tamper = lambda reply: b""
+    connection.close()
+    robot.heard.clear()
+    eventually(lambda: robot.heard)
+    with contextlib.closing(Heartbeat(connection.address)) as heartbeat:
+        heartbeat.beat(may_be_moving=True)
+        eventually(lambda: not guardians())
+        assert heartbeat.last_s, "it has not called the robot stopped"
+
+
+def test_a_guardian_ends_with_its_pseudo_terminal(station, bench, tmp_path):
+    robot = bench("lobula")
+    robot.address = robot.address.replace(str(link := tmp_path / "tty0"), str(link.resolve()))
+    connection, _ = cruise(station, robot)
+    robot.unplug()
+    connection.close()
+    assert connection.may_be_moving
+    eventually(lambda: not guardians())
 
 
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGHUP", "SIGTSTP"])
@@ -149,6 +240,40 @@ def test_a_frozen_stream_is_stale_and_stops_the_robot_that_steers_by_it(station,
         eventually(lambda: not connection.eye.is_stale)
         station.disconnect(connection)
         assert station.connections == (), "the camera was opened for the robot alone"
+
+
+def test_a_camera_that_is_only_watched_may_show_one_picture_for_ever(station):
+    with MjpegServer(rate_hz=100) as server:
+        server.mode = "repeat"
+        (camera := station.connect(server.address)).wait_open()
+        readings_pass(camera, 70)
+        assert (camera.is_stale, camera.pictures_overdue) == (False, False)
+
+
+def test_a_camera_that_falls_silent_is_overdue_and_lost(station, monkeypatch):
+    monkeypatch.setattr("drivers.pace._LEAST_SILENCE_S", 0.2)
+    with MjpegServer() as server:
+        (camera := station.connect(server.address)).wait_open()
+        readings_pass(camera, 6)
+        server.mode, silent_s = "silent", time.monotonic()
+        eventually(lambda: camera.pictures_overdue and camera.state is LinkState.LOST)
+        assert time.monotonic() - silent_s < FIRST_SILENCE_S
+        server.mode = "live"
+        eventually(lambda: not camera.pictures_overdue)
+
+
+def test_a_kept_camera_whose_password_is_refused_is_lost_and_tried_seldom(station):
+    with MjpegServer() as server:
+        server.mode = "refusing"
+        camera = station.keep_open(server.address)
+        eventually(lambda: camera.state is LinkState.LOST)
+        tries = server.sent
+        time.sleep(0.4)
+        assert (camera.refused, server.sent) == (True, tries)
+        server.mode = "live"
+        camera.wake.set()
+        eventually(lambda: camera.state is LinkState.CONNECTED)
+        assert not camera.refused
 
 
 def test_an_outside_camera_that_is_late_is_waited_for(station, bench):

@@ -35,6 +35,14 @@ def test_a_command_expires_after_half_a_second(arbiter, clock):
     assert arbiter.command() == STOP
 
 
+def test_a_command_is_as_old_as_its_picture(arbiter, clock):
+    arbiter.submit(arbiter.claim("A job", {DRIVE}), AHEAD, age_s=0.375)
+    clock.now_s = 0.12
+    assert arbiter.command() == AHEAD
+    clock.now_s = 0.125
+    assert arbiter.command() == STOP
+
+
 def test_manual_input_overrides_a_job_while_it_is_held(arbiter):
     lease = arbiter.claim("A job", {DRIVE})
     arbiter.manual(DRIVE, BACK)

@@ -7,6 +7,7 @@ import PIL.Image
 import pytest
 
 from drivers.errors import DeviceError, LobulaError
+from drivers.pace import Pace
 from drivers.registry import open_device
 from tests.support import SHARED_DATA, write_video
 
@@ -68,6 +69,82 @@ def test_a_file_that_is_not_what_it_says(tmp_path, name, cause):
     (tmp_path / name).write_text("nothing to see")
     with pytest.raises(DeviceError, match=cause):
         open_device(str(tmp_path / name)).read()
+
+
+def panning_video(path, codec):
+    """Returns where each of its 60 pictures lies in the file. Every tenth is a key frame."""
+    scene = np.random.default_rng(0).integers(0, 255, (48, 124, 3), np.uint8)
+    options = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
+    with av.open(str(path), "w", options=options) as container:
+        container.metadata["title"] = "Entr_e"
+        stream = container.add_stream(codec, 10, {"g": "10", "bf": "0"}, width=64, height=48)
+        for left in range(60):
+            image = np.ascontiguousarray(scene[:, left : left + 64])
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
+        container.mux(stream.encode())
+    with av.open(str(path)) as container:
+        return [slice(each.pos, each.pos + each.size) for each in container.demux() if each.size]
+
+
+def all_times_s(path):
+    times_s = []
+    with contextlib.closing(open_device(str(path))) as video, contextlib.suppress(EOFError):
+        while True:
+            times_s.append(video.read().time_s)
+    return times_s
+
+
+CONTAINERS = [("a.mp4", "libx264"), ("a.mkv", "libx264"), ("a.avi", "mpeg4"), ("a.ts", "libx264")]
+
+
+@pytest.mark.parametrize(("name", "codec"), CONTAINERS)
+@pytest.mark.parametrize("damaged", [0, 20, None], ids=["first", "middle", "tail"])
+def test_damage_in_a_video_is_logged_and_skipped(tmp_path, caplog, name, codec, damaged):
+    places = panning_video(path := tmp_path / name, codec)
+    content = bytearray(path.read_bytes())
+    if damaged is None:
+        del content[places[50].start + 300 :]
+    else:
+        content[places[damaged]] = bytes(len(content[places[damaged]]))
+    path.write_bytes(content)
+    assert 40 <= len(all_times_s(path)) < 60
+    # A transport stream has no stated start, so nothing shows that its first part is gone.
+    assert "damaged or missing" in caplog.text or (name, damaged) == ("a.ts", 0)
+
+
+@pytest.mark.parametrize(("name", "codec"), CONTAINERS[:3])
+def test_a_title_in_latin_1_is_no_fault(tmp_path, caplog, name, codec):
+    panning_video(path := tmp_path / name, codec)
+    assert b"Entr_e" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Entr_e", "Entrée".encode("latin-1")))
+    assert all_times_s(path) == pytest.approx(np.arange(60) / 10)
+    assert not caplog.text
+
+
+def test_a_video_with_no_readable_picture_is_an_error(tmp_path):
+    places = panning_video(path := tmp_path / "a.mp4", "libx264")
+    content = path.read_bytes()
+    path.write_bytes(content[: places[0].start].ljust(len(content), b"\0"))
+    with pytest.raises(DeviceError, match="cannot be played"):
+        all_times_s(path)
+
+
+@pytest.mark.parametrize(
+    ("arrivals_s", "silence_s"),
+    [
+        (np.arange(10) / 30, 3),
+        (np.arange(10) * 4, 10),
+        (np.arange(10) * 10, 25),
+        ([0], 15),
+        (np.arange(10) / 1000, 15),
+        ([0, 0.001, 0.002, 0.003, 4], 10),
+    ],
+)
+def test_the_silence_that_means_a_loss_follows_the_usual_pace(arrivals_s, silence_s):
+    pace = Pace()
+    for arrival_s in arrivals_s:
+        pace.note(arrival_s)
+    assert pace.longest_silence_s == pytest.approx(silence_s, abs=0.01)
 
 
 def test_an_empty_folder(tmp_path):

@@ -56,7 +56,8 @@ def test_frames_that_were_not_read_in_time_are_skipped(server, kind):
 
 def test_a_wrong_password_or_path_is_explained_without_the_password(server):
     address = server.addresses["rtsp"]
-    with pytest.raises(DeviceError, match=r"me:\*\*\*@.*name and password"):
+    with pytest.raises(DeviceError, match="name and password") as refusal:
         open_device(address.replace("@2", "@3"))
+    assert "hunter" not in str(refusal.value)
     with pytest.raises(DeviceError, match="no stream at that path"):
         open_device(address.replace("live", "dead"))
