@@ -97,6 +97,7 @@ def crosses_in_enki(genome, workspace, seed):
     """One 60 s trial, steered through the real driver."""
     body = EnkiEPuck(seed)
     firmware = new_firmware("epuck", World(body, lockstep=True))
+    firmware.calibration_s = 0
     with closing(TcpWire(firmware, paced=False)) as wire, _LockstepStation(workspace) as station:
         pilot = Pilot(genome, np.random.default_rng(seed))
         (connection := station.connect(wire.address)).wait_open()
