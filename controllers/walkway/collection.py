@@ -43,6 +43,7 @@ class Collection:
         self.old_home = migration.old_home(workspace, self.folder)
         self._place = migration.place_of(workspace, self.folder)
         self._old_names = {path.stem for path in self.old_home.glob("[!.]*.png")}
+        self._dates = migration.Dates(self.folder, self.names)
         self._doubted: set[str] = set()
         index = walkway_folder(workspace) / "index" / f"{self.old_home.name}.json"
         self._index = PictureIndex(self.folder, index)
@@ -156,7 +157,7 @@ class Collection:
         if self.is_ours:  # Lobula never replaces these, so a later date means a copied workspace
             return True
         try:
-            return not migration.is_written_since(self.folder / name, self.old_home / f"{name}.png")
+            return not self._dates.is_replaced_since(name, self.old_home / f"{name}.png")
         except OSError:
             return False
 

@@ -1,4 +1,4 @@
-"""Labelling one collection: which photo is open, and the work that is done ahead of the user."""
+"""Labelling one collection: which photo is open, and its neighbours, kept true to the disk."""
 
 import logging
 import threading
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from controllers.tasks import Task, Tasks
+from controllers.walkway.assistant import Assistant
 from controllers.walkway.clicks import Clicker
 from controllers.walkway.collection import Collection
 from controllers.walkway.feature_source import FeatureSource, quick_features
@@ -16,7 +17,6 @@ from controllers.walkway.features import PHOTO_SIZE, Features
 from controllers.walkway.identity import stamp_of
 from controllers.walkway.label import ACCEPTED, Label, State, Status, are_alike, gives_way
 from controllers.walkway.masks import Mask, Scores, in_colour, within
-from controllers.walkway.proposals import MOST_LESSONS, Proposer, doubt
 from controllers.walkway.saver import Edit, Refusal, Saver
 from controllers.walkway.sheet import History, Sheet
 from controllers.walkway.statuses import Statuses
@@ -28,7 +28,6 @@ from drivers.errors import LobulaError
 THUMBNAIL_PX = 96
 
 _THUMBNAILS_KEPT, _THUMBNAILS_WANTED, _HISTORIES_KEPT = 500, 40, 50
-_SURVEYED = 40
 _POLL_S = 0.1
 _WATCH_S, _WATCHED_A_SIDE = 0.5, 20
 _log = logging.getLogger(__name__)
@@ -51,12 +50,12 @@ class Labeller:
     def __init__(
         self, collection: Collection, saver: Saver, source: FeatureSource, tasks: Tasks
     ) -> None:
-        self.collection, self._saver, self._source = collection, saver, source
+        self.collection, self._saver = collection, saver
         self.names = tuple(collection.names)
         self.statuses = Statuses(collection, saver)
+        self.assistant = Assistant(collection, saver, self.statuses, source, self._offer)
         self.problems: dict[str, str] = {}
         """Why each unreadable photo is skipped."""
-        self._doubts: dict[str, float] = {}
         self._revision = 0
         unfinished = (
             place for place, name in enumerate(self.names) if self.state(name) not in ACCEPTED
@@ -72,11 +71,6 @@ class Labeller:
         self._histories: OrderedDict[str, History] = OrderedDict()
         self._thumbnails: OrderedDict[str, Image] = OrderedDict()
         self._wanted_thumbnails: list[str] = []
-        self._proposer, self._lessons_learned = Proposer(), 0
-        self._to_learn = self._lessons()
-        self._assisted: dict[str, int] = {}
-        self._surveyed: dict[str, int] = {}
-        """By photo, how many lessons had been learned when it was last looked at."""
         self._wakes = threading.Event(), threading.Event()
         steps = (self._load_next, self._assist_next)
         self._tasks = [
@@ -88,7 +82,7 @@ class Labeller:
     @property
     def revision(self) -> int:
         """It changes whenever the filmstrip would."""
-        return self._revision + self.statuses.revision
+        return self._revision + self.statuses.revision + self.assistant.revision
 
     @property
     def states(self) -> dict[str, Status]:
@@ -104,7 +98,7 @@ class Labeller:
             return State.UNREADABLE
         if status := self.statuses.of(name):
             return status[0]
-        return State.SUGGESTED if name in self._doubts else State.UNTOUCHED
+        return State.SUGGESTED if name in self.assistant.doubts else State.UNTOUCHED
 
     def go_to(self, index: int) -> None:
         with self.lock:
@@ -126,9 +120,10 @@ class Labeller:
     def go_to_least_certain(self) -> bool:
         """False while no untouched photo has been looked at."""
         with self.lock:
-            others = self._doubts.keys() - self.states.keys() - {self.names[self.index]}
+            doubts = self.assistant.doubts
+            others = doubts.keys() - self.states.keys() - {self.names[self.index]}
             if others:
-                self.go_to(self.names.index(max(sorted(others), key=self._doubts.__getitem__)))
+                self.go_to(self.names.index(max(sorted(others), key=doubts.__getitem__)))
         return bool(others)
 
     def add_photo(self, name: str) -> None:
@@ -171,21 +166,10 @@ class Labeller:
             wake.set()
 
     def _complete(self, task: Task[None]) -> None:
-        known = self._lessons()
         self.statuses.complete(task.report)
         with self.lock:
-            if (lessons := self._lessons()) != known:
-                self._to_learn = lessons
+            self.assistant.choose_lessons()
             self._changed()
-
-    def _lessons(self) -> dict[str, None]:
-        accepted = [name for name in self.names if self.state(name) in ACCEPTED]
-        return dict.fromkeys(accepted[:: len(accepted) // MOST_LESSONS + 1])
-
-    def _learn_again(self, name: str) -> None:
-        self._to_learn = {name: None, **self._to_learn}
-        while len(self._to_learn) > MOST_LESSONS:
-            self._to_learn.popitem()
 
     def _edited(self, origin: _Origin, label: Label | None) -> None:
         self._dismiss_refusal(origin)
@@ -206,7 +190,7 @@ class Labeller:
             if other != name and origin.photo.key == edit.photo.key:
                 self._drop_sheet(other)  # a copy of the picture
         if any(label and label.state in ACCEPTED for label in (edit.seen, edit.label)):
-            self._learn_again(name)
+            self.assistant.learn_again(name)
         self._changed()
 
     def _drop_sheet(self, name: str) -> None:
@@ -233,11 +217,10 @@ class Labeller:
         """Its file has changed."""
         with self.lock:
             self._drop_sheet(name)
-            for kept in (self._stamps, self._thumbnails, self._doubts, self._surveyed):
-                kept.pop(name, None)
+            self._stamps.pop(name, None)
+            self._thumbnails.pop(name, None)
             self.problems = {other: why for other, why in self.problems.items() if other != name}
-            if name in self._proposer:
-                self._learn_again(name)
+            self.assistant.forget(name)
             self._changed()
 
     def _check_sheet(self, name: str) -> None:
@@ -256,7 +239,7 @@ class Labeller:
                 origin.label_stamp = stamp
                 if is_outdated:
                     self._drop_sheet(name)
-                    self._learn_again(name)
+                    self.assistant.learn_again(name)
 
     def _repeat(
         self, step: Callable[[Task[None]], bool], wake: threading.Event, task: Task[None]
@@ -329,88 +312,36 @@ class Labeller:
             history.resume(photo.picture, label)
             if refusal:
                 history.offer(refusal.edit.label_for(photo))
-            sheet = Sheet(name, image, label, clicker, history, partial(self._edited, origin))
+            on_change = partial(self._edited, origin)
+            sheet = Sheet(name, photo.picture, image, label, clicker, history, on_change)
             self._sheets, self._origins[name] = {**self._sheets, name: sheet}, origin
-            self._assisted.pop(name, None)
             self._changed()
 
     def _assist_next(self, task: Task[None]) -> bool:
-        """The open photo comes first, then lessons, then the neighbours, then a survey."""
-        if not self._source.is_settled:
-            return False
         with self.lock:
-            sheets = [self._sheets[name] for name in self._nearby() if name in self._sheets]
-            stale = [
-                each for each in sheets if self._assisted.get(each.name) != self._lessons_learned
-            ]
-            urgent = stale and stale[0] is self.sheet and stale[0].name not in self._assisted
-            work: Callable[[Photo, Features], object]
-            if self._to_learn and not urgent:
-                del self._to_learn[name := next(iter(self._to_learn))]
-                work = self._learn
-            elif stale:
-                name, work = stale[0].name, partial(self._assist, stale[0])
-            elif name := self._next_to_survey():
-                work = self._survey
-            else:
+            sheets = {name: self._sheets[name] for name in self._nearby() if name in self._sheets}
+            work = self.assistant.next_step(sheets, self.names[self.index], self.problems)
+            if work is None:
                 return False
+            name, step = work
             sheet, origin = self._sheets.get(name), self._origins.get(name)
         try:
             photo = origin.photo if origin else self.collection.photo(name)
-            work(photo, self._features(photo, sheet, task))
+            step(photo, self.assistant.features(photo, sheet, task.cancelled))
         except PhotoChanged:
             pass  # the loader will notice
         except LobulaError as error:
             self._skip(name, error)
         return True
 
-    def _features(self, photo: Photo, sheet: Sheet | None, task: Task[None]) -> Features:
-        def read() -> Image:
-            if sheet:
-                return sheet.photo
-            image = read_photo(photo.path, 1024)
-            photo.check()
-            return image
-
-        return self._source.features(photo.picture, read, task.cancelled)
-
-    def _next_to_survey(self) -> str:
-        sample = self.names[:: len(self.names) // _SURVEYED + 1] if self._lessons_learned else ()
-        untouched = (
-            name for name in sample if not self.statuses.of(name) and name not in self.problems
-        )
-        return next(
-            (name for name in untouched if self._surveyed.get(name) != self._lessons_learned), ""
-        )
-
-    def _learn(self, photo: Photo, features: Features) -> None:
-        name, label = photo.path.name, self._saver.label(photo)
-        if label and label.state in ACCEPTED:
-            self._proposer.learn(name, features, label.mask)
-        else:
-            self._proposer.forget(name)
-        self._lessons_learned += 1
-
-    def _survey(self, photo: Photo, features: Features) -> Scores | None:
-        name, scores = photo.path.name, self._proposer.scores(features)
-        with self.lock:
-            self._surveyed[name] = self._lessons_learned
-            if scores is None:
-                self._doubts.pop(name, None)
-            else:
-                self._doubts[name] = doubt(scores)
-            self._revision += 1
-        return scores
-
-    def _assist(self, sheet: Sheet, photo: Photo, features: Features) -> None:
+    def _offer(self, sheet: Sheet, features: Features, scores: Scores | None) -> None:
         clicker = (
             sheet.clicker if sheet.clicker.features is features else sheet.clicker.using(features)
         )
-        scores = self._survey(photo, features)
         proposal = None if scores is None else clicker.proposal(scores)
         with self.lock:
             if self._sheets.get(sheet.name) is sheet:
-                sheet.proposal, self._assisted[sheet.name] = proposal, self._lessons_learned
+                sheet.proposal = proposal
                 if clicker is not sheet.clicker:
                     sheet.improve(clicker)
                 self._changed()

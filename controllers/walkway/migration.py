@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
 from PIL.PngImagePlugin import PngImageFile
@@ -12,6 +13,8 @@ from PIL.PngImagePlugin import PngImageFile
 from controllers.walkway.identity import Picture
 from controllers.walkway.store import walkway_folder
 from controllers.workspace import Workspace
+
+_CLOCK_STEP_NS = 10**9
 
 
 def title_of(folder: Path) -> str:
@@ -45,13 +48,28 @@ def folders_to_migrate(workspace: Workspace) -> Iterator[Path]:
                     break
 
 
-def is_written_since(photo: Path, label: Path) -> bool:
-    """Then it may be another photo under the old name. Raises `OSError`."""
-    status = photo.stat()
-    written_ns = status.st_mtime_ns
-    if os.name == "posix":  # a camera's clock may be ahead, but ours sets the time of change
-        written_ns = min(written_ns, status.st_ctime_ns)
-    return written_ns > label.stat().st_mtime_ns
+class Dates:
+    """What the dates in a folder of photos tell of those that were replaced."""
+
+    def __init__(self, folder: Path, names: list[str]) -> None:
+        self._folder, self._names = folder, names
+
+    def is_replaced_since(self, name: str, label: Path) -> bool:
+        """Whether another photo may have taken the name since it was labelled. Raises `OSError`."""
+        status, labelled_ns = (self._folder / name).stat(), label.stat().st_mtime_ns
+        if os.name != "posix":
+            return status.st_mtime_ns > labelled_ns
+        # A camera's clock may be ahead, but ours sets the time of the last change of any kind.
+        if status.st_ctime_ns <= labelled_ns:
+            return False
+        # Renaming keeps a photo's date, and marks its folder. Restoring a backup changes them all.
+        is_renamed = self._folder.stat().st_mtime_ns >= status.st_ctime_ns - _CLOCK_STEP_NS
+        return status.st_mtime_ns > labelled_ns or (is_renamed and self._oldest_ns <= labelled_ns)
+
+    @cached_property
+    def _oldest_ns(self) -> int:
+        paths = (self._folder / name for name in self._names)
+        return min(path.stat().st_ctime_ns for path in paths if path.exists())
 
 
 def has_size_of(picture: Picture, label: Path) -> bool:

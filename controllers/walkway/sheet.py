@@ -59,13 +59,14 @@ class Sheet:
     def __init__(
         self,
         name: str,
+        picture: Picture,
         photo: Image,
         label: Label | None,
         clicker: Clicker,
         history: History,
         on_change: Callable[[Label | None], None],
     ) -> None:
-        self.name, self.photo, self.history = name, photo, history
+        self.name, self.picture, self.photo, self.history = name, picture, photo, history
         self.label = label and replace(label, mask=self._fitted(label.mask))
         self.clicker, self._on_change = clicker, on_change
         self.clicks: tuple[Click, ...] = ()

@@ -6,12 +6,12 @@ import time
 
 from controllers.progress import Progress, Report
 from controllers.walkway.collection import Collection
-from controllers.walkway.label import Label, Status
+from controllers.walkway.label import ACCEPTED, Label, Status
 from controllers.walkway.saver import Saver
 from controllers.walkway.store import Photo
 from drivers.errors import LobulaError
 
-_FIRST_LOOK_S = 0.2
+_FIRST_LOOK_S = 0.1
 
 
 class Statuses:
@@ -24,18 +24,8 @@ class Statuses:
         self._keys: dict[str, str] = {}
         self._by_key: dict[str, Status | None] = {}
         self._edits: dict[str, int] = {}
-        self._unread: dict[str, None] = {}
-        for name in collection.names:
-            if photo := collection.likely(name):
-                self._note(photo)
-            else:
-                self._unread[name] = None
-                self._keys[name], self._by_key[name] = name, collection.old_status(name)
-        ends_s = time.monotonic() + _FIRST_LOOK_S
-        for name in list(self._unread):
-            if time.monotonic() > ends_s:
-                break
-            self._read(name)
+        self._unread = dict.fromkeys(collection.names)
+        self._take_first_look()
 
     @property
     def unread(self) -> int:
@@ -75,6 +65,23 @@ class Statuses:
             for name in list(self._keys):
                 report(Progress())
                 self._read(name)
+
+    def _take_first_look(self) -> None:
+        """For a moment, and then only as far as the first unfinished photo, where work resumes."""
+        ends_s, all_accepted = time.monotonic() + _FIRST_LOOK_S, True
+        for name in list(self._unread):
+            has_time = time.monotonic() < ends_s
+            if not (has_time or all_accepted):
+                return
+            if photo := self._collection.likely(name):
+                self._note(photo)
+                del self._unread[name]
+            elif status := self._collection.old_status(name):
+                self._keys[name], self._by_key[name] = name, status
+            elif has_time:
+                self._read(name)
+            status = self.of(name)
+            all_accepted = all_accepted and status is not None and status[0] in ACCEPTED
 
     def _read(self, name: str) -> None:
         with contextlib.suppress(LobulaError):  # it is listed when the user comes near it

@@ -90,6 +90,8 @@ class LabelStore:
         with self._locked(photo.picture):
             if not are_alike(stored := self.read(photo), seen):
                 raise Conflict(name)
+            if photo.unmoved and photo.unmoved.exists() and path.exists():
+                raise Conflict(name)  # a copy's label, which the unmoved one has been hiding
             if filed := photo.as_filed(label):
                 _keep_if_damaged(path, stored)
                 write_label(path, name, filed)

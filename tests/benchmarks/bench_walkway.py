@@ -41,7 +41,7 @@ def opened(panel, folder):
 def clicks(panel, size):
     opened(panel, folder_of(str(size), 3, size))
     labeller, canvas, times_s = panel.controller.labeller, panel.labelling.canvas, []
-    desk.run_until(lambda: len(labeller._assisted) == 2)
+    desk.run_until(lambda: len(labeller.assistant.assisted) == 2)
     for _ in range(30):
         for x, y, on in ((0.5, 0.9, True), (0.05, 0.4, False), (0.5, 0.5, True)):
             started_s = time.perf_counter()

@@ -142,6 +142,18 @@ def test_a_key_never_replaces_the_mask_of_another_window(user, panel, editor, mo
     assert other.label("0.png").state is State.NO_WALKWAY
 
 
+def test_half_an_outline_outlasts_a_label_from_another_window(user, editor):
+    editor.press(Key.Key_P)
+    for corner in ((0, 0), (30, 0), (30, 30)):
+        editor.click(corner[0] + 5, corner[1] + 5)
+    Collection(user.station.workspace, editor.labeller.collection.folder).save(
+        "0.png", done(path_mask())
+    )
+    user.until(lambda: editor.canvas.sheet and editor.mask.any())
+    editor.press(Key.Key_Return)
+    assert (editor.mask[10, 30], editor.mask[path_mask()].all()) == (True, True)
+
+
 def test_import_a_class_sort_train_and_export(user, panel, editor, tmp_path):
     (masks := tmp_path / "masks").mkdir()
     for number in range(9):

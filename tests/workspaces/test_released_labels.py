@@ -105,6 +105,18 @@ def test_a_photo_that_was_replaced_gets_no_old_label(workspace, photos, tmp_path
     assert old_labels(workspace) == ["a.jpg.png", "b.png.png"]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="only there does a rename leave a trace")
+def test_photos_that_swapped_names_get_no_old_label(workspace, photos):
+    for label in home_of(workspace, photos).iterdir():
+        os.utime(label)
+    labelled_ns = max(path.stat().st_mtime_ns for path in label.parent.iterdir())
+    eventually(lambda: os.utime(photos) or photos.stat().st_mtime_ns > labelled_ns)
+    for old, new in (("a.jpg", "spare"), ("c.jpg", "a.jpg"), ("spare", "c.jpg")):
+        (photos / old).rename(photos / new)
+    for _ in range(2):
+        assert list(Collection(workspace, photos).states()) == ["b.png"]
+
+
 def test_labels_that_were_left_out_can_be_imported_whole(workspace, photos):
     os.utime(photos / "a.jpg")
     (collection := Collection(workspace, photos)).states()

@@ -16,6 +16,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
+from controllers.walkway.identity import Picture
 from controllers.walkway.sheet import Point, Sheet
 from widgets.dock import Latest
 from widgets.views.picture import draw_array, fitted
@@ -51,14 +52,16 @@ class Canvas(QWidget):
         self.waiting_text = ""
         self._zoom, self._centre = 1.0, QPointF(0.5, 0.5)
         self._points: list[Point] = []
+        self._picture: Picture | None = None
         self._adding = True
         self._pointer: QPointF | None = None
         self._shown, self._photo_drawn, self._mask_drawn = Latest(), Latest(), Latest()
         self._view = (0.0,) * 5
 
     def display(self, sheet: Sheet | None, waiting_text: str = "") -> None:
-        if sheet is not self.sheet:
-            self._points = []  # half an outline must not land on another photo
+        if sheet and sheet.picture != self._picture:
+            # Half an outline outlasts a label from another window, but never its picture.
+            self._points, self._picture = [], sheet.picture
         self.sheet, self.waiting_text = sheet, waiting_text
         if (
             self._shown.changed(sheet, sheet.mask if sheet else None, sheet and sheet.label)
@@ -116,7 +119,7 @@ class Canvas(QWidget):
         before, self._pointer = self._pointer, event.position()
         if self.sheet and before and event.buttons() & Qt.MouseButton.MiddleButton:
             self._move(event.position() - before)
-        elif self._points and self.tool is not Tool.POLYGON:
+        elif self.sheet and self._points and self.tool is not Tool.POLYGON:
             self._points.append(self._in_photo(event.position()))
         if self.tool is not Tool.CLICK or event.buttons():
             self.update()
@@ -124,7 +127,8 @@ class Canvas(QWidget):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._points and self.tool is not Tool.POLYGON:
             stroke, self._points = self._points, []
-            self.painted.emit(stroke, self.brush_px / self._scale(), self._adding)
+            if self.sheet:
+                self.painted.emit(stroke, self.brush_px / self._scale(), self._adding)
 
     def leaveEvent(self, event: QEvent) -> None:
         self._pointer = None

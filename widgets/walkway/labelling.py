@@ -236,8 +236,11 @@ class Labelling(QWidget):
             self._controller.chores.notice = _EMPTY
 
     def _none(self) -> None:
-        if self.canvas.sheet:
-            self._edit(Sheet.mark_no_walkway)
+        def mark(sheet: Sheet) -> bool:
+            sheet.mark_no_walkway()
+            return True
+
+        if self._edit(mark):
             self._move(lambda labeller: labeller.step(1))
 
     def _carry(self) -> None:

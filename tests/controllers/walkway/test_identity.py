@@ -170,7 +170,7 @@ def test_a_photo_that_is_replaced_in_an_open_window_starts_afresh(walkway, works
     assert Collection(workspace, old).label("0.png").action == "left"
     eventually(lambda: labeller.thumbnail("0.png") is not None)
     assert not np.array_equal(labeller.thumbnail("0.png"), thumbnail)
-    eventually(lambda: "0.png" in labeller._assisted)
+    eventually(lambda: labeller.sheet in labeller.assistant.assisted)
     labeller.sheet.click(80, 110, True)
     assert not np.array_equal(labeller.sheet.clicker.features, sheet.clicker.features)
     assert overlap(labeller.sheet.mask, path_mask(0.5)) > 0.85
@@ -206,7 +206,9 @@ def test_a_folder_opens_before_its_photos_are_read(walkway, workspace, tmp_path,
     eventually(lambda: labeller.states and not labeller.statuses.unread)
     labeller.close()
     read.clear()
-    assert list(opened(walkway, folder).states) == ["29.png"]
+    labeller = opened(walkway, folder)
+    eventually(lambda: not labeller.statuses.unread)
+    assert list(labeller.states) == ["29.png"]
     assert set(read) <= {"0.png", "1.png", "29.png"}, "only those shown or learned from"
 
 
