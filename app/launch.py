@@ -97,7 +97,12 @@ def opened_window(workspace: Workspace) -> Iterator["MainWindow"]:
     with trimming(), Journal(workspace) as journal, Station(workspace) as station:
         window = MainWindow(station, journal)
         stop_on_exception(station)
-        on_ending_signals(lambda *_: QTimer.singleShot(0, application.quit))
+
+        def leave() -> None:
+            window.quit_now()
+            application.quit()
+
+        on_ending_signals(lambda *_: QTimer.singleShot(0, leave))
         refuse_suspension()
         window.show()
         application.processEvents()

@@ -11,7 +11,7 @@ from app.commands import devices, doctor, evolution, gimbal, surveillance, teach
 from app.commands.terminal import WorkspaceOption
 from app.signals import on_ending_signals
 from controllers.workspace import Workspace
-from drivers.address import without_password
+from drivers.address import without_secrets
 from drivers.errors import LobulaError
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -54,7 +54,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
         problem, status = str(error), 1
     except typer.TyperException as error:
         problem, status = error.format_message(), error.exit_code
-    print(f"lobula: {without_password(problem)}", file=sys.stderr)
+    print(f"lobula: {without_secrets(problem)}", file=sys.stderr)
     return status
 
 

@@ -8,11 +8,12 @@ from app.alerts import Alerts
 from app.layouts import LAYOUTS, Layouts
 from app.panels import Panels
 from app.pulse import Pulse
+from app.quitting import QuitQuestion
 from app.shortcuts import ShortcutsDialog
 from app.station_bar import Banner, StationBar, Vitals
 from app.stop_keys import StopKeys
 from controllers.journal import Journal
-from controllers.station import Event, Station
+from controllers.station import Station
 from widgets.dock import Dock
 from widgets.views.controls import readout
 from widgets.views.task_bar import TaskBar
@@ -28,7 +29,8 @@ class MainWindow(QMainWindow):
         self.panels = panels = Panels(station, journal, self.go_to)
         self.evolution, self.devices = panels.evolution, panels.devices
         self.surveillance = panels.surveillance
-        self._warned_of_unsaved = False
+        self._may_close = False
+        self.quit_question: QuitQuestion | None = None
         self.docks = {title: Dock(title, *entry, self) for title, entry in panels.by_title.items()}
         path = station.workspace.folder / "window.ini"
         self._settings = QSettings(str(path), QSettings.Format.IniFormat, self)
@@ -72,22 +74,49 @@ class MainWindow(QMainWindow):
         menu.addActions([dock.toggleViewAction() for dock in self.docks.values()])
         return menu
 
+    def quit_now(self) -> None:
+        """Close without asking."""
+        self._may_close = True
+        self.close()
+
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self._warned_of_unsaved and self.pulse.isActive():
+        if not self._may_close and (losses := self._losses_on_quitting()):
+            event.ignore()
+            self._ask_to_quit(losses)
+            return
+        self._may_close = True
+        if self.quit_question:
+            self.quit_question.close()
+        if self.pulse.isActive():
             self.surveillance.note_watched()
         self.station.disconnect_all()
-        if self.panels.walkway and self.panels.walkway.saver.error and not self._warned_of_unsaved:
-            self._warned_of_unsaved = True
-            warning = "Some labels cannot be saved. Closing again discards them."
-            self.station.events.put(Event(f"{warning} {self.panels.walkway.saver.error}"))
-            event.ignore()
-            return
         self.devices.gamepad.close()
         self.pulse.stop()
         self.layouts.save()
         self._settings.setValue("geometry", self.saveGeometry())
         self._settings.sync()
         super().closeEvent(event)
+
+    def _losses_on_quitting(self) -> list[str]:
+        tasks = (task for task in self.station.tasks.active if task.title and not task.is_setup)
+        losses = [f"{task.title} has not finished." for task in tasks]
+        posts = (post for post in self.surveillance.posts if post.running)
+        losses += [f"{post.connection.name} will no longer be watched." for post in posts]
+        if self.surveillance.logbook.unsaved and self.surveillance.logbook.error:
+            losses.append(self.surveillance.logbook.error)
+        if self.panels.walkway and self.panels.walkway.saver.error:
+            losses.append(f"Some labels cannot be saved. {self.panels.walkway.saver.error}")
+        return losses
+
+    def _ask_to_quit(self, losses: list[str]) -> None:
+        # The user may walk away without seeing the question.
+        for connection in self.station.connections:
+            if connection.is_real_robot:
+                connection.arbiter.revoke("You asked to quit, so the robot was stopped.")
+        if self.quit_question:
+            self.quit_question.deleteLater()
+        self.quit_question = QuitQuestion(losses, self.quit_now, self)
+        self.quit_question.show()
 
     def _toolbar(self, name: str) -> QToolBar:
         bar = QToolBar(name, self, movable=False)
@@ -152,7 +181,6 @@ class MainWindow(QMainWindow):
         super().changeEvent(event)
 
     def _refresh(self) -> None:
-        self._warned_of_unsaved &= bool(self.panels.walkway and self.panels.walkway.saver.error)
         self.station_bar.refresh()
         self.vitals.display(self.station.current)
         self._follow_focus()

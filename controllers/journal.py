@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Self
 
 from controllers.workspace import Workspace
-from drivers.address import without_password
+from drivers.address import without_secrets
 
 LINES_KEPT = 2000
 
@@ -57,7 +57,7 @@ class Journal(logging.Handler):
         self._writer.join()
 
     def emit(self, record: logging.LogRecord) -> None:
-        line = without_password(self.format(record))
+        line = without_secrets(self.format(record))
         self._lines.append(line)
         self.count += 1
         self._unwritten.put(line)

@@ -68,11 +68,8 @@ class DevicesController:
 
         def save(_task: Task[None]) -> None:
             with self._lock:  # the newest tuning is read here, so a late save cannot undo it
-                whole = self._station.book.save(connection.address, connection.tuning)
+                self._station.book.save(connection.address, connection.tuning)
             self._update(saved=self._station.book.entries())
-            if not whole:
-                text = "Saved without its password, since this computer has no keyring."
-                self.chores.notice = Notice(text)
 
         self.chores.start(save)
 

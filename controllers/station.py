@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from controllers.devices.address_book import AddressBook, unlocked
+from controllers.devices.address_book import AddressBook
 from controllers.devices.connection import STOP_OWED, Connection, Host, LinkState, Snapshot
 from controllers.devices.recorder import Recorder
 from controllers.devices.tuning import Tuning
@@ -18,8 +18,9 @@ from controllers.loop import ControlLoop, Job
 from controllers.safety import EmergencyStop
 from controllers.tasks import Tasks
 from controllers.workspace import Workspace
+from controllers.workspace.addresses import camera_name
 from drivers.address import Address
-from drivers.registry import kernels_for
+from drivers.registry import STREAM_PROTOCOLS, kernels_for
 from drivers.sim.bodies import SIM
 
 _log = logging.getLogger(__name__)
@@ -34,7 +35,11 @@ class Event:
 
 
 def _is_at(connection: Connection, address: Address) -> bool:
-    return connection.address == address or str(connection.address) == address.with_password()
+    if address.is_short_form:
+        return str(connection.address) == str(address)
+    if address.has_secrets:  # a server may read more in a query than we do
+        return connection.address.with_password() == address.with_password()
+    return connection.address == address
 
 
 class Station(Host):
@@ -184,8 +189,10 @@ class Station(Host):
                 earlier.close()  # it may still hold the port
         if kernels := kernels_for(connection.address):
             self.tasks.compile(kernels)
-        connection.tuning = self.book.tuning(connection.address)
-        connection.address = unlocked(connection.address)
+        connection.address = address = self.book.whole(connection.address)
+        connection.tuning = self.book.tuning(address)
+        if address.number and address.protocol in STREAM_PROTOCOLS:
+            connection.default_name = camera_name(address)
         on_its_own_time = connection.address.protocol == SIM and not connection.tuning.camera
         connection.lockstep = self._hurried and on_its_own_time
 

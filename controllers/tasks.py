@@ -33,8 +33,12 @@ class TaskState(Enum):
 class Task(Generic[Result]):
     """Work on a thread of its own. Any thread may read its attributes and call its methods."""
 
-    def __init__(self, title: str, work: Callable[["Task[Result]"], Result]) -> None:
+    def __init__(
+        self, title: str, work: Callable[["Task[Result]"], Result], is_setup: bool = False
+    ) -> None:
         self.title = title
+        self.is_setup = is_setup
+        """Whether Lobula began it for itself, so that the user loses nothing if it is cut short."""
         self.progress = Progress()
         self.result: Result | None = None
         self.error = ""
@@ -105,10 +109,12 @@ class Tasks:
     def active(self) -> list[Task[Any]]:
         return [task for task in self._tasks if task.active]
 
-    def start(self, title: str, work: Callable[[Task[Result]], Result]) -> Task[Result]:
+    def start(
+        self, title: str, work: Callable[[Task[Result]], Result], is_setup: bool = False
+    ) -> Task[Result]:
         """Never blocks. Work with no title is too short to show, such as saving a small file."""
         with self._lock:
-            task = Task(title, work)
+            task = Task(title, work, is_setup)
             if self._closed:
                 task.cancel()
             self._tasks = [*self.active, task]
@@ -148,7 +154,7 @@ class Tasks:
             task = self._compilations.get(module)
             if task is None or not task.active:
                 task = self._compilations[module] = self.start(
-                    _COMPILING, lambda task: self.in_worker(task, _load_kernels, module)
+                    _COMPILING, lambda task: self.in_worker(task, _load_kernels, module), True
                 )
         while task.active:
             if waiter:

@@ -31,8 +31,9 @@ class Turns:
             earlier = tuple(each for each in self._tasks if each.active)
 
             def in_turn(task: Task[None]) -> None:
-                if earlier:
-                    earlier[-1].wait()
+                for each in earlier:
+                    each.wait()
+                task.report(task.progress)  # it may have been cancelled while it waited
                 work(task)
 
             self._tasks = (*earlier, self._chores.start(in_turn, when_done, title))

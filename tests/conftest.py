@@ -84,7 +84,7 @@ def bench(tmp_path):
 @pytest.fixture(autouse=True)
 def workspace(tmp_path, monkeypatch):
     monkeypatch.setenv(ENVIRONMENT_VARIABLE, str(tmp_path / "workspace"))
-    return Workspace.find()
+    return Workspace(tmp_path / "workspace")
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import typer
 
 from app.commands.terminal import JsonOption, WorkspaceOption, finish, workspace_for
 from controllers.workspace import Workspace
+from controllers.workspace.secret_store import FILE_NAME
 from drivers.errors import LobulaError
 from drivers.files import replacing
 
@@ -110,11 +111,10 @@ def _keyring() -> Iterator[Finding]:
     from keyring.backends import fail
 
     if isinstance(keyring.get_keyring(), fail.Keyring):
-        yield Finding(
-            "Keyring", ABSENT, "Passwords cannot be saved. Start GNOME Keyring or KWallet."
-        )
+        detail = f"Secrets go to {FILE_NAME} in the workspace, which only you can read."
+        yield Finding("Keyring", ABSENT, detail)
     else:
-        yield Finding("Keyring", OK, "Passwords can be saved.")
+        yield Finding("Keyring", OK, "Secrets go to the keyring.")
 
 
 @commands.command()

@@ -15,7 +15,7 @@ from typer import Argument, Option
 from app.commands.devices import check_range
 from app.commands.terminal import JsonOption, WorkspaceOption, finish, workspace_for
 from controllers.journal import Journal
-from controllers.outputs import Outputs, picture, table
+from controllers.outputs import Outputs, picture
 from controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
 from controllers.surveillance.logbook import Logbook
 from controllers.surveillance.settings import SENSITIVITIES, outlet_address
@@ -34,7 +34,6 @@ commands = typer.Typer()
 _POLL_S = 0.2
 _MASK_SOFTWARE = "Lobula, intruders"
 _MASK = picture("mask of intruders", _MASK_SOFTWARE)
-_ALARMS = table("time,camera,kind,seconds,score,acknowledged,false,kept,clip")
 
 _Equip = Callable[["Brief"], "Guard"]
 
@@ -98,6 +97,12 @@ def _news_of(post: "Post") -> Iterator[str]:
     yield from guard.faults if guard else ()
 
 
+def _was_never_let_in(post: "Post") -> bool:
+    """True once its alarm has been raised."""
+    guard = post.guard
+    return bool(post.connection.refused and guard and guard.incidents.count and not guard.frames)
+
+
 def _check_armed(guard: "Guard") -> None:
     """Or no alarms would pass for no intruders."""
     if not guard.frames:
@@ -116,6 +121,9 @@ def _watch_live(
     from controllers.surveillance.guard import brief_for
     from controllers.surveillance.post import Post
 
+    def guard_for(connection: "Connection") -> "Guard":
+        return equip(brief_for(connection))
+
     def reach(text: str) -> "Connection":
         """After a power cut, a network camera may come up later than we do."""
         address = station.book.address_named(text)
@@ -129,8 +137,9 @@ def _watch_live(
     ):
         posts, told = [], set[str]()
         for connection in dict.fromkeys(map(reach, sources)):
-            brief = brief_for(connection)
-            posts.append(post := Post(station, connection, partial(equip, brief), patrols, seconds))
+            posts.append(
+                post := Post(station, connection, partial(guard_for, connection), patrols, seconds)
+            )
             stack.callback(post.wait)
         for post in posts:
             stack.callback(post.stop)
@@ -140,7 +149,11 @@ def _watch_live(
                 for line in sorted(news - told - {""}):
                     print(line, file=sys.stderr)
                 told = news
+                if all(map(_was_never_let_in, running)):
+                    raise LobulaError(running[0].connection.error)
                 running[0].wait(_POLL_S)
+    for fault in (fault for post in posts if post.guard for fault in post.guard.faults):
+        print(fault, file=sys.stderr)
     for name in station.left_moving:
         raise LobulaError(f"{name} did not confirm the stop, and may still be moving.")
     if error := next((post.error for post in posts if post.error), ""):
@@ -222,7 +235,7 @@ def alarms(
     with place.database() as database:
         stored = AlarmTable(place, database)
         if out:
-            count = stored.export(wanted, Outputs(place).file(out, _ALARMS))
+            count = stored.export(wanted, out)
             finish({"alarms": count, "file": out}, f"Alarms saved in {out}: {count}.", as_json)
             return
         found = stored.page(wanted, 0)[::-1]

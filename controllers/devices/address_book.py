@@ -1,22 +1,29 @@
-"""Saved connections: their tuning in the workspace, and their passwords in the keyring."""
+"""Saved connections, and the secrets of the addresses that a workspace stores."""
 
 import contextlib
+import itertools
 import json
 import logging
 from dataclasses import asdict, replace
 
 from controllers.devices.tuning import Tuning
 from controllers.workspace import Workspace
+from controllers.workspace.addresses import AddressTable, usual_key
+from controllers.workspace.secret_store import SecretStore
 from drivers.address import HIDDEN, Address
 from drivers.errors import LobulaError
 
-_SERVICE = "Lobula"
+_FIRST_UNSTORED_NUMBER = 1001
 _log = logging.getLogger(__name__)
 
 
 def _key(address: Address) -> str:
     """A robot on a port is the same robot at another baud rate."""
-    return str(replace(address, query="") if address.link else address)
+    return f"{address.scheme}://{address.place}" if address.link else str(address)
+
+
+def _needs_a_number(address: Address) -> bool:
+    return address.has_secrets and not (address.is_file or address.is_short_form or address.number)
 
 
 def _tuning(text: str) -> Tuning:
@@ -29,34 +36,6 @@ def _tuning(text: str) -> Tuning:
     return Tuning(**fields | {"inverted": frozenset(fields["inverted"])})
 
 
-def keep_password(address: Address) -> bool:
-    """False if it has one, and no keyring would take it."""
-    if address.with_password() == str(address):
-        return True
-    import keyring
-
-    try:
-        keyring.set_password(_SERVICE, str(address), address.with_password())
-    except keyring.errors.KeyringError:
-        return False
-    return True
-
-
-def unlocked(address: Address) -> Address:
-    """With its password, where it shows asterisks in place of one. May block on the keyring."""
-    if address.with_password() != str(address) or HIDDEN not in str(address):
-        return address
-    import keyring
-
-    try:
-        whole = keyring.get_password(_SERVICE, str(address))
-    except keyring.errors.KeyringError:
-        whole = None
-    if whole is None:
-        raise address.error(f"the keyring has no password for it. Type it in place of {HIDDEN}.")
-    return Address.parse(whole)
-
-
 def address_named(entries: dict[str, Tuning], text: str) -> str:
     """The address of the saved connection with that name, or else the text itself."""
     name = text.strip().casefold()
@@ -67,13 +46,14 @@ def address_named(entries: dict[str, Tuning], text: str) -> str:
 
 
 class AddressBook:
-    """Every method blocks on the disk."""
+    """What a workspace knows of devices. Every method blocks on the disk, or on the keyring."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+        self._workspace, self._secrets = workspace, SecretStore(workspace.folder)
+        self._unstored_numbers = itertools.count(_FIRST_UNSTORED_NUMBER)
 
     def entries(self) -> dict[str, Tuning]:
-        """By address."""
+        """By address, as it is shown."""
         with self._workspace.database() as database:
             rows = database.execute("SELECT address, tuning FROM connections ORDER BY key")
             return {address: _tuning(tuning) for address, tuning in rows}
@@ -89,27 +69,88 @@ class AddressBook:
             _log.warning("%s", error)
             entries = {}
         by_key = {_key(Address.parse(text)): tuning for text, tuning in entries.items()}
-        return by_key.get(_key(address), Tuning())
+        return by_key.get(_key(self._numbered(address)), Tuning())
 
-    def save(self, address: Address, tuning: Tuning) -> bool:
-        """False if it has a password that no keyring would take. The rest is saved either way."""
-        camera = Address.parse(tuning.camera) if tuning.camera else None
-        fields = asdict(tuning) | {"inverted": sorted(tuning.inverted), "camera": str(camera or "")}
+    def save(self, address: Address, tuning: Tuning) -> None:
+        address = self.keep(address)
+        camera = str(self.keep(Address.parse(tuning.camera))) if tuning.camera else ""
+        fields = asdict(tuning) | {"inverted": sorted(tuning.inverted), "camera": camera}
         with self._workspace.database() as database:
             database.execute(
                 "INSERT OR REPLACE INTO connections VALUES (?, ?, ?)",
                 (_key(address), str(address), json.dumps(fields)),
             )
-        return keep_password(address) & (camera is None or keep_password(camera))
 
     def forget(self, address: Address) -> None:
+        address = self._numbered(address)
         camera = self.tuning(address).camera
         with self._workspace.database() as database:
             database.execute("DELETE FROM connections WHERE key = ?", (_key(address),))
-        left = self.entries()
-        in_use = {*left, *(tuning.camera for tuning in left.values())}
-        for secret in {text for text in (str(address), camera) if HIDDEN in text} - in_use:
-            import keyring
+        self.release(str(address))
+        self.release(camera)
 
-            with contextlib.suppress(keyring.errors.KeyringError):
-                keyring.delete_password(_SERVICE, secret)
+    def whole(self, address: Address) -> Address:
+        """Ready to be opened and shown: with its secrets, and with its number."""
+        if address.is_file:
+            return address
+        if address.is_short_form:
+            address = self._stored(address, self._secret_name(str(address)))
+        if HIDDEN in address.with_password():
+            # As database version 2 named it in the keyring, or else a password with asterisks.
+            address = Address.parse(self._secrets.get(text := address.with_password()) or text)
+            if f":{HIDDEN}@" in address.target:
+                raise self._unknown(address)
+        return self._numbered(address)
+
+    def keep(self, address: Address) -> Address:
+        """Store its secrets, so that it opens by the short form of the address that is returned."""
+        if address.is_file or address.is_short_form or not address.has_secrets:
+            return address
+        with self._workspace.database() as database:
+            address = (table := AddressTable(database)).numbered(address)
+            name = table.secret_name(str(address))
+        self._secrets.put(name, address.with_password())
+        return address
+
+    def release(self, shown: str) -> None:
+        """Delete an address's secrets, unless something in the workspace still opens it."""
+        with self._workspace.database() as database:
+            uses = database.execute(
+                "SELECT 1 FROM connections WHERE address = :plain OR instr(tuning, :quoted) "
+                "UNION SELECT 1 FROM runs WHERE device = :plain UNION SELECT 1 "
+                "FROM watch_settings WHERE name != 'sensitivities' AND instr(value, :quoted)",
+                {"plain": shown, "quoted": json.dumps(shown)},
+            ).fetchone()
+        if not uses and (name := self._secret_name(shown)):
+            self._secrets.delete(name)
+
+    def camera_key(self, shown: str) -> str:
+        """What names a camera's scene and its MQTT topics."""
+        if HIDDEN in shown:
+            with contextlib.suppress(LobulaError), self._workspace.database() as database:
+                return AddressTable(database).key(shown)
+        return usual_key(shown)
+
+    def _numbered(self, address: Address) -> Address:
+        if not _needs_a_number(address):
+            return address
+        try:
+            with self._workspace.database() as database:
+                return AddressTable(database).numbered(address)
+        except LobulaError:  # a full disk must not keep a camera from being watched
+            return replace(address, number=next(self._unstored_numbers))
+
+    def _secret_name(self, shown: str) -> str:
+        with self._workspace.database() as database:
+            return AddressTable(database).secret_name(shown)
+
+    def _stored(self, address: Address, name: str) -> Address:
+        if not (whole := name and self._secrets.get(name)):
+            raise self._unknown(address)
+        return Address.parse(whole)
+
+    @staticmethod
+    def _unknown(address: Address) -> LobulaError:
+        return address.error(
+            "its secrets are not stored, or the keyring is locked. Type the whole address."
+        )

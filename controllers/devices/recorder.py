@@ -12,7 +12,7 @@ from controllers.devices.connection import Connection, Snapshot
 from controllers.journal import listening
 from controllers.progress import Progress, Report
 from controllers.workspace import Workspace
-from drivers.address import without_password
+from drivers.address import without_secrets
 from drivers.errors import LobulaError
 from drivers.files import timestamp
 
@@ -115,5 +115,5 @@ class Recorder(logging.Handler):
         while not self._events.empty():
             event = self._events.get()
             writer.add_event(
-                round(event.created * 1e9), event.levelno, without_password(event.getMessage())
+                round(event.created * 1e9), event.levelno, without_secrets(event.getMessage())
             )

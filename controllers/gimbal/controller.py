@@ -1,5 +1,6 @@
 """Tracking, learning and comparing, as the window does them."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +12,7 @@ from controllers.gimbal.experience import Experience
 from controllers.gimbal.likeness import Box, box_in
 from controllers.gimbal.live_rig import Centring, LiveRig
 from controllers.gimbal.pilots import NFQ, PID
-from controllers.gimbal.policy import Policy
+from controllers.gimbal.policy import POLICY, Policy
 from controllers.gimbal.recipe import Recipe
 from controllers.gimbal.rigs import can_steer, geometry_of, quick_build, rig_name
 from controllers.gimbal.shelf import Shelf, set_aside
@@ -20,6 +21,7 @@ from controllers.gimbal.trackers import Tracker
 from controllers.gimbal.tracking import Holding, Steering, Tracking, still
 from controllers.gimbal.trials import Errors
 from controllers.loop import ControlLoop
+from controllers.outputs import Outputs
 from controllers.station import Station
 from controllers.tasks import Chores, Notice, Task
 from controllers.turns import Turns
@@ -56,6 +58,7 @@ class GimbalController:
         self.controller_name, self.by_colour, self.recipe_name = NFQ, False, "history"
         self.knowledge = Knowledge()
         self.loop: ControlLoop | None = None
+        self._stopping = threading.Lock()
         self._turns = Turns(self.chores)
         self.comparison: dict[str, Errors] = {}
         self.stills: Stills | None = None
@@ -110,7 +113,9 @@ class GimbalController:
             steering = self._steering(device, task)
             job = Tracking(lambda first: tracker or Tracker(first, box, by_colour), steering)
             job.stills, job.check = self.stills, partial(_check_set_up, device, rig_name(device))
-            self.loop = self._station.run(job, device, epoch)
+            with self._stopping:
+                task.report(task.progress)
+                self.loop = self._station.run(job, device, epoch)
 
         self.stop()
         self._start(start)
@@ -135,9 +140,10 @@ class GimbalController:
         self.loop = self._station.run(Centring(device.tuning.centre_deg), device)
 
     def stop(self) -> None:
-        self._turns.cancel()
-        if self.loop:
-            self.loop.stop()
+        with self._stopping:
+            self._turns.cancel()
+            if self.loop:
+                self.loop.stop()
 
     def learn(self, device: Connection, episodes: int) -> None:
         """It goes on from the stored transitions. With no episodes, it only fits them again."""
@@ -204,7 +210,8 @@ class GimbalController:
 
     def export_policy(self, path: Path) -> None:
         if policy := self.knowledge.policy:
-            self.chores.start(lambda _: write_bytes(path, policy.onnx), f"Saved {path}.")
+            outputs = Outputs(self._station.workspace)
+            self.chores.start(lambda _: outputs.write(path, POLICY, policy.onnx), f"Saved {path}.")
 
     def save_stills(self, wanted: bool) -> None:
         earlier, folder = self.stills, self._station.workspace.folder / "gimbal" / "stills"

@@ -148,4 +148,5 @@ class LiveRig:
         connection = self._loop.connection
         assert connection.offered is not None
         low, high = np.array(connection.tuning.travel_deg(connection.offered)).T
-        return bool((np.minimum(angles_deg - low, high - angles_deg) < _END_STOP_MARGIN_DEG).any())
+        is_near = np.minimum(angles_deg - low, high - angles_deg) < _END_STOP_MARGIN_DEG
+        return bool((is_near & (low < high)).any())  # an axis that the gimbal lacks has no travel

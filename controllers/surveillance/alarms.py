@@ -1,7 +1,6 @@
 """Alarms, and their table in the workspace."""
 
 import contextlib
-import hashlib
 import json
 import sqlite3
 import time
@@ -12,8 +11,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from controllers.outputs import Outputs
 from controllers.workspace import Workspace
-from drivers.files import as_cell, writing_csv
+from drivers.files import as_cell
 
 Box = tuple[float, float, float, float]
 """Left, top, width and height, as shares of the picture's."""
@@ -24,7 +24,7 @@ _DAY_S = 24 * 3600
 _HEARD_WITHIN_S = 10.0
 _COLUMNS = (
     "key, camera, camera_name, kind, started_s, seconds, score, place, thumbnail, clip_bytes, "
-    "open_at_s, acknowledged, kept, is_false"
+    "open_at_s, acknowledged, kept, is_false, owed_to_webhook"
 )
 
 
@@ -53,11 +53,6 @@ def _clip_path(workspace: Workspace, key: str) -> Path:
     return clips_folder(workspace) / f"{key}.mp4"
 
 
-def camera_key(address: str) -> str:
-    """Safe in a file name and an MQTT topic, whatever the address holds."""
-    return hashlib.sha256(address.encode(errors="replace")).hexdigest()[:12]
-
-
 def clips_folder(workspace: Workspace) -> Path:
     return workspace.folder / "surveillance" / "clips"
 
@@ -66,7 +61,7 @@ def clips_folder(workspace: Workspace) -> Path:
 class Alarm:
     key: str
     camera: str
-    """Its address, without the password."""
+    """Its address, as it is shown."""
     camera_name: str
     kind: Kind
     started_s: float
@@ -83,6 +78,7 @@ class Alarm:
     acknowledged: bool = False
     kept: bool = False
     is_false: bool = False
+    owed_to_webhook: bool = False
 
     @property
     def is_ongoing(self) -> bool:
@@ -131,7 +127,7 @@ def _alarm(row: tuple[Any, ...]) -> Alarm:
     key, camera, name, kind, started_s, seconds, score, place, thumbnail, size, open_at_s = row[:11]
     return Alarm(
         *(key, camera, name, Kind(kind), started_s, seconds, score, json.loads(place)),
-        *(thumbnail, size, open_at_s, bool(row[11]), bool(row[12]), bool(row[13])),
+        *(thumbnail, size, open_at_s, *map(bool, row[11:])),
     )
 
 
@@ -145,7 +141,8 @@ class AlarmTable:
         """A second time, it leaves alone what the user may have marked meanwhile."""
         values = vars(alarm) | {"place": json.dumps(alarm.place)}
         self._database.execute(
-            f"INSERT INTO alarms ({_COLUMNS}) VALUES ({', '.join('?' * len(values))}) "
+            f"INSERT INTO alarms ({_COLUMNS}, counted_s) "
+            f"VALUES ({', '.join('?' * len(values))}, (SELECT counted_s FROM retention_clock)) "
             "ON CONFLICT (key) DO UPDATE SET seconds = excluded.seconds, score = excluded.score, "
             "place = excluded.place, thumbnail = excluded.thumbnail, "
             "open_at_s = excluded.open_at_s",
@@ -202,11 +199,22 @@ class AlarmTable:
             self._database.execute("UPDATE alarms SET teaches = 0 WHERE key = ?", (lesson.key,))
         return lessons
 
+    def owed_to_webhook(self, camera: str) -> list[Alarm]:
+        return list(self._where("owed_to_webhook = 1 AND camera = ? ORDER BY id", camera))
+
+    def note_posted(self, key: str) -> None:
+        self._database.execute("UPDATE alarms SET owed_to_webhook = 0 WHERE key = ?", (key,))
+
     def prune(self, keep_days: float, keep_bytes: float) -> None:
         """Old alarms go, and then the oldest clips until the rest fit. What is kept never goes."""
         database, now_s = self._database, time.time()
         spare = f"kept = 0 AND coalesce(open_at_s, 0) < {now_s - _HEARD_WITHIN_S}"
-        old = f"{spare} AND started_s + seconds < {now_s - keep_days * _DAY_S}"
+        keep_s = keep_days * _DAY_S
+        counted_s = self._counted_s(now_s, keep_s)
+        old = (
+            f"{spare} AND started_s + seconds < {now_s - keep_s} "
+            f"AND counted_s < {counted_s - keep_s}"
+        )
         running = "SELECT id, sum(clip_bytes) OVER (ORDER BY id DESC) AS total FROM alarms"
         sized = f"({running} WHERE clip_bytes AND NOT kept)"
         over = f"{spare} AND id IN (SELECT id FROM {sized} WHERE total > {keep_bytes})"
@@ -217,11 +225,24 @@ class AlarmTable:
                     _clip_path(self._workspace, key).unlink()
         database.execute(f"UPDATE alarms SET clip_bytes = 0 WHERE {over}")
         database.execute(f"DELETE FROM alarms WHERE {old}")
+        database.execute(
+            "UPDATE retention_clock SET counted_s = ?, wound_at_s = ?", (counted_s, now_s)
+        )
+
+    def _counted_s(self, now_s: float, keep_s: float) -> float:
+        """The time that has passed over this workspace, less any leaps of the computer's clock.
+
+        A leap cannot be told from a long pause in use, so that does not age an alarm either.
+        """
+        stored = self._database.execute("SELECT counted_s, wound_at_s FROM retention_clock")
+        counted_s, wound_at_s = stored.fetchone()
+        gap_s = 0.0 if wound_at_s is None else now_s - wound_at_s
+        return float(counted_s + gap_s if 0 < gap_s < keep_s / 2 else counted_s)
 
     def export(self, wanted: Filter, path: Path) -> int:
         clause, values = wanted.clause
         headings = "time,camera,kind,seconds,score,acknowledged,false,kept,clip"
-        with writing_csv(path, headings) as write:
+        with Outputs(self._workspace).writing_csv(path, headings) as write:
             for each in self._where(f"{clause} ORDER BY id", *values):
                 write(
                     *(each.facts["time"], as_cell(each.camera_name), each.kind),

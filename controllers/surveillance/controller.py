@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
 
-from controllers.devices.address_book import keep_password
 from controllers.devices.connection import Connection
 from controllers.station import Event, Station
 from controllers.surveillance.alarms import PAGE, Alarm, AlarmTable, Box, Filter, Kind
@@ -13,7 +13,6 @@ from controllers.surveillance.logbook import Logbook
 from controllers.surveillance.settings import outlet_address
 from controllers.tasks import Chores, Notice, Task
 from drivers.device import Image
-from drivers.errors import LobulaError
 from drivers.sim.bodies import ROOM
 
 if TYPE_CHECKING:
@@ -42,6 +41,7 @@ class SurveillanceController:
         self._station, self.workspace = station, station.workspace
         self.chores, self.exports = Chores(station.tasks), Chores(station.tasks)
         self.posts: tuple[Post, ...] = ()
+        self._cameras: WeakKeyDictionary[Post, str] = WeakKeyDictionary()
         self.starting: Task[None] | None = None
         self.listing = Listing()
         self._wanted: tuple[Filter, int] | None = None
@@ -64,7 +64,7 @@ class SurveillanceController:
         def resume(_task: Task[None]) -> None:
             self.logbook.ready.wait()
             for address in self.logbook.settings.watched:
-                self._start(self._station.keep_open(address), patrols=False)
+                self._start(self._station.keep_open(address), address, patrols=False)
 
         self.chores.start(resume)
 
@@ -74,12 +74,9 @@ class SurveillanceController:
         presses = self._station.stop.presses
 
         def start(_task: Task[None]) -> None:
-            self._start(device, patrols=True, presses=presses)
-            if not keep_password(device.address):
-                self.chores.notice = Notice(
-                    "This computer has no keyring to hold the camera's password, so connect it "
-                    "again after each restart."
-                )
+            book = self._station.book
+            self._start(device, str(book.whole(device.address)), patrols=True, presses=presses)
+            book.keep(device.address)
 
         if not (self.starting and self.starting.active):
             self.starting = self.chores.start(start)
@@ -113,13 +110,11 @@ class SurveillanceController:
 
     def set_outlet(self, outlet: str, text: str) -> None:
         def store(_task: Task[None]) -> None:
-            address = outlet_address(outlet, text) if text.strip() else None
-            if address and not keep_password(address):
-                raise LobulaError(
-                    "This computer has no keyring to hold the password. Use `lobula watch` with "
-                    f"LOBULA_{outlet.upper()} set to the address."
-                )
-            self.logbook.change(outlets_revision=time.time(), **{outlet: str(address or "")})
+            book, earlier = self._station.book, getattr(self.logbook.settings, outlet)
+            shown = str(book.keep(outlet_address(outlet, text))) if text.strip() else ""
+            self.logbook.change(outlets_revision=time.time(), **{outlet: shown})
+            self.logbook.flush()
+            book.release(earlier)
 
         self.chores.start(store)
 
@@ -138,12 +133,17 @@ class SurveillanceController:
             post.wait()
         self.logbook.close()
 
-    def _start(self, connection: Connection, patrols: bool, presses: int | None = None) -> None:
+    def _start(
+        self, connection: Connection, camera: str, patrols: bool, presses: int | None = None
+    ) -> None:
         from controllers.surveillance.guard import Guard, brief_for
         from controllers.surveillance.post import Post
 
         for earlier in self.posts:
-            if earlier.connection.address == connection.address:
+            if self._cameras[earlier] == camera:
+                if earlier.connection is not connection and earlier.connection.refused:
+                    earlier.stop()  # the user has typed the password anew
+                    self._station.disconnect(earlier.connection)
                 if earlier.running:
                     return
                 earlier.wait()  # for its scene to be saved
@@ -152,6 +152,7 @@ class SurveillanceController:
         post = Post(
             self._station, connection, lambda: Guard(self.logbook, brief_for(connection)), patrols
         )
+        self._cameras[post] = camera
         self.posts = (
             *(
                 each
@@ -164,8 +165,11 @@ class SurveillanceController:
 
     def note_watched(self) -> None:
         """Call it before closing, while the cameras are still connected."""
-        live = (post.connection for post in self.posts if post.running)
-        watched = [str(each.address) for each in live if not (each.address.is_file or each.closing)]
+        watched = [
+            self._cameras[post]
+            for post in self.posts
+            if post.running and not (post.connection.address.is_file or post.connection.closing)
+        ]
         if watched != self.logbook.settings.watched and self.posts:
             self.logbook.change(watched=watched)
 
@@ -180,7 +184,8 @@ class SurveillanceController:
         newest_id = table.newest_id()
         if self._newest_id is not None:
             for alarm in table.unacknowledged_after(self._newest_id):
-                self._announce(alarm)
+                if not self.logbook.settings.silences(alarm.kind):
+                    self._announce(alarm)
         self._newest_id = newest_id
         if self._wanted:
             wanted, page = self._wanted

@@ -8,30 +8,28 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import filelock
 import numpy as np
 
+from controllers.devices.address_book import AddressBook
 from controllers.devices.connection import Connection
 from controllers.sight import check_picture
 from controllers.surveillance import scenes
-from controllers.surveillance.alarms import Alarm, AlarmTable, Box, Kind, camera_key
+from controllers.surveillance.alarms import Alarm, AlarmTable, Box, Kind
 from controllers.surveillance.geometry import Plane, Size, box_mask, working_size
 from controllers.surveillance.incidents import Incidents, as_text
 from controllers.surveillance.logbook import Logbook
 from controllers.surveillance.motors import Motors
+from controllers.surveillance.outlets import Outlets
 from controllers.surveillance.patrol import Habits, Patrol
 from controllers.surveillance.sentry import Sentry, Verdict
-from controllers.surveillance.settings import SCHEMES, USUAL_SENSITIVITY
+from controllers.surveillance.settings import USUAL_SENSITIVITY
 from controllers.surveillance.zones import Zone
 from drivers.address import Address
 from drivers.arrays import Damaged
 from drivers.device import STOP, Command, Description, Image, Reading
 from drivers.errors import LobulaError
-
-if TYPE_CHECKING:
-    from controllers.surveillance.outlets import Outlet
 
 LEARN_FRAMES = 150
 
@@ -93,20 +91,21 @@ class Guard:
         """When a panel last looked, and when a picture last came, on the monotonic clock."""
         self.on_verdict: Callable[[Guard, Image], None] = lambda *_: None
         self.frames, self.time_s, self._silent_s = 0, 0.0, 0.0
-        self.incidents = Incidents(logbook, brief.camera, brief.name, self._tell, brief.hurried)
+        given = {"mqtt": brief.mqtt, "webhook": brief.webhook}
+        if not brief.is_live:
+            given = {name: address for name, address in given.items() if address}
+        self._outlets = Outlets(logbook, as_text(brief.camera), brief.name, given)
+        self.incidents = Incidents(logbook, brief.camera, brief.name, self._outlets, brief.hurried)
         self._habits, self._motors = Habits(), Motors(Description("", None))
         self._patrol: Patrol | None = None
         self._learning_frames, self._reading_s, self._saved_s = 0, np.inf, time.monotonic()
         self._scores: deque[tuple[float, float, float]] = deque(maxlen=_SCORES_KEPT)
         self._requests: queue.SimpleQueue[Callable[[Sentry], None]] = queue.SimpleQueue()
-        self._outlets: dict[str, Outlet] = {}
         self._lock, self._writer = threading.Lock(), ThreadPoolExecutor(1, "scene")
         self._scene_error = ""
-        self._path = (
-            logbook.workspace.folder / "surveillance/scenes" / f"{camera_key(brief.camera)}.npz"
-        )
+        key = AddressBook(logbook.workspace).camera_key(brief.camera)
+        self._path = logbook.workspace.folder / "surveillance/scenes" / f"{key}.npz"
         self._claimed = filelock.FileLock(self._path.with_suffix(".lock"), thread_local=False)
-        self._outlets_revision = logbook.settings.outlets_revision
 
     @property
     def learned_share(self) -> float:
@@ -122,7 +121,7 @@ class Guard:
     @property
     def faults(self) -> list[str]:
         """What has gone wrong without ending the watch."""
-        outlets = (outlet.error for outlet in self._outlets.values())
+        outlets = self._outlets.faults
         return [text for text in (self.incidents.reel.error, self._scene_error, *outlets) if text]
 
     def recall(self) -> None:
@@ -138,7 +137,7 @@ class Guard:
             if self.brief.relearn or self.brief.learn_frames:
                 self.relearn()
 
-        self._follow_settings()
+        self._outlets.follow_settings()
         self._logbook.readers += (self._read_logbook,)
         self._logbook.edit()
 
@@ -249,11 +248,7 @@ class Guard:
         self._writer.shutdown()
         self._claimed.release()
         logbook.flush()
-        self.incidents.fall_silent()
-        for outlet in self._outlets.values():
-            outlet.close()
-        for outlet in self._outlets.values():
-            outlet.thread.join(timeout=2)
+        self._outlets.close()
 
     def _next_move(self, sentry: Sentry, verdict: Verdict) -> Command:
         if not self._patrol:
@@ -306,12 +301,8 @@ class Guard:
             sentry.model.matrix(sentry.situation),
         )
 
-    def _tell(self, alarm: Alarm, begins: bool) -> None:
-        for outlet in self._outlets.values():
-            outlet.tell(alarm, begins)
-
     def _read_logbook(self, table: AlarmTable) -> None:
-        self._follow_settings()
+        self._outlets.follow_settings()
         for alarm in table.take_lessons(as_text(self.brief.camera)):
             self._learn_from(alarm)
 
@@ -324,17 +315,3 @@ class Guard:
                     box_mask(place["box"], sentry.size), place["view"], np.array(place["pose"])
                 )
             )
-
-    def _follow_settings(self) -> None:
-        outlets, revision = dict(self._outlets), self._logbook.settings.outlets_revision
-        revised, self._outlets_revision = revision != self._outlets_revision, revision
-        for name in SCHEMES:
-            stored = getattr(self._logbook.settings, name) * self.brief.is_live
-            address = getattr(self.brief, name) or (Address.parse(stored) if stored else None)
-            if (known := outlets.get(name)) and (revised or known.address != address):
-                outlets.pop(name).close()
-            if address and name not in outlets:
-                from controllers.surveillance.outlets import OUTLETS
-
-                outlets[name] = OUTLETS[name](address, self.brief.camera, self.brief.name)
-        self._outlets = outlets

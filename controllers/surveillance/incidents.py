@@ -3,7 +3,6 @@
 import secrets
 import time
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -11,6 +10,7 @@ import cv2
 from controllers.surveillance.alarms import Alarm, Kind
 from controllers.surveillance.clips import MARGIN_S, Reel, reduced
 from controllers.surveillance.logbook import Logbook
+from controllers.surveillance.outlets import Outlets
 from controllers.surveillance.sentry import Sight, Verdict
 from drivers.device import Image
 
@@ -56,12 +56,12 @@ class Incidents:
         logbook: Logbook,
         camera: str,
         name: str,
-        tell: Callable[[Alarm, bool], None],
+        outlets: Outlets,
         patient: bool,
     ) -> None:
         self.reel = Reel(logbook.note_clip, patient)
         self.count = 0
-        self._logbook, self._tell = logbook, tell
+        self._logbook, self._outlets = logbook, outlets
         self._camera, self._name = map(as_text, (camera, name))
         self._open: dict[Kind, _Open] = {}
         self._sightings: deque[bool] = deque(maxlen=3)
@@ -111,28 +111,25 @@ class Incidents:
     def end(self, kind: Kind) -> None:
         if known := self._open.pop(kind, None):
             self.reel.finish(known.alarm.clip(self._logbook.workspace))
-            self._logbook.update(
-                replace(known.alarm, open_at_s=None),
-                lambda alarm: None if known.is_silent else self._tell(alarm, False),
-            )
+            ended = replace(known.alarm, open_at_s=None)
+            self._logbook.store(ended, None if known.is_silent else self._outlets.end)
 
     def end_all(self) -> None:
         for kind in list(self._open):
             self.end(kind)
 
-    def fall_silent(self) -> None:
-        """It lets go of its owner, whose memory would else wait for a full collection."""
-        self._tell = lambda *_: None
-
     def _continue(self, kind: Kind, time_s: float, verdict: Verdict | None) -> None:
-        snoozed = self._logbook.settings.is_snoozed
-        if kind is not Kind.LIGHT and kind in self._open and self._open[kind].is_silent > snoozed:
+        silent = self._logbook.settings.silences(kind)
+        if kind in self._open and self._open[kind].is_silent and not silent:
             self.end(kind)  # so that it begins again, aloud
         now_s, is_new = time.monotonic(), kind not in self._open
         if is_new:
-            silent = kind is Kind.LIGHT or snoozed
             key = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(3)}"
-            alarm = Alarm(key, self._camera, self._name, kind, time.time(), acknowledged=silent)
+            alarm = replace(
+                Alarm(key, self._camera, self._name, kind, time.time()),
+                acknowledged=kind is Kind.LIGHT,
+                owed_to_webhook=self._outlets.has_webhook and not silent,
+            )
             self._open[kind] = _Open(alarm, time_s, time_s, silent, now_s)
         known = self._open[kind]
         known.last_s = time_s
@@ -155,13 +152,11 @@ class Incidents:
             self._begin(known)
         elif now_s - known.stored_s > _HEARTBEAT_S:
             known.stored_s = now_s
-            self._logbook.update(known.alarm)
+            self._logbook.store(known.alarm)
 
     def _begin(self, known: _Open) -> None:
         alarm = known.alarm
-        self._logbook.begin(
-            alarm, lambda alarm: None if known.is_silent else self._tell(alarm, True)
-        )
+        self._logbook.store(alarm, None if known.is_silent else self._outlets.begin)
         if alarm.kind is not Kind.LIGHT:
             self.count += 1
             self.reel.start(alarm.clip(self._logbook.workspace))

@@ -23,8 +23,8 @@ class Logbook:
     """Only `flush` and `close` block. What cannot be stored is kept, shown, and tried again."""
 
     def __init__(self, workspace: Workspace, announce: Callable[[Alarm], None]) -> None:
-        """`announce` hears of each alarm once it is on the disk, or has failed to get there."""
-        self.workspace, self._announce = workspace, announce
+        """`announce` tells the user of an alarm."""
+        self.workspace, self.announce = workspace, announce
         self.settings, self.error = Settings(), ""
         self.ready = threading.Event()
         """Set once the settings have been read, or have failed to be."""
@@ -41,21 +41,15 @@ class Logbook:
         self._thread = threading.Thread(target=self._run, name="logbook", daemon=True)
         self._thread.start()
 
-    def begin(self, alarm: Alarm, pass_on: Callable[[Alarm], None]) -> None:
-        def begin() -> None:
+    def store(self, alarm: Alarm, then: Callable[[Alarm], None] | None = None) -> None:
+        """`then` hears of it, in order, once it is on the disk or has failed to get there."""
+
+        def store() -> None:
             self._hold(alarm)
-            self._news.append((alarm, pass_on))
+            if then:
+                self._news.append((alarm, then))
 
-        self._orders.put(begin)
-
-    def update(self, alarm: Alarm, pass_on: Callable[[Alarm], None] = lambda _: None) -> None:
-        """`pass_on` is called after that of its beginning."""
-
-        def update() -> None:
-            self._hold(alarm)
-            self._news.append((replace(alarm, acknowledged=True), pass_on))
-
-        self._orders.put(update)
+        self._orders.put(store)
 
     def note_clip(self, key: str, size: int) -> None:
         self._orders.put(lambda: self._clip_sizes.update({key: size}))
@@ -72,12 +66,16 @@ class Logbook:
     def flush(self) -> None:
         """Wait until all that came before has been stored and passed on, or has failed to be."""
         taken = threading.Event()
-        self._orders.put(lambda: self._orders.put(taken.set) if self._news else taken.set())
+        self._orders.put(lambda: self._orders.put(taken.set) if self._is_behind else taken.set())
         taken.wait()
 
     def close(self) -> None:
         self._orders.put(lambda: setattr(self, "_closing", True))
         self._thread.join()
+
+    @property
+    def _is_behind(self) -> bool:
+        return bool(self._news or (self._changes and not self.error))
 
     def _hold(self, alarm: Alarm) -> None:
         if alarm.key in self.unsaved or len(self.unsaved) < _MOST_UNSAVED:
@@ -158,7 +156,5 @@ class Logbook:
 
     def _spread_news(self) -> None:
         news, self._news = self._news, []
-        for alarm, pass_on in news:
-            pass_on(alarm)
-            if not alarm.acknowledged:
-                self._announce(alarm)
+        for alarm, then in news:
+            then(alarm)

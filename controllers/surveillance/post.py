@@ -17,10 +17,9 @@ from drivers.device import STOP, Actuator, Command, Description, Image, Reading
 from drivers.errors import LobulaError, explain
 
 KERNELS = "controllers.surveillance.sentry"
-LOST_AFTER_S = 3.0
+FIRST_PICTURE_S = 15.0
 
 _POLL_S = 0.05
-_FIRST_PICTURE_S = 15.0
 _log = logging.getLogger(__name__)
 
 
@@ -118,25 +117,24 @@ class Post:
                 self.guard.close()
 
     def _keep(self, guard: Guard) -> None:
-        connection, heard_s = self.connection, time.monotonic() + _FIRST_PICTURE_S - LOST_AFTER_S
+        connection, started_s = self.connection, time.monotonic()
         told: set[str] = set()
         while not self._stopping.is_set():
-            if connection.state is LinkState.FAILED:
+            silent_s = time.monotonic() - max(guard.pictured_s, started_s)
+            never_came = not guard.frames and silent_s > FIRST_PICTURE_S
+            has_failed = connection.state is LinkState.FAILED
+            is_refused = connection.refused or connection.eye.refused
+            if is_refused or never_came or connection.pictures_overdue:
+                guard.note_silence(silent_s)
+                if guard.time_s + silent_s >= self._seconds:
+                    return
+            if has_failed:
                 raise LobulaError(connection.error)
             if connection.closing:
                 return
             if description := connection.description:
                 check_camera(description)
             self._keep_job(guard)
-            now_s = time.monotonic()
-            if connection.player and connection.player.paused:
-                heard_s = now_s
-            elif guard.frames:
-                heard_s = max(min(heard_s, now_s), guard.pictured_s)
-            if now_s - heard_s > LOST_AFTER_S:
-                guard.note_silence(now_s - heard_s)
-                if guard.time_s + now_s - heard_s >= self._seconds:
-                    return
             for fault in (faults := set(guard.faults)) - told:
                 self._station.events.put(Event(f"{connection.name}: {fault}"))
             told = faults

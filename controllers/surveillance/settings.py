@@ -6,11 +6,13 @@ import time
 from dataclasses import dataclass, field, fields
 from urllib.parse import urlsplit
 
-from drivers.address import Address, without_password
+from controllers.surveillance.alarms import Kind
+from drivers.address import Address
 from drivers.errors import LobulaError
 
 SENSITIVITIES = range(1, 10)
 USUAL_SENSITIVITY = 5
+LONGEST_SNOOZE_S = 8 * 3600
 
 SCHEMES = {"mqtt": ("mqtt", "mqtts"), "webhook": ("https", "http")}
 
@@ -18,7 +20,7 @@ SCHEMES = {"mqtt": ("mqtt", "mqtts"), "webhook": ("https", "http")}
 @dataclass(frozen=True)
 class Settings:
     mqtt: str = ""
-    """Like `webhook`, an address whose password is in the keyring, or else empty for off."""
+    """Like `webhook`, an address as it is shown, or else empty for off."""
     webhook: str = ""
     outlets_revision: float = 0
     """Changes when a password does, which the addresses do not show."""
@@ -33,7 +35,12 @@ class Settings:
 
     @property
     def is_snoozed(self) -> bool:
-        return time.time() < self.snoozed_until_s
+        # A clock that was set back must not prolong it.
+        return 0 < self.snoozed_until_s - time.time() <= LONGEST_SNOOZE_S
+
+    def silences(self, kind: Kind) -> bool:
+        """A snooze is for comings and goings. A camera that is lost is always told of."""
+        return kind is Kind.LIGHT or (self.is_snoozed and kind is not Kind.LOST)
 
 
 def read_settings(database: sqlite3.Connection) -> Settings:
@@ -53,11 +60,12 @@ def outlet_address(outlet: str, text: str) -> Address:
     try:
         parts = urlsplit(address.with_password())
         host = (parts.hostname or "").encode("idna")
-        if address.protocol in schemes and host and parts.port != 0:
+        if address.protocol in schemes and address.place and host and parts.port != 0:
             return address
     except ValueError:
         pass
+    # The text is not quoted, since nobody can say which part of a mistyped one is secret.
     raise LobulaError(
-        f"'{without_password(text)}' should look like {schemes[0]}://host:port, with any name "
-        "and password before the host. In a password, write / ? # as %2F %3F %23."
+        f"The {outlet} address should look like {schemes[0]}://HOST, with any NAME:PASSWORD@ "
+        "before the host, and any port or path after it."
     )

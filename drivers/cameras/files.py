@@ -1,18 +1,29 @@
 """Which driver opens a path."""
 
+from pathlib import Path
+
 from drivers.address import Address
 from drivers.cameras.photos import Photos, is_photo, photos_in
 from drivers.cameras.video import VIDEO_SUFFIXES, Video
 from drivers.device import Playback
+from drivers.errors import LobulaError
+
+
+def _missing(address: Address) -> LobulaError:
+    """It may be a URL without its scheme, so nothing is quoted past a first part that is absent."""
+    first, *others = address.path.parts
+    is_named_whole = address.has_secrets or not others or Path(first).exists()
+    return LobulaError(
+        f"{address if is_named_whole else first}: no such file or folder. "
+        "A device's address looks like sim://khepera, camera://0 or rtsp://HOST."
+    )
 
 
 def open_path(address: Address) -> Playback:
     path = address.path
     try:
         if not path.exists():
-            raise address.error(
-                "no such file or folder. A device's address looks like sim://khepera or camera://0."
-            )
+            raise _missing(address)
         if path.suffix.lower() == ".mcap":
             from drivers.recordings.reader import Recording
 

@@ -57,11 +57,11 @@ class Recording(Playback):
         try:
             with contextlib.ExitStack() as on_failure:
                 self._file = on_failure.enter_context(path.open("rb"))
-                self._chunks, facts = self._survey(path.stat().st_size)
-                self.description = self._describe(facts)
+                self._chunks, self.facts = self._survey(path.stat().st_size)
+                self.description = self._describe(self.facts)
                 first = self._records(self._chunks[0]) if self._chunks else []
-                self._topics = {each.id: each.topic for each in first if isinstance(each, Channel)}
-                if not self._topics:
+                self.topics = {each.id: each.topic for each in first if isinstance(each, Channel)}
+                if not self.topics:
                     raise self._unreadable("it ends before its first reading")
                 on_failure.pop_all()
         except OSError as error:
@@ -69,6 +69,10 @@ class Recording(Playback):
         self._start_ns = self._chunks[0].start_ns
         self.duration_s = (self._chunks[-1].end_ns - self._start_ns) / 1e9
         self.seek(0)
+
+    def chunks(self) -> Iterator[list[McapRecord]]:
+        """The records of each, as they are stored."""
+        return map(self._records, self._chunks)
 
     def _unreadable(self, reason: str) -> DeviceError:
         return DeviceError(f"{self._name} cannot be played: {reason}.")
@@ -138,7 +142,7 @@ class Recording(Playback):
         for time_ns, together in itertools.groupby(messages, lambda message: message.log_time):
             picture, has_state = None, False
             for message in together:
-                topic = self._topics.get(message.channel_id, "")
+                topic = self.topics.get(message.channel_id, "")
                 if topic == CAMERA:
                     picture, pictured_ns = message, time_ns
                 elif topic.startswith(SENSORS):

@@ -163,7 +163,7 @@ def test_drive_an_emulator_that_the_command_serves(lobula, monkeypatch):
 
 
 def test_a_lost_link_ends_a_drive_with_an_error(lobula, bench):
-    robot = bench()
+    robot = bench("epuck2")
     threading.Thread(target=lambda: eventually(lambda: robot.moving) and robot.unplug()).start()
     status, _, error = lobula(f"drive {robot.address} --left 1 --right 1 --seconds 60")
     assert status == 1

@@ -1,8 +1,11 @@
+import stat
+
 import keyring.backends.fail
+import keyring.backends.null
 import numpy as np
 import pytest
 
-from controllers.devices.address_book import address_named, unlocked
+from controllers.devices.address_book import AddressBook, address_named
 from controllers.devices.tuning import Tuning
 from drivers.address import Address
 from drivers.device import Actuator, Command
@@ -31,24 +34,37 @@ def test_saved_tuning_is_in_force_from_the_first_command(station, bench):
     assert connection.name == "Röver & co"
 
 
-def test_passwords_go_to_the_keyring_alone(station, passwords):
-    address = Address.parse(SECRET)
-    assert station.book.save(address, Tuning())
-    assert station.book.save(Address.parse("pitanq://robot.invalid"), Tuning(camera=SECRET))
+def test_secrets_go_to_the_keyring_alone(station, passwords):
+    address, book = Address.parse(SECRET), station.book
+    book.save(address, Tuning())
+    book.save(Address.parse("pitanq://robot.invalid"), Tuning(camera=SECRET))
     stored = b"".join(path.read_bytes() for path in station.workspace.folder.iterdir())
     assert b"camera.invalid" in stored
-    assert b"p@ss" not in stored
-    assert b"hunter2" not in stored
-    assert unlocked(Address.parse(str(address))).with_password() == SECRET
-    station.book.forget(address)
+    assert not [secret for secret in (b"p@ss", b"hunter2", b"/live") if secret in stored]
+    assert "live" not in str(passwords.keys())
+    assert book.whole(Address.parse("rtsp://camera.invalid/***1")).with_password() == SECRET
+    book.forget(address)
     assert passwords, "the robot's camera still needs it"
-    station.book.forget(Address.parse("pitanq://robot.invalid"))
-    assert (passwords, station.book.entries()) == ({}, {})
+    book.forget(Address.parse("pitanq://robot.invalid"))
+    assert (passwords, book.entries()) == ({}, {})
 
 
-def test_with_no_keyring_the_password_is_asked_for_again(station):
-    keyring.set_keyring(keyring.backends.fail.Keyring())
-    assert not station.book.save(Address.parse(SECRET), Tuning())
-    (saved,) = station.book.entries()
-    with pytest.raises(LobulaError, match="Type it in place of"):
-        unlocked(Address.parse(saved))
+@pytest.mark.parametrize("backend", [keyring.backends.fail, keyring.backends.null])
+def test_with_no_keyring_secrets_go_to_a_private_file(workspace, backend):
+    keyring.set_keyring(backend.Keyring())
+    AddressBook(workspace).save(Address.parse(SECRET), Tuning())
+    (saved,) = (book := AddressBook(workspace)).entries()
+    assert book.whole(Address.parse(saved)).with_password() == SECRET
+    (file,) = (path for path in workspace.folder.iterdir() if b"hunter2" in path.read_bytes())
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    book.forget(Address.parse(saved))
+    assert b"hunter2" not in file.read_bytes()
+    with pytest.raises(LobulaError, match="Type the whole address"):
+        book.whole(Address.parse(saved))
+
+
+def test_cameras_on_one_server_are_told_apart_but_not_by_a_new_password(station):
+    texts = [SECRET, SECRET.replace("hunter2", "other"), SECRET.replace("p@ss", "new")]
+    shown = [str(station.book.whole(Address.parse(text))) for text in texts]
+    assert [text[-4:] for text in shown] == ["***1", "***2", "***1"]
+    assert len(set(map(station.book.camera_key, shown))) == 2

@@ -1,11 +1,13 @@
 import itertools
 import os
+import threading
 import time
 
 import pytest
 
 from controllers.progress import Progress
 from controllers.tasks import Chores, Notice, TaskState
+from controllers.turns import Turns
 from drivers.errors import LobulaError
 from tests.support import eventually
 
@@ -92,3 +94,14 @@ def test_chores_leave_a_notice(station):
     assert chores.notice == Notice("No.", is_error=True)
     chores.start(lambda _: None, "Saved.").wait()
     assert chores.notice == Notice("Saved.")
+
+
+def test_queued_work_that_is_cancelled_never_runs(station):
+    turns, go_on, done = Turns(Chores(station.tasks)), threading.Event(), []
+    turns.start(lambda _: go_on.wait(), "", "First")
+    turns.start(done.append, "", "Second")
+    turns.cancel()
+    turns.start(lambda _: done.append("third"), "", "Third")
+    go_on.set()
+    eventually(lambda: not turns.busy)
+    assert done == ["third"]

@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from controllers.journal import Journal
-from controllers.workspace import VERSION, Workspace
+from controllers.workspace import Workspace
+from controllers.workspace.schema import VERSION
 from drivers.errors import LobulaError
 from drivers.files import replacing, write_text
 
@@ -17,6 +18,14 @@ def pragma(workspace, text):
 def test_an_explicit_folder_beats_the_environment(workspace, tmp_path):
     assert workspace.folder == tmp_path / "workspace"
     assert Workspace.find(tmp_path / "other").folder == tmp_path / "other"
+
+
+def test_a_workspace_is_closed_to_other_users(workspace, tmp_path):
+    (old := tmp_path / "old").mkdir(0o755)
+    (everybodys := tmp_path / "tmp").mkdir()
+    everybodys.chmod(0o1777)
+    folders = [Workspace.find(each).folder for each in (None, old, everybodys)]
+    assert [each.stat().st_mode & 0o777 for each in folders] == [0o700, 0o700, 0o777]
 
 
 def test_many_may_create_one_workspace_at_once(workspace):
@@ -54,8 +63,8 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 
 def test_the_journal_keeps_lines_and_no_password(workspace):
     with Journal(workspace) as journal:
-        logging.getLogger("drivers.any").warning("No answer from rtsp://me:hunter2@host")
+        logging.getLogger("drivers.any").warning("No answer from rtsp://me:hunter2@host/key.")
         (line,), count = journal.lines_after(0)
         assert journal.lines_after(count) == ([], count)
-    assert line.endswith("rtsp://me:***@host")
+    assert line.endswith("rtsp://host/***.")
     assert journal.path.read_text() == line + "\n"

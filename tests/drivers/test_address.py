@@ -1,10 +1,12 @@
 import contextlib
+import re
+from urllib.parse import unquote, urlsplit
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from drivers.address import Address
+from drivers.address import Address, without_secrets
 from drivers.errors import LobulaError
 from drivers.registry import open_device
 
@@ -70,17 +72,49 @@ def test_any_text_parses_or_is_refused_plainly(text):
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "shown"),
     [
-        "http://me@x.invalid:hunter2@camera.invalid/live",
-        "http://camera.invalid/?loginuse=a&loginpas=hunter2",
-        "rtsp://camera.invalid/user=admin_password=hunter2_channel=1",
-        "admin:hunter2@camera.invalid/live",
+        ("http://me@x.invalid:hunter2@camera.invalid/live", "http://camera.invalid/***"),
+        ("http://camera.invalid:81?anything=hunter2", "http://camera.invalid:81/***"),
+        ("rtsps://[fe80::1]:7441/hunter2?enableSrtp", "rtsps://[fe80::1]:7441/***"),
+        ("http://nvr:8080/cam?user=me@mail.invalid", "http://nvr:8080/***"),
+        ("https://hooks.invalid/a@b.invalid/hunter2", "https://hooks.invalid/***"),
+        ("rtsp://admin:hunter2/live", "rtsp:///***"),
+        ("rover+tcp://robot:5000?key=hunter2", "rover+tcp://robot:5000/***"),
+        ("admin:hunter2@camera.invalid/live", "***"),
+        ("rtsp:/camera.invalid/hunter2", "***"),
+        ("192.0.2.1:554/hunter2", "***"),
     ],
 )
-def test_passwords_are_hidden_wherever_cameras_want_them(text):
+def test_only_the_scheme_host_and_port_are_shown(text, shown):
     address = Address.parse(text)
-    assert ("channel=1" in str(address)) == ("channel=1" in text)
-    assert "hunter2" not in str(address)
-    assert "camera.invalid" in str(address)
-    assert address.with_password() == text
+    assert (str(address), address.with_password()) == (shown, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rtsp://camera.invalid:554",
+        "sim://room?mount=fixed",
+        "khepera+serial:///dev/ttyUSB0?baud=9600",
+        "epuck+tcp://robot:1?camera=row",
+        "pitanq://robot?camera_port=81",
+        r"C:\clips\me@home.mp4",
+    ],
+)
+def test_an_address_without_secrets_is_shown_whole(text):
+    assert without_secrets(f"{Address.parse(text)}: oh.") == f"{text}: oh."
+
+
+@given(st.text("ab1#?/@:&=[] ü", min_size=1), st.sampled_from(["192.0.2.1:554", "cam.invalid"]))
+def test_a_password_may_hold_any_sign(password, host):
+    assume(not re.search(r"\?\w+=", password))  # as typed, that may be a query with an "@" in it
+    address = Address.parse(f"rtsp://me:{password}@{host}/live?a=1")
+    parts = urlsplit(address.with_password())
+    assert (unquote(parts.password), parts.path, parts.query) == (password, "/live", "a=1")
+    assert str(address) == f"rtsp://{host}/***"
+
+
+def test_a_url_without_its_scheme_is_not_quoted():
+    with pytest.raises(LobulaError, match=r"^camera\.invalid: no such file"):
+        open_device("camera.invalid/hunter2")

@@ -1,15 +1,18 @@
 import contextlib
 import json
+import select
 import shutil
 import socket
 import subprocess
+import threading
 import time
 
 import pytest
 from paho.mqtt import client as mqtt
 
+from controllers.devices.address_book import AddressBook
 from controllers.surveillance.alarms import Alarm, Kind
-from controllers.surveillance.outlets import HomeAssistant
+from controllers.surveillance.home_assistant import HomeAssistant
 from drivers.address import Address
 from tests.support import eventually
 
@@ -40,11 +43,12 @@ def broker(port):
             process.terminate()
 
 
-def test_home_assistant_discovers_the_camera_and_hears_of_alarms_across_a_restart():
+def test_home_assistant_discovers_the_camera_and_hears_of_alarms_across_a_restart(workspace):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     alarm = Alarm("key", "camera", "Hall #1/+", Kind.INTRUDER, time.time())
     outlet = HomeAssistant(Address.parse(f"mqtt://127.0.0.1:{port}"), "camera", alarm.camera_name)
+    outlet.start(AddressBook(workspace))
     eventually(lambda: outlet.error)
     with broker(port) as heard:
         topic = eventually(
@@ -64,3 +68,57 @@ def test_home_assistant_discovers_the_camera_and_hears_of_alarms_across_a_restar
         eventually(lambda: heard[config["state_topic"]] == "OFF")
         outlet.close()
         eventually(lambda: heard.get(config["availability_topic"]) == "offline")
+
+
+class Network:
+    """Between us and the broker. After a cut, the broker still believes in the old connection."""
+
+    def __init__(self, broker_port):
+        self._server, self._broker_port = socket.create_server(("127.0.0.1", 0)), broker_port
+        self.port, self.pairs, self.ghosts = self._server.getsockname()[1], {}, []
+        self.is_cut = self._is_closed = False
+        self._thread = threading.Thread(target=self._run)
+        self._thread.start()
+
+    def _run(self):
+        while not self._is_closed:
+            for ready in select.select([self._server, *self.pairs], [], [], 0.02)[0]:
+                if ready is self._server:
+                    ours = self._server.accept()[0]
+                    theirs = socket.create_connection(("127.0.0.1", self._broker_port))
+                    self.pairs |= {ours: theirs, theirs: ours}
+                elif not self.is_cut:
+                    with contextlib.suppress(OSError):
+                        self.pairs[ready].sendall(ready.recv(4096))
+            if self.is_cut and self.pairs:
+                (ours, theirs), self.pairs = self.pairs, {}
+                ours.close()
+                self.ghosts.append(theirs)
+
+    def close(self):
+        self._is_closed = True
+        self._thread.join()
+        for each in (self._server, *self.pairs, *self.ghosts):
+            each.close()
+
+
+def test_after_a_short_cut_the_sensors_are_available_and_have_missed_nothing(workspace):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    alarm = Alarm("key", "camera", "Hall", Kind.INTRUDER, time.time())
+    with broker(port) as heard, contextlib.closing(Network(port)) as network:
+        outlet = HomeAssistant(Address.parse(f"mqtt://127.0.0.1:{network.port}"), "a", "Hall")
+        outlet.start(AddressBook(workspace))
+        eventually(lambda: heard.pop("lobula/a/status", "") == "online")
+        network.is_cut = True
+        eventually(lambda: network.ghosts)
+        outlet.tell(alarm, begins=True)
+        outlet.tell(alarm, begins=False)
+        network.is_cut = False
+        eventually(lambda: heard.get("lobula/a/status") == "online")
+        network.ghosts[0].close()  # the broker's keep-alive finds it dead
+        eventually(lambda: "lobula/a/intruder/alarm" in heard)
+        time.sleep(0.5)
+        assert (heard["lobula/a/status"], heard["lobula/a/intruder"]) == ("online", "OFF")
+        outlet.close()
+        outlet.wait()

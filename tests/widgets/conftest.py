@@ -24,7 +24,7 @@ def open_window(qtbot, station, caplog, monkeypatch):
     with Journal(station.workspace) as journal:
         yield open_window
         for window in windows:
-            window.close()
+            window.quit_now()
             window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     assert not [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()]

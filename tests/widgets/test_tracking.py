@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF
@@ -44,6 +46,21 @@ def test_one_click_tracks_and_a_hidden_target_holds_the_gimbal(user, panel):
     user.click(panel.stop)
     user.until(lambda: "Stills saved" in panel.notice.text())
     user.click(hide)
+
+
+def test_a_stop_while_tracking_starts_up_is_not_lost(user, panel, monkeypatch):
+    reached, go_on, recall = threading.Event(), threading.Event(), Shelf.policy
+    user.station.connect("sim://gimbal?reverse=pan")
+    user.until(lambda: "reverse" in panel.controller.knowledge.rig)
+    monkeypatch.setattr(
+        Shelf, "policy", lambda *given: (reached.set(), go_on.wait(), recall(*given))[-1]
+    )
+    box_the_ball(user, panel)
+    user.until(reached.is_set)
+    user.click(panel.stop)
+    go_on.set()
+    user.until(lambda: not panel.controller.busy)
+    assert not user.station.loops
 
 
 def test_the_simulated_gimbal_is_one_click_away_after_another_task(user, panel):

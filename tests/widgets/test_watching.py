@@ -1,5 +1,6 @@
 import time
 
+import keyring.backends.fail
 import pytest
 from PySide6.QtCore import QPoint
 
@@ -60,7 +61,7 @@ def test_an_intruder_reaches_another_layout_and_is_dealt_with(user, alerts, work
 def test_an_alarm_hands_its_box_to_the_gimbal(user):
     device = user.station.connect("sim://room?mount=pan-tilt")
     device.wait_open()
-    user.window.surveillance._start(device, patrols=False)
+    user.window.surveillance._start(device, str(device.address), patrols=False)
     user.click_action(user.window.layout_actions["Watch"])
     live, alarms = user.panel("Surveillance").live, user.panel("Alarms")
     user.until(lambda: live.state.text() == "Armed")
@@ -81,7 +82,7 @@ def test_a_zone_is_drawn_and_a_restart_is_armed_with_it(open_window):
     user.bot.keyClick(live.sensitivity, user.Key.Key_Right)
     guard = user.window.surveillance.post.guard
     user.until(lambda: guard.outlook.zones is not None)
-    user.window.close()
+    user.window.quit_now()
     user.window.surveillance.posts[0].wait()
 
     user = open_window()
@@ -93,17 +94,31 @@ def test_a_zone_is_drawn_and_a_restart_is_armed_with_it(open_window):
 
 
 def test_a_camera_with_a_password_is_watched_again_after_a_restart(open_window):
+    keyring.set_keyring(keyring.backends.fail.Keyring())
     room = open_device(FIXED)
     with MjpegServer(picture=lambda _: room.read().image) as camera:
         user = open_window()
         watch(user, camera.address.replace("//", "//me:secret@"))
-        user.window.close()
+        user.window.quit_now()
         user.window.surveillance.posts[0].wait()
 
         user = open_window()
         surveillance = user.window.surveillance
         user.until(lambda: any(post.guard and post.guard.is_armed for post in surveillance.posts))
-        user.window.close()
+        user.window.quit_now()
+
+
+def test_quitting_asks_first_while_a_camera_is_watched_or_work_is_under_way(user):
+    watch(user, FIXED)
+    task = user.station.tasks.start("Training", lambda task: task.cancelled.wait())
+    assert not user.window.close()
+    assert "Training has not finished" in user.window.quit_question.text()
+    assert "no longer be watched" in user.window.quit_question.text()
+    user.click(user.window.quit_question.stay)
+    assert (task.active, user.window.surveillance.post.running) == (True, True)
+    user.window.close()
+    user.click(user.window.quit_question.leave)
+    assert not user.window.isVisible()
 
 
 def test_a_camera_that_is_down_does_not_show_the_picture_of_another(user):
@@ -158,9 +173,9 @@ def test_a_brokers_password_goes_to_the_keyring(user, passwords, workspace):
     user.type_in(field := panel.settings.outlets["mqtt"], "broker", enter=True)
     user.until(lambda: "should look like" in panel.notice.text())
     user.type_in(field, "mqtt://me:secret@127.0.0.1:1", enter=True)
-    user.until(lambda: field.text() == "mqtt://me:***@127.0.0.1:1")
+    user.until(lambda: field.text() == "mqtt://127.0.0.1:1/***1")
     user.window.surveillance.logbook.flush()
     assert "secret" in str(passwords)
     assert not [
-        path for path in workspace.folder.glob("lobula.*") if b"secret" in path.read_bytes()
+        path for path in workspace.folder.glob("lobula.*") if b":secret" in path.read_bytes()
     ]

@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from mcap.reader import make_reader
 
 from app.main import run
 from controllers.devices.address_book import AddressBook
@@ -14,18 +15,26 @@ from controllers.evolution.genome import Genome
 from controllers.gimbal.experience import Experience
 from controllers.gimbal.policy import Policy
 from controllers.surveillance import scenes
+from controllers.surveillance.settings import read_settings
 from controllers.teaching.demonstrations import read_demonstration
 from controllers.teaching.library import library
 from controllers.teaching.skill import Skill
 from controllers.walkway.collection import Collection
 from controllers.walkway.sources import captures_folder
-from controllers.workspace import VERSION
+from controllers.workspace.schema import VERSION
+from drivers.address import Address
 from drivers.registry import open_device
 from tests.support import LOBULA, history, stored_alarms, visit_video
 
 
 def unpack(workspace, version):
     shutil.unpack_archive(Path(__file__).with_name(f"format-{version}.zip"), workspace.folder)
+
+
+def pictures_in(recording):
+    with recording.open("rb") as file:
+        found = make_reader(file).iter_messages("/camera")
+        return [(message.log_time, message.data) for _, _, message in found]
 
 
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
@@ -54,6 +63,37 @@ def test_alarms_scenes_policies_and_skills_open(workspace, version):
     assert Skill.load(folder / "teaching/tasks/Hall/task.skill").speed_limit == 0.5
     assert len(*read_demonstration(folder / "teaching/tasks/Hall/a.mcap")) == 14
     assert library(workspace)[-1].name == "mine"
+
+
+def test_the_secrets_that_version_2_stored_are_put_away(workspace, passwords):
+    shutil.unpack_archive(Path(__file__).with_name("secrets-2.zip"), workspace.folder)
+    whole = "http://me:hunter2@127.0.0.1:37089/S3CRETalias?user=admin&pw=S3CRETpw"
+    passwords[whole.replace("hunter2", "***")] = whole
+    recording = workspace.folder / "recordings" / "hall.mcap"
+    pictures, book, camera = (
+        pictures_in(recording),
+        AddressBook(workspace),
+        "http://127.0.0.1:37089/***1",
+    )
+
+    assert [(each.name, each.camera) for each in book.entries().values()] == [
+        ("Camera 1 at 127.0.0.1:37089", ""),
+        ("Tank", camera),
+    ]
+    files = (path for path in workspace.folder.rglob("*") if path.is_file())
+    assert not [path.name for path in files if b"S3CRET" in path.read_bytes()]
+    assert pictures_in(recording) == pictures
+    assert [alarm.camera_name for alarm in stored_alarms(workspace)] == [
+        "Camera 1 at 127.0.0.1:1",
+        "Camera 1 at 127.0.0.1:37089",
+    ]
+    with workspace.database() as database:
+        settings = read_settings(database)
+    assert (settings.watched, settings.sensitivities) == ([camera], {camera: 7})
+    assert book.whole(Address.parse(settings.webhook)).target == "hooks.invalid/S3CREThook"
+    assert str(book.whole(Address.parse(whole))) == camera
+    assert book.whole(Address.parse(camera)).with_password() == whole
+    assert book.camera_key(camera) == "68564f3c91e0", "as its scene and its topics were named"
 
 
 def test_two_programs_upgrade_and_use_one_workspace_at_once(workspace, tmp_path):

@@ -11,13 +11,20 @@ from controllers.devices.tuning import MAX_TRIM
 from controllers.operating import DevicesController
 from controllers.station import Station
 from controllers.tasks import Notice
-from drivers.address import without_password
+from drivers.address import Address
 from drivers.device import Actuator
 from drivers.errors import LobulaError
 from widgets.dock import Latest
 from widgets.views.controls import STRETCH, button, check_box, row, tipped
 
 _MOTORS = {motor: actuator for actuator in Actuator for motor in actuator.value}
+
+
+def _camera_of(robot: Connection) -> str:
+    """The address of its outside camera, as it may be shown."""
+    if not robot.tuning.camera:
+        return ""
+    return str(robot.camera.address if robot.camera else Address.parse(robot.tuning.camera))
 
 
 class SetUp(QWidget):
@@ -86,13 +93,13 @@ class SetUp(QWidget):
             cameras = (each.address() for each in choices.plugged_in if each.kind == "camera")
             self.camera.addItems(["", *cameras])
             self.camera.setCurrentText(typed)
-        if not self._latest.changed(current, offered, tuning, eye.tuning):
+        if not self._latest.changed(current, offered, tuning, eye.tuning, eye.address):
             return
         self.name.setText(tuning.name)
         self.name.setPlaceholderText(offered.name)
         with QSignalBlocker(self.trim):
             self.trim.setValue(round(tuning.trim * 100))
-        self.camera.setCurrentText(without_password(tuning.camera))
+        self.camera.setCurrentText(_camera_of(current))
         self.rotation.setCurrentIndex(eye.tuning.rotation_deg // 90)
         self._form.setRowVisible(self.trim, Actuator.DRIVE in offered.actuators)
         for part in (self._inversions, self.camera):
@@ -118,7 +125,7 @@ class SetUp(QWidget):
 
     def _pair(self) -> None:
         text = self.camera.currentText().strip()
-        if self._shown and text != without_password(self._shown.tuning.camera):
+        if self._shown and text != _camera_of(self._shown):
             self._tune(camera=text)
 
     def _rotate(self, quarter_turns: int) -> None:

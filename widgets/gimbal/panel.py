@@ -167,7 +167,7 @@ class GimbalPanel(Panel):
         if not self.steers_by.view().isVisible():
             self.steers_by.setCurrentIndex(CONTROLLERS.index(controller.controller_name))
         self.by_colour.setChecked(controller.by_colour)
-        self.stop.setEnabled(bool(loop and loop.running))
+        self.stop.setEnabled(bool(loop and loop.running) or controller.busy)
         self.stills.setEnabled(job is not None)
         self.stills.setChecked(controller.stills is not None)
         self.stills.setText(

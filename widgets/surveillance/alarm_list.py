@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox
 
 from controllers.surveillance.alarms import PAGE, Alarm, Filter, Kind
 from controllers.surveillance.controller import Handover, SurveillanceController
+from controllers.surveillance.settings import LONGEST_SNOOZE_S
 from controllers.tasks import Notice
 from widgets.dock import Latest, Panel
 from widgets.views.clip_view import ClipView
@@ -30,7 +31,7 @@ _THUMBNAIL = QSize(48, 36)
 _SNOOZES_S = {
     "For 10 minutes": 600,
     "For an hour": 3600,
-    "For 8 hours": 8 * 3600,
+    "For 8 hours": LONGEST_SNOOZE_S,
     "End the snooze": 0,
 }
 
@@ -90,7 +91,7 @@ class AlarmsPanel(Panel):
         menu.addAction("Acknowledge all", self._acknowledge_all)
         menu.addAction("Export as CSV…", self._export)
         self.snooze, menu = menu_button(
-            "Snooze", "sleep", "Alarms are still listed, but tell nobody"
+            "Snooze", "sleep", "Alarms are still listed as new, but only a lost stream tells you"
         )
         for text, seconds in _SNOOZES_S.items():
             menu.addAction(text, partial(controller.snooze, seconds))

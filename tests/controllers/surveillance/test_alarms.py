@@ -7,6 +7,7 @@ import subprocess
 import time
 import weakref
 from dataclasses import replace
+from types import SimpleNamespace
 
 import av
 import cv2
@@ -23,8 +24,9 @@ from drivers.address import Address
 from drivers.errors import LobulaError
 from drivers.registry import open_device
 from drivers.sim.guarded_room import Intruder
-from tests.rigs import MjpegServer, WebhookServer
+from tests.rigs import MjpegServer
 from tests.support import LOBULA, eventually, stored_alarms, visit_video
+from tests.webhooks import WebhookServer
 
 FIXED = "sim://room?mount=fixed&seed=1"
 
@@ -168,7 +170,15 @@ def test_a_snooze_still_lists_and_a_false_alarm_ends_it(logbook, workspace, hear
         each.run(20)
         assert not each.guard.verdict.intruders
     assert not heard
+    assert not alarm.acknowledged
     assert [alarm.is_false for alarm in stored_alarms(workspace)] == [True]
+
+
+def test_a_snooze_does_not_silence_a_lost_stream(logbook, heard):
+    logbook.change(snoozed_until_s=time.time() + 60)
+    with watcher(logbook) as each:
+        each.guard.note_silence(5)
+    assert [alarm.kind for alarm in heard] == [Kind.LOST]
 
 
 def test_with_a_disk_that_takes_nothing_the_alarm_is_raised_and_saved_later(workspace, heard):
@@ -201,28 +211,73 @@ def test_a_dead_broker_delays_nothing_and_the_webhook_hears_once(logbook, caplog
     ]
 
 
-def test_retention_spares_what_is_kept(workspace):
+class Clock:
+    """The computer's, as the table of alarms reads it."""
+
+    def __init__(self, workspace, table):
+        self.now_s, self._workspace, self._table = 1.8e9, workspace, table
+
+    def raise_alarm(self, key, **fields):
+        self._table.save(alarm := Alarm(key, "", "", Kind.INTRUDER, self.now_s, **fields))
+        alarm.clip(self._workspace).touch()
+
+    def run(self, days, leap_days=0, keep_bytes=1e9):
+        self.now_s += leap_days * 86400
+        self._table.prune(30, keep_bytes)
+        for _ in range(days):
+            self.now_s += 86400
+            self._table.prune(30, keep_bytes)
+
+
+@pytest.fixture
+def clock(workspace, monkeypatch):
     clips_folder(workspace).mkdir(parents=True)
     with workspace.database() as database:
-        table = AlarmTable(workspace, database)
-        for key, days, kept in (
-            ("old", 40, False),
-            ("kept", 39, True),
-            ("big", 2, False),
-            ("new", 1, False),
-        ):
-            alarm = Alarm(
-                key, "", "", Kind.INTRUDER, time.time() - days * 86400, clip_bytes=100, kept=kept
-            )
-            table.save(alarm)
-            alarm.clip(workspace).touch()
-        table.prune(keep_days=30, keep_bytes=150)
+        clock = Clock(workspace, AlarmTable(workspace, database))
+        stand_in = SimpleNamespace(time=lambda: clock.now_s)
+        monkeypatch.setattr("controllers.surveillance.alarms.time", stand_in)
+        yield clock
+
+
+def test_retention_spares_what_is_kept(workspace, clock):
+    for key, days in (("old", 1), ("kept", 37), ("big", 1), ("new", 1)):
+        clock.raise_alarm(key, clip_bytes=100, kept=key == "kept")
+        clock.run(days, keep_bytes=150 if key == "new" else 1e9)
     assert [(each.key, each.clip_bytes) for each in stored_alarms(workspace)] == [
         ("new", 100),
         ("big", 0),
         ("kept", 100),
     ]
     assert sorted(path.stem for path in clips_folder(workspace).iterdir()) == ["kept", "new"]
+
+
+@pytest.mark.parametrize("error_days", [-20_000, -31, 31, 4000])
+def test_a_wrong_clock_deletes_nothing_early(workspace, clock, error_days):
+    clock.raise_alarm("before")
+    clock.run(1, leap_days=error_days)
+    clock.raise_alarm("meanwhile")
+    clock.run(28, leap_days=-error_days)
+    assert len(stored_alarms(workspace)) == 2
+    clock.run(3)
+    assert [each.key for each in stored_alarms(workspace)] == ["meanwhile"] * (error_days > 0)
+
+
+def test_a_webhook_gets_every_alarm_once_it_is_back_even_after_a_restart(logbook, monkeypatch):
+    monkeypatch.setattr("controllers.surveillance.webhook.FIRST_RETRY_S", 0.001)
+    monkeypatch.setattr("controllers.surveillance.webhook.LONGEST_RETRY_S", 0.001)
+    with WebhookServer() as hook:
+        hook.is_down, address = True, Address.parse(hook.address)
+        with watcher(logbook, webhook=address) as each:
+            each.guard.note_silence(5)
+        with watcher(logbook, webhook=address) as each:
+            each.run(65)
+            each.run(5, "Standing intruder")
+            eventually(lambda: hook.refusals > 20)
+            hook.is_down = False
+            eventually(lambda: len(hook.posts) == 2)
+        with watcher(logbook, webhook=address):
+            pass
+    assert [post["kind"] for post in hook.posts] == ["lost", "intruder"]
 
 
 def test_an_export_follows_the_filter_and_keeps_names_as_text(workspace, tmp_path):
@@ -235,8 +290,7 @@ def test_an_export_follows_the_filter_and_keeps_names_as_text(workspace, tmp_pat
     assert (row["camera"], row["kind"]) == ("'=Hall, 'ü'", "lost")
 
 
-def test_a_lost_stream_is_an_alarm_and_the_watch_goes_on(station, logbook, workspace, monkeypatch):
-    monkeypatch.setattr("controllers.surveillance.post.LOST_AFTER_S", 0.5)
+def test_a_lost_stream_is_an_alarm_and_the_watch_goes_on(station, logbook, workspace):
     room = open_device(FIXED)
     with MjpegServer(picture=lambda _: room.read().image) as camera:
         connection = station.connect(camera.address)
@@ -287,6 +341,7 @@ def test_the_command_reports_each_frame_of_a_video(tmp_path, capsys):
     [
         (["sim://khepera"], "line camera"),
         (["sim://room", "--mqtt", "me:secret@broker"], "should look like mqtt://"),
+        (["sim://room", "--webhook", "hooks.invalid/secret"], "should look like https://"),
         (["sim://room", "sim://park", "--masks", "x"], "single source"),
         (["sim://room", "--mqtt", "mqtt://127.0..1"], "should look like mqtt://"),
         (["sim://room", "--seconds", "1"], "still being learned"),
@@ -299,12 +354,26 @@ def test_bad_input_is_named(arguments, cause, capsys):
     assert "secret" not in said
 
 
-def test_a_refused_password_is_not_tried_over_and_over(capsys):
-    with MjpegServer() as camera:
+def test_a_refused_password_is_an_alarm_and_is_not_tried_over_and_over(capsys):
+    with MjpegServer() as camera, WebhookServer() as hook:
         camera.mode = "refusing"
-        assert run(["watch", camera.address.replace("//", "//me:secret@")]) == 1
+        address = camera.address.replace("//", "//me:secret@")
+        assert run(["watch", address, "--webhook", hook.address]) == 1
     assert "wants the right name and password" in capsys.readouterr().err
+    assert [post["kind"] for post in hook.posts] == ["lost"]
     assert camera.sent < 5
+
+
+def test_two_cameras_of_one_server_get_two_names_and_no_secret(workspace, capsys):
+    room = open_device(FIXED).read().image
+    with MjpegServer(picture=lambda number: room + number % 2) as camera:
+        place = f"127.0.0.1:{camera.server_port}"
+        addresses = [f"http://me:s3cret#?/@{place}/s3cret?token=s3cret{end}" for end in "ab"]
+        assert run(["watch", *addresses, "--learn-frames", "10", "--seconds", "1.5"]) == 0
+    said = capsys.readouterr().err
+    assert {f"Camera {n} at {place}: armed." for n in (1, 2)} <= set(said.splitlines())
+    files = [path.read_bytes() for path in workspace.folder.glob("lobula.*")]
+    assert b"s3cret" not in b"".join([said.encode(), *files])
 
 
 def test_a_kill_loses_no_raised_alarm(tmp_path, workspace):
