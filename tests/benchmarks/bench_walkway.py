@@ -99,8 +99,9 @@ def large_folders(panel, workspace):
 
 
 def jumps(panel):
-    folder, before_mb = folder_of("jumps", 10_000), psutil.Process().memory_info().rss / 1e6
-    opened(panel, folder)
+    opened(panel, folder_of("jumps", 10_000))
+    desk.run_until(lambda: not panel.controller.labeller.statuses.unread)
+    before_mb = psutil.Process().memory_info().rss / 1e6
     for index in range(0, 10_000, 50):
         panel.controller.labeller.go_to(index)
         desk.run_for(0.05)
