@@ -3,6 +3,7 @@
 import logging
 import math
 import queue
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -40,6 +41,13 @@ def _is_at(connection: Connection, address: Address) -> bool:
     if address.has_secrets:  # a server may read more in a query than we do
         return connection.address.with_password() == address.with_password()
     return connection.address == address
+
+
+def _ask_for_the_camera() -> None:
+    if threading.current_thread() is threading.main_thread():
+        from drivers.cameras.webcam import ask_for_permission
+
+        ask_for_permission()
 
 
 class Station(Host):
@@ -222,6 +230,8 @@ class Station(Host):
             if known.state is not LinkState.FAILED:
                 return known
             self.disconnect(known)
+        if address.protocol == "camera" and sys.platform == "darwin":
+            _ask_for_the_camera()
         self.connections = (
             *self.connections,
             new := Connection(address, self.stop, self, persistent),

@@ -320,9 +320,10 @@ def import_(
     as_json: JsonOption = False,
 ) -> None:
     """Take another tool's labels into the workspace. It never replaces your own."""
-    from controllers.walkway.collection import Collection, Label, gives_way
+    from controllers.walkway.collection import Collection
     from controllers.walkway.formats.importing import chosen_class, import_labels
     from controllers.walkway.formats.reading import read_annotations
+    from controllers.walkway.label import Label, gives_way
     from controllers.walkway.sources import folder_of
 
     def adopt(name: str, label: Label) -> bool:

@@ -26,6 +26,7 @@ _COLUMNS = (
     "key, camera, camera_name, kind, started_s, seconds, score, place, thumbnail, clip_bytes, "
     "open_at_s, acknowledged, kept, is_false, owed_to_webhook"
 )
+_FLAGS = ("acknowledged", "kept", "is_false", "owed_to_webhook")
 
 
 class Kind(StrEnum):
@@ -124,11 +125,9 @@ class Filter:
 
 
 def _alarm(row: tuple[Any, ...]) -> Alarm:
-    key, camera, name, kind, started_s, seconds, score, place, thumbnail, size, open_at_s = row[:11]
-    return Alarm(
-        *(key, camera, name, Kind(kind), started_s, seconds, score, json.loads(place)),
-        *(thumbnail, size, open_at_s, *map(bool, row[11:])),
-    )
+    values = dict(zip(_COLUMNS.split(", "), row, strict=True))
+    values |= {name: bool(values[name]) for name in _FLAGS}
+    return Alarm(**values | {"kind": Kind(values["kind"]), "place": json.loads(values["place"])})
 
 
 class AlarmTable:

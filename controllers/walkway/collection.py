@@ -7,13 +7,11 @@ from pathlib import Path
 from controllers.progress import Progress, Report, unwatched
 from controllers.walkway import migration
 from controllers.walkway.identity import Picture, PictureIndex
-from controllers.walkway.label import Label, State, Status, gives_way, read_status
+from controllers.walkway.label import Label, State, Status, read_status
 from controllers.walkway.store import LabelStore, Photo, walkway_folder
 from controllers.workspace import Workspace
 from drivers.cameras.photos import is_photo, photos_in
 from drivers.errors import LobulaError, UnreadableImage
-
-__all__ = ["Collection", "Label", "State", "gives_way"]
 
 _log = logging.getLogger(__name__)
 

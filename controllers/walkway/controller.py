@@ -219,7 +219,7 @@ class WalkwayController:
 
     def _keep_features(self, task: Task[None]) -> None:
         loading: Task[None] = self._station.tasks.start(
-            "Loading DINOv2", lambda task: self.features.load(task.report, task.cancelled)
+            "Loading DINOv2", lambda task: self.features.load(task.report, task.cancelled), True
         )
         task.cancelled.wait()
         loading.wait()

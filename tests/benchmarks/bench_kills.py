@@ -18,7 +18,8 @@ from controllers.surveillance.logbook import Logbook
 from controllers.surveillance.patrol import Habits
 from controllers.surveillance.sentry import Sentry
 from controllers.teaching.demonstrations import Trim
-from controllers.walkway.collection import Collection, Label, State
+from controllers.walkway.collection import Collection
+from controllers.walkway.label import Label, State
 from controllers.workspace import Workspace
 from drivers.cameras.video import Video
 from drivers.device import Description, Reading

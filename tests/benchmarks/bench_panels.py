@@ -4,7 +4,6 @@ Each is timed until its result is there, with the longest stall of the window me
 It needs a display. `python -m tests.benchmarks.bench_panels FACTOR` runs one size.
 """
 
-import os
 import subprocess
 import sys
 import time
@@ -82,9 +81,11 @@ def labelling(window, factor):
     count, size = 100 * factor, (480, 640)
     for kind, pixels in (("photos", path_photo(size=size)), ("masks", path_mask(size=size))):
         (folder := SCRATCH / kind).mkdir()
-        PIL.Image.fromarray(pixels).save(folder / "0.png")
-        for number in range(1, count):
-            os.link(folder / "0.png", folder / f"{number}.png")
+        for number in range(count):  # no two alike, or they would share one label
+            picture = PIL.Image.fromarray(pixels)
+            if kind == "photos":
+                picture.paste((number % 32 * 8, number // 32 * 8, 0), (0, 0, 16, 16))
+            picture.save(folder / f"{number}.{'jpg' if kind == 'photos' else 'png'}")
     walkway = opened(window, "Label", "Walkway").controller
 
     def work(name, start):
