@@ -8,7 +8,7 @@ import time
 from PySide6.QtCore import QProcess
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon, QWidget
 
-from resources import ALARM_SOUND
+from lobula.resources import ALARM_SOUND
 
 _LEAST_GAP_S = 3.0
 # Qt's own player is not among PySide6's essentials, and its beep is silent on most of Linux.

@@ -2,75 +2,25 @@
 
 import gc
 import logging
-import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import TracebackType
 from typing import TYPE_CHECKING
 
-from app.memory import trimming
-from app.signals import on_ending_signals, refuse_suspension
-from controllers.devices.connection import STOP_OWED
-from controllers.journal import Journal
-from controllers.station import Event, Station
-from controllers.workspace import Workspace
-from drivers.errors import LobulaError, explain
+from lobula.app.jobs.declaration import JobDeclaration
+from lobula.app.memory import trimming
+from lobula.app.qt import start_qt
+from lobula.app.signals import on_ending_signals, refuse_suspension
+from lobula.controllers.devices.connection import STOP_OWED
+from lobula.controllers.station import Event, Station
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.errors import explain
 
 if TYPE_CHECKING:
-    from PySide6.QtWidgets import QApplication
+    from lobula.app.window import MainWindow
 
-    from app.window import MainWindow
-
-_COMMANDS = "The commands need no display: see `lobula --help`."
-_LIBRARIES = (
-    "Qt's system libraries may be missing: `./run` installs them, and the README names them."
-)
 _log = logging.getLogger(__name__)
-
-
-def _why_no_window() -> str:
-    display = os.environ.get("WAYLAND_DISPLAY") or os.environ.get("DISPLAY")
-    if sys.platform == "linux" and not display:
-        return f"There is no display to open the window on. {_COMMANDS}"
-    return f"The display {display or ''} cannot be opened. If it is up, {_LIBRARIES} {_COMMANDS}"
-
-
-def _application(*options: str) -> "QApplication":
-    try:
-        from PySide6.QtCore import QtMsgType, qInstallMessageHandler
-        from PySide6.QtWidgets import QApplication
-    except ImportError as error:
-        raise LobulaError(f"The window cannot open: {error}. {_LIBRARIES} {_COMMANDS}") from error
-
-    def leave_before_qt_aborts(kind: QtMsgType, _context: object, _message: str) -> None:
-        if kind is QtMsgType.QtFatalMsg:
-            print(f"lobula: {_why_no_window()}", file=sys.stderr, flush=True)
-            os._exit(1)
-
-    if isinstance(running := QApplication.instance(), QApplication):
-        return running
-    previous = qInstallMessageHandler(leave_before_qt_aborts)
-    application = QApplication(["Lobula", *options])
-    qInstallMessageHandler(previous)
-    application.setStyle("Fusion")  # the one style that follows the light or dark theme everywhere
-    return application
-
-
-def try_display() -> None:
-    """Exit with the reason if no window could open."""
-    try:
-        _application()
-    except LobulaError as error:
-        sys.exit(str(error))
-
-
-def windowless_application() -> None:
-    """Start Qt for drawing into a file, which needs no display."""
-    _application("-platform", "offscreen")
-    from PySide6.QtCore import qInstallMessageHandler
-
-    qInstallMessageHandler(lambda *_: None)  # it would list what a missing screen cannot do
 
 
 def stop_on_exception(station: Station) -> None:
@@ -85,17 +35,17 @@ def stop_on_exception(station: Station) -> None:
 
 
 @contextmanager
-def opened_window(workspace: Workspace) -> Iterator["MainWindow"]:
+def opened_window(workspace: Workspace, jobs: Sequence[JobDeclaration]) -> Iterator["MainWindow"]:
     """When the block ends, every motor has been sent a stop."""
-    application = _application()
+    application = start_qt()
     from PySide6.QtCore import QTimer
 
-    from app.window import MainWindow
+    from lobula.app.window import MainWindow
 
     # The window and the links need the GIL often and briefly. By default each wait is 5 ms.
     sys.setswitchinterval(0.0005)
-    with trimming(), Journal(workspace) as journal, Station(workspace) as station:
-        window = MainWindow(station, journal)
+    with trimming(), Station(workspace, logged=True) as station:
+        window = MainWindow(station, jobs)
         stop_on_exception(station)
 
         def leave() -> None:
@@ -113,8 +63,8 @@ def opened_window(workspace: Workspace) -> Iterator["MainWindow"]:
         print(f"lobula: {name} got no stop. {STOP_OWED} Switch it off.", file=sys.stderr)
 
 
-def open_window(workspace: Workspace) -> None:
-    with opened_window(workspace):
+def open_window(workspace: Workspace, jobs: Sequence[JobDeclaration]) -> None:
+    with opened_window(workspace, jobs):
         from PySide6.QtWidgets import QApplication
 
         QApplication.exec()

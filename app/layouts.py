@@ -1,79 +1,31 @@
 """One arrangement of the docks for each task, remembered between starts."""
 
 import itertools
-from dataclasses import dataclass
 
 from PySide6.QtCore import QByteArray, QSettings, Qt
 from PySide6.QtWidgets import QMainWindow
 
-from widgets.dock import Dock
+from lobula.app.jobs.declaration import Layout
+from lobula.widgets.dock import Dock
 
 # A saved layout of another version is set aside for the default one.
 VERSION = 1
 
-_Tabs = tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Layout:
-    icon: str
-    tip: str
-    columns: dict[tuple[_Tabs, ...], int]
-    """Left to right: each column's cells from the top, and its share of the width in percent."""
-    heights: dict[str, int]
-    """The share of its column, in percent, for the first tab of each cell."""
-
-    @property
-    def titles(self) -> list[str]:
-        return [title for cells in self.columns for tabs in cells for title in tabs]
-
-
-LAYOUTS = {
-    "Drive": Layout(
-        "gamepad-variant",
-        "Connect a device and drive it",
-        {(("Connection",),): 29, (("Camera",), ("Sensors",)): 43, (("Arena",), ("Log",)): 28},
-        {"Camera": 64, "Sensors": 36, "Arena": 55, "Log": 45},
-    ),
-    "Evolve": Layout(
-        "dna",
-        "Evolve pilots, and look inside them",
-        {(("Evolution", "Genome"),): 64, (("Arena",), ("Camera", "Connection")): 36},
-        {"Arena": 54, "Camera": 46},
-    ),
-    "Label": Layout(
-        "walk",
-        "Label walkways, train on them, and follow the path",
-        {(("Walkway",),): 73, (("Arena",), ("Camera", "Connection")): 27},
-        {"Arena": 45, "Camera": 55},
-    ),
-    "Watch": Layout(
-        "cctv",
-        "Learn a scene, and be told of intruders",
-        {(("Surveillance",),): 69, (("Alarms", "Arena", "Connection"),): 31},
-        {},
-    ),
-    "Track": Layout(
-        "target",
-        "Keep a target in the middle with a gimbal",
-        {(("Gimbal", "Connection"),): 100},
-        {},
-    ),
-    "Teach": Layout(
-        "school",
-        "Drive a task, and have the robot repeat it",
-        {(("Teaching",),): 70, (("Arena", "Camera"), ("Connection",)): 30},
-        {"Arena": 36, "Connection": 64},
-    ),
-}
-FIRST = "Evolve"
-
 
 class Layouts:
-    def __init__(self, window: QMainWindow, docks: dict[str, Dock], settings: QSettings) -> None:
+    """Arranges a window's docks."""
+
+    def __init__(
+        self,
+        window: QMainWindow,
+        docks: dict[str, Dock],
+        layouts: list[Layout],
+        settings: QSettings,
+    ) -> None:
         self._window, self._docks, self._settings = window, docks, settings
-        last = settings.value("layout")
-        self.current = last if isinstance(last, str) and last in LAYOUTS else FIRST
+        self.by_name = {layout.name: layout for layout in layouts}
+        last, first = settings.value("layout"), max(layouts, key=lambda layout: layout.is_first)
+        self.current = last if isinstance(last, str) and last in self.by_name else first.name
 
     def switch(self, name: str) -> None:
         self.save()
@@ -97,7 +49,7 @@ class Layouts:
                 dock.hide()
 
     def reset(self) -> None:
-        window, layout = self._window, LAYOUTS[self.current]
+        window, layout = self._window, self.by_name[self.current]
         for dock in self._docks.values():
             dock.setFloating(False)
             window.removeDockWidget(dock)

@@ -7,25 +7,16 @@ from typing import Annotated
 
 import typer
 
-from app.commands import devices, doctor, evolution, gimbal, surveillance, teaching, walkway
-from app.commands.terminal import WorkspaceOption
-from app.signals import on_ending_signals
-from controllers.workspace import Workspace
-from drivers.address import without_secrets
-from drivers.errors import LobulaError
-
-cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-cli.add_typer(devices.commands)
-cli.add_typer(evolution.commands)
-cli.add_typer(surveillance.commands)
-cli.add_typer(gimbal.track_command)
-cli.add_typer(gimbal.commands, name="gimbal")
-cli.add_typer(teaching.commands, name="teach")
-cli.add_typer(walkway.commands, name="walkway")
-cli.add_typer(doctor.commands)
+from lobula.app.commands import doctor
+from lobula.app.commands.terminal import WorkspaceOption
+from lobula.app.jobs import JOBS
+from lobula.app.jobs.declaration import JobDeclaration
+from lobula.app.signals import on_ending_signals
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.address import without_secrets
+from lobula.drivers.errors import LobulaError
 
 
-@cli.callback(invoke_without_command=True)
 def station(
     context: typer.Context,
     workspace: WorkspaceOption = None,
@@ -41,15 +32,24 @@ def station(
         print(metadata.version("lobula"))
         raise typer.Exit
     if context.invoked_subcommand is None:
-        from app.launch import open_window
+        from lobula.app.launch import open_window
 
-        open_window(Workspace.find(workspace))
+        open_window(Workspace.find(workspace), context.obj)
 
 
-def run(arguments: Sequence[str] | None = None) -> int:
+def command_line(jobs: Sequence[JobDeclaration] = JOBS) -> typer.Typer:
+    cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    cli.callback(invoke_without_command=True)(station)
+    for commands in (*(each for job in jobs for each in job.commands), doctor.commands):
+        cli.add_typer(commands)
+    return cli
+
+
+def run(arguments: Sequence[str] | None = None, jobs: Sequence[JobDeclaration] = JOBS) -> int:
     """Run a command, and return its exit status."""
     try:
-        return int(cli(arguments, prog_name="lobula", standalone_mode=False) or 0)
+        cli = command_line(jobs)
+        return int(cli(arguments, prog_name="lobula", standalone_mode=False, obj=jobs) or 0)
     except LobulaError as error:
         problem, status = str(error), 1
     except typer.TyperException as error:

@@ -1,88 +1,57 @@
-"""Every dock panel and the controllers behind them, and what one job hands to another."""
+"""Makes the jobs' controllers and panels, each when it is first needed."""
 
-from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+import pkgutil
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from controllers.evolution.controller import EvolutionController
-from controllers.journal import Journal
-from controllers.operating import DevicesController
-from controllers.station import Station
-from controllers.surveillance.controller import Handover, SurveillanceController
-from widgets.arena import ArenaPanel
-from widgets.camera import CameraPanel
-from widgets.connection.panel import ConnectionPanel
-from widgets.dock import Panel
-from widgets.evolution.panel import EvolutionPanel
-from widgets.genome.panel import GenomePanel
-from widgets.log import LogPanel
-from widgets.sensors import SensorsPanel
-from widgets.surveillance.alarm_list import AlarmsPanel
-
-if TYPE_CHECKING:
-    from controllers.gimbal.controller import GimbalController
-    from controllers.walkway.controller import WalkwayController
+from lobula.app.jobs.declaration import JobDeclaration
+from lobula.controllers.controller import Controller, Target
+from lobula.controllers.station import Station
+from lobula.widgets.dock import Panel
 
 
-class Entry(NamedTuple):
-    build: Callable[[], Panel]
-    module: str = ""
-    """What to import first, behind the window, for a panel that needs heavy libraries."""
+class PanelFactory:
+    """For the GUI thread. A job's panels share one controller."""
 
-
-class Panels:
-    def __init__(self, station: Station, journal: Journal, go_to: Callable[[str], None]) -> None:
+    def __init__(
+        self, station: Station, jobs: Sequence[JobDeclaration], go_to: Callable[[str], None]
+    ) -> None:
         """`go_to` brings a panel into view, by its title."""
-        self._station, self._go_to = station, go_to
-        self.evolution = evolution = EvolutionController(station)
-        self.devices = DevicesController(station)
-        self.surveillance = SurveillanceController(station)
-        self.walkway: WalkwayController | None = None
-        self.by_title = {
-            "Connection": Entry(lambda: ConnectionPanel(station, self.devices)),
-            "Camera": Entry(lambda: CameraPanel(station, evolution.lab)),
-            "Arena": Entry(lambda: ArenaPanel(station)),
-            "Sensors": Entry(lambda: SensorsPanel(station)),
-            "Evolution": Entry(lambda: EvolutionPanel(station, evolution, lambda: go_to("Genome"))),
-            "Genome": Entry(lambda: GenomePanel(evolution)),
-            "Walkway": Entry(self._walkway, "widgets.walkway.panel"),
-            "Surveillance": Entry(self._surveillance, "widgets.surveillance.panel"),
-            "Alarms": Entry(lambda: AlarmsPanel(self.surveillance, self._track)),
-            "Gimbal": Entry(self._gimbal, "widgets.gimbal.panel"),
-            "Teaching": Entry(self._teaching, "widgets.teaching.panel"),
-            "Log": Entry(lambda: LogPanel(journal)),
-        }
+        self._station, self._jobs, self._go_to = station, jobs, go_to
+        self._job_of = {title: job for job in jobs for title in job.panels}
+        self._controllers: dict[str, Controller[Any]] = {}
+        for job in jobs:
+            if job.starts_with_window:
+                self._controller_of(job)
 
-    @cached_property
-    def gimbal(self) -> "GimbalController":
-        from controllers.gimbal.controller import GimbalController
+    @property
+    def modules(self) -> dict[str, str]:
+        """What each panel needs imported, by its title."""
+        return {title: job.panels[title].partition(":")[0] for title, job in self._job_of.items()}
 
-        return GimbalController(self._station)
+    @property
+    def controllers(self) -> list[Controller[Any]]:
+        """Those that have been made."""
+        return list(self._controllers.values())
 
-    def _track(self, intruder: Handover) -> None:
-        self._station.current = intruder.connection
-        self.gimbal.take_over(*intruder)
-        self._go_to("Gimbal")
+    def controller(self, title: str) -> Controller[Any]:
+        """The one behind that panel."""
+        return self._controller_of(self._job_of[title])
 
-    def _walkway(self) -> Panel:
-        from controllers.walkway.controller import WalkwayController
-        from widgets.walkway.panel import WalkwayPanel
+    def panel(self, title: str) -> Panel:
+        make = pkgutil.resolve_name(self._job_of[title].panels[title])
+        panel: Panel = make(self.controller(title))
+        panel.wants_panel.connect(self._go_to)
+        panel.hands_over.connect(self._hand_over)
+        return panel
 
-        self.walkway = WalkwayController(self._station)
-        return WalkwayPanel(self.walkway, self._station.workspace)
+    def _controller_of(self, job: JobDeclaration) -> Controller[Any]:
+        if job.controller not in self._controllers:
+            self._controllers[job.controller] = pkgutil.resolve_name(job.controller)(self._station)
+        return self._controllers[job.controller]
 
-    def _surveillance(self) -> Panel:
-        from widgets.surveillance.panel import SurveillancePanel
-
-        return SurveillancePanel(self._station, self.surveillance)
-
-    def _gimbal(self) -> Panel:
-        from widgets.gimbal.panel import GimbalPanel
-
-        return GimbalPanel(self._station, self.gimbal, self.devices)
-
-    def _teaching(self) -> Panel:
-        from controllers.teaching.controller import TeachingController
-        from widgets.teaching.panel import TeachingPanel
-
-        return TeachingPanel(self._station, TeachingController(self._station))
+    def _hand_over(self, target: Target) -> None:
+        if job := next((job for job in self._jobs if job.takes_targets_in), None):
+            self._station.current = target.connection
+            self._controller_of(job).take_target(target)
+            self._go_to(job.takes_targets_in)

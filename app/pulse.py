@@ -5,7 +5,7 @@ import time
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, QTimer
 from PySide6.QtGui import QInputEvent
 
-from controllers.station import Station
+from lobula.controllers.station import Station
 
 BRISK_MS, RESTING_MS = 33, 750
 

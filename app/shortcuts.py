@@ -1,49 +1,35 @@
 """The list of keys under Help."""
 
 import html
+from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
 
-from app.layouts import LAYOUTS
-from widgets.views.controls import column
+from lobula.app.jobs.declaration import JobDeclaration
+from lobula.widgets.views.controls import column
 
-KEYS = {
-    "Anywhere": {
+
+def keys_of(jobs: Sequence[JobDeclaration]) -> dict[str, dict[str, str]]:
+    """By where they apply."""
+    anywhere = {
         "Space, Esc": "Emergency stop, while a motor is under command",
-        f"Ctrl+1 to Ctrl+{len(LAYOUTS)}": ", ".join(LAYOUTS),
+        f"Ctrl+1 to Ctrl+{len(jobs)}": ", ".join(job.layout.name for job in jobs),
         "F1": "This list",
         "Ctrl+Q": "Quit",
-    },
-    "On a stick, once you have clicked it": {
-        "W, A, S, D or the arrows": "Drive, or turn the camera"
-    },
-    "In the Genome panel": {
-        "Arrows": "Choose a weight",
-        "+, −, Enter": "Raise, lower or toggle it",
-        "Ctrl+Z": "Undo",
-    },
-    "While labelling": {
-        "C, B, E, P": "Clicks, brush, eraser, polygon",
-        "[, ]": "A smaller or larger brush",
-        "Enter, Esc": "Close or drop the polygon being drawn",
-        "F": "Fit the photo",
-        "Ctrl+Z, Ctrl+Y": "Undo, redo",
-        "Enter, N": "Accept the mask, or accept that there is no walkway",
-        "A, D, U": "The photo before, the next, the least certain",
-        "V": "Carry over the last mask",
-        "←, ↑, →": "Sort as left, straight or right",
-    },
-}
+    }
+    return {"Anywhere": anywhere} | {
+        place: keys for job in jobs for place, keys in job.keys.items()
+    }
 
 
 class ShortcutsDialog(QDialog):
-    def __init__(self, parent: QWidget) -> None:
+    def __init__(self, jobs: Sequence[JobDeclaration], parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Keyboard shortcuts")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         rows = []
-        for place, keys in KEYS.items():
+        for place, keys in keys_of(jobs).items():
             rows.append(f"<tr><td colspan=2><h4>{place}</h4></td></tr>")
             rows += [
                 f"<tr><td width=190>{html.escape(key)}</td><td>{does}</td></tr>"

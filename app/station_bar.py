@@ -7,12 +7,12 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QPushButton, QSizePolicy, QWidget
 
-from controllers.devices.connection import STOP_OWED, Connection
-from controllers.station import Event, Station
-from drivers.device import BATTERY, LINK_QUALITY, LOW_BATTERY_PERCENT
-from widgets.connection.panel import link_state
-from widgets.views.controls import STRETCH, NoticeLabel, button, label, row, tipped
-from widgets.views.theme import RED, icon
+from lobula.controllers.devices.connection import STOP_OWED, Connection
+from lobula.controllers.station import Event, Station
+from lobula.drivers.device import BATTERY, LINK_QUALITY, LOW_BATTERY_PERCENT
+from lobula.widgets.connection.panel import link_state
+from lobula.widgets.views.controls import STRETCH, NoticeLabel, button, label, row, tipped
+from lobula.widgets.views.theme import RED, icon
 
 _STOP_STYLE = """
     QPushButton { background: #c43d00; color: white; font-weight: bold; border: none;
@@ -88,11 +88,11 @@ class Vitals(QWidget):
 class Banner(QWidget):
     """The latched stop and the station's events, until the user has dealt with each."""
 
-    alarmed = Signal(str)
+    alarmed = Signal(str, bool)
 
-    def __init__(self, station: Station, show_alarms: Callable[[], None]) -> None:
+    def __init__(self, station: Station, go_to: Callable[[str], None]) -> None:
         super().__init__()
-        self._station, self._show_alarms = station, show_alarms
+        self._station, self._go_to = station, go_to
         self._unread: list[Event] = []
         self.look = button("Show", "cctv", "Go to the alarms", self._look)
         self.notice = NoticeLabel()
@@ -109,9 +109,9 @@ class Banner(QWidget):
         with contextlib.suppress(queue.Empty):
             while True:
                 if (event := self._station.events.get_nowait()) not in self._unread:
-                    self._unread.insert(0 if event.is_alarm else len(self._unread), event)
-                if event.is_alarm:
-                    self.alarmed.emit(event.message)
+                    self._unread.insert(0 if event.alarm_panel else len(self._unread), event)
+                if event.alarm_panel:
+                    self.alarmed.emit(event.message, event.with_sound)
         latched = self._station.stop.latched
         stopped = [_STOPPED] if latched else []
         adrift = [
@@ -122,14 +122,15 @@ class Banner(QWidget):
         self.notice.display_error(
             " ".join(adrift + stopped + [each.message for each in self._unread[:1]])
         )
-        self.look.setVisible(any(each.is_alarm for each in self._unread[:1]))
+        self.look.setVisible(any(each.alarm_panel for each in self._unread[:1]))
         self.release.setVisible(latched)
         self.dismiss.setVisible(bool(self._unread))
         return latched or bool(adrift or self._unread)
 
     def _look(self) -> None:
-        self._unread = [each for each in self._unread if not each.is_alarm]
-        self._show_alarms()
+        title = self._unread[0].alarm_panel
+        self._unread = [each for each in self._unread if each.alarm_panel != title]
+        self._go_to(title)
 
     def _dismiss(self) -> None:
         del self._unread[:1]

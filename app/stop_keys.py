@@ -3,7 +3,7 @@
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 
-from controllers.station import Station
+from lobula.controllers.station import Station
 
 _STOP_KEYS = (Qt.Key.Key_Space, Qt.Key.Key_Escape)
 

@@ -1,40 +1,49 @@
 """The main window: its docks, toolbar, menus and status bar."""
 
+from collections.abc import Sequence
+from functools import partial
+
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar
 
-from app.alerts import Alerts
-from app.layouts import LAYOUTS, Layouts
-from app.panels import Panels
-from app.pulse import Pulse
-from app.quitting import QuitQuestion
-from app.shortcuts import ShortcutsDialog
-from app.station_bar import Banner, StationBar, Vitals
-from app.stop_keys import StopKeys
-from controllers.journal import Journal
-from controllers.station import Station
-from widgets.dock import Dock
-from widgets.views.controls import readout
-from widgets.views.task_bar import TaskBar
-from widgets.views.theme import BLUE, follow_theme, icon
+from lobula.app.alerts import Alerts
+from lobula.app.jobs.declaration import JobDeclaration
+from lobula.app.layouts import Layouts
+from lobula.app.panels import PanelFactory
+from lobula.app.pulse import Pulse
+from lobula.app.quitting import QuitQuestion
+from lobula.app.shortcuts import ShortcutsDialog
+from lobula.app.station_bar import Banner, StationBar, Vitals
+from lobula.app.stop_keys import StopKeys
+from lobula.controllers.station import Station
+from lobula.controllers.workspace.places import Place
+from lobula.widgets.dock import Dock
+from lobula.widgets.views.controls import readout
+from lobula.widgets.views.task_bar import TaskBar
+from lobula.widgets.views.theme import BLUE, follow_theme, icon
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, station: Station, journal: Journal) -> None:
+    """It knows the jobs by their declarations alone."""
+
+    def __init__(self, station: Station, jobs: Sequence[JobDeclaration]) -> None:
         super().__init__(animated=False, dockNestingEnabled=True)
         self.setWindowTitle("Lobula")
         self.setWindowIcon(icon("bee", BLUE))
-        self.station = station
-        self.panels = panels = Panels(station, journal, self.go_to)
-        self.evolution, self.devices = panels.evolution, panels.devices
-        self.surveillance = panels.surveillance
+        self.station, self._jobs = station, jobs
+        self.panels = PanelFactory(station, jobs, self.go_to)
         self._may_close = False
         self.quit_question: QuitQuestion | None = None
-        self.docks = {title: Dock(title, *entry, self) for title, entry in panels.by_title.items()}
-        path = station.workspace.folder / "window.ini"
+        self.docks = {
+            title: Dock(title, partial(self.panels.panel, title), module, self)
+            for title, module in self.panels.modules.items()
+        }
+        path = station.workspace.folder / Place.WINDOW
         self._settings = QSettings(str(path), QSettings.Format.IniFormat, self)
-        self.layouts = Layouts(self, self.docks, self._settings)
+        self.layouts = Layouts(self, self.docks, [job.layout for job in jobs], self._settings)
+        for title in self.layouts.by_name[self.layouts.current].titles:
+            self.docks[title].load()
         self._stop_keys = StopKeys(station, self)
         self._make_bars()
         self._make_menus()
@@ -52,15 +61,14 @@ class MainWindow(QMainWindow):
 
     def start(self) -> None:
         """Begin the background work of a first screen. Call it once the window is up."""
-        if not self.station.connections:
-            self.station.connect_simulated("khepera")
-        self.evolution.prepare()
-        self.surveillance.resume()
+        for controller in self.panels.controllers:
+            controller.window_opened()
 
     def go_to(self, title: str) -> None:
         """Show a panel. If it has no place in this layout, change to the one that it is for."""
-        if self.docks[title].isHidden() and title not in LAYOUTS[self.layouts.current].titles:
-            home = next(name for name, layout in LAYOUTS.items() if title in layout.titles)
+        layouts = self.layouts.by_name
+        if self.docks[title].isHidden() and title not in layouts[self.layouts.current].titles:
+            home = next(name for name, layout in layouts.items() if title in layout.titles)
             self.layout_actions[home].trigger()
         self.reveal(title)
 
@@ -88,9 +96,9 @@ class MainWindow(QMainWindow):
         if self.quit_question:
             self.quit_question.close()
         if self.pulse.isActive():
-            self.surveillance.note_watched()
+            for controller in self.panels.controllers:
+                controller.window_closing()
         self.station.disconnect_all()
-        self.devices.gamepad.close()
         self.pulse.stop()
         self.layouts.save()
         self._settings.setValue("geometry", self.saveGeometry())
@@ -100,12 +108,8 @@ class MainWindow(QMainWindow):
     def _losses_on_quitting(self) -> list[str]:
         tasks = (task for task in self.station.tasks.active if task.title and not task.is_setup)
         losses = [f"{task.title} has not finished." for task in tasks]
-        posts = (post for post in self.surveillance.posts if post.running)
-        losses += [f"{post.connection.name} will no longer be watched." for post in posts]
-        if self.surveillance.logbook.unsaved and self.surveillance.logbook.error:
-            losses.append(self.surveillance.logbook.error)
-        if self.panels.walkway and self.panels.walkway.saver.error:
-            losses.append(f"Some labels cannot be saved. {self.panels.walkway.saver.error}")
+        for controller in self.panels.controllers:
+            losses += controller.losses_on_quitting()
         return losses
 
     def _ask_to_quit(self, losses: list[str]) -> None:
@@ -129,7 +133,7 @@ class MainWindow(QMainWindow):
     def _make_bars(self) -> None:
         self.toolbar, group = self._toolbar("Tasks"), QActionGroup(self)
         self.layout_actions: dict[str, QAction] = {}
-        for number, (name, layout) in enumerate(LAYOUTS.items(), 1):
+        for number, (name, layout) in enumerate(self.layouts.by_name.items(), 1):
             action = self.layout_actions[name] = group.addAction(icon(layout.icon), name)
             action.setCheckable(True)
             action.setChecked(name == self.layouts.current)
@@ -139,14 +143,9 @@ class MainWindow(QMainWindow):
         self.toolbar.addActions(group.actions())
         self.station_bar = StationBar(self.station)
         self.toolbar.addWidget(self.station_bar)
-        self.banner, self._banner_bar = (
-            Banner(self.station, lambda: self.go_to("Alarms")),
-            self._toolbar("Banner"),
-        )
+        self.banner, self._banner_bar = Banner(self.station, self.go_to), self._toolbar("Banner")
         self.alerts = Alerts(self)
-        self.banner.alarmed.connect(
-            lambda message: self.alerts.raise_for(message, self.surveillance.logbook.settings.sound)
-        )
+        self.banner.alarmed.connect(self.alerts.raise_for)
         self._banner_bar.addWidget(self.banner)
 
         self.status, self.task_bar = readout(), TaskBar(pausable=False)
@@ -167,11 +166,14 @@ class MainWindow(QMainWindow):
             dock.toggleViewAction().triggered.connect(lambda _=False, dock=dock: dock.raise_())
         help_menu = self.menuBar().addMenu("&Help")
         self.shortcuts = help_menu.addAction(
-            "&Keyboard shortcuts", QKeySequence("F1"), lambda: ShortcutsDialog(self).show()
+            "&Keyboard shortcuts",
+            QKeySequence("F1"),
+            lambda: ShortcutsDialog(self._jobs, self).show(),
         )
 
     def _follow_focus(self) -> None:
-        self.devices.gamepad.window_has_focus = self.isActiveWindow()
+        for controller in self.panels.controllers:
+            controller.window_focused(self.isActiveWindow())
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() is QEvent.Type.ActivationChange:
@@ -189,5 +191,6 @@ class MainWindow(QMainWindow):
         steering = [
             f"{loop.job.title} is running on {loop.connection.name}." for loop in self.station.loops
         ]
-        hint = ["Space or Esc stops every motor."] * self.station.under_command
-        self.status.setText(" ".join(steering + hint))
+        if self.station.under_command:
+            steering.append("Space or Esc stops every motor.")
+        self.status.setText(" ".join(steering))

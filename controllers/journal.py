@@ -8,27 +8,25 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Self
 
-from controllers.workspace import Workspace
-from drivers.address import without_secrets
+from lobula.controllers.workspace import Workspace
+from lobula.controllers.workspace.places import Place
+from lobula.drivers.address import without_secrets
 
 LINES_KEPT = 2000
 
-_PACKAGES = ("app", "widgets", "controllers", "drivers")
 _FILE_BYTES = 1024 * 1024
 
 
 @contextlib.contextmanager
 def listening(handler: logging.Handler) -> Iterator[None]:
     """Hand all of Lobula's log, and no library's, to the handler."""
-    loggers = [logging.getLogger(package) for package in _PACKAGES]
-    for logger in loggers:
-        logger.setLevel(logging.INFO)
-        logger.addHandler(handler)
+    logger = logging.getLogger("lobula")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
     try:
         yield
     finally:
-        for logger in loggers:
-            logger.removeHandler(handler)
+        logger.removeHandler(handler)
 
 
 class Journal(logging.Handler):
@@ -39,7 +37,7 @@ class Journal(logging.Handler):
         self.setFormatter(
             logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
         )
-        self.path = workspace.folder / "lobula.log"
+        self.path = workspace.folder / Place.LOG
         self.count = 0
         self._exits = contextlib.ExitStack()
         self._lines: deque[str] = deque(maxlen=LINES_KEPT)
@@ -77,6 +75,6 @@ class Journal(logging.Handler):
             with contextlib.suppress(OSError):
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 if self.path.exists() and self.path.stat().st_size > _FILE_BYTES:
-                    self.path.replace(self.path.with_suffix(".old.log"))
+                    self.path.replace(self.path.parent / Place.OLD_LOG)
                 with self.path.open("a", encoding="utf-8", errors="replace") as file:
                     print(line, file=file)

@@ -1,20 +1,23 @@
 """The control loop that runs any job on any device."""
 
+import itertools
 import logging
 import math
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
-from controllers.awake import kept_awake
-from controllers.devices.connection import Connection, Snapshot
-from controllers.pacing import Metronome
-from controllers.progress import Cancelled
-from controllers.safety import COMMAND_LIFETIME_S, ENDED_BY_STOP, STOP_IS_LATCHED, Lease
-from drivers.device import STOP, Actuator, Command, Description, Reading
-from drivers.errors import LobulaError, explain
+from lobula.controllers.awake import kept_awake
+from lobula.controllers.devices.connection import Connection, Snapshot
+from lobula.controllers.pacing import Metronome, Moment, now
+from lobula.controllers.progress import Cancelled
+from lobula.controllers.safety import COMMAND_LIFETIME_S, ENDED_BY_STOP, STOP_IS_LATCHED, Lease
+from lobula.drivers.device import STOP, Actuator, Command, Description, Device, Playback, Reading
+from lobula.drivers.errors import LobulaError, explain
 
 _POLL_S, _IDLE_S, _OVERTIME_S = 0.1, 0.01, 0.5
 _TIMINGS_KEPT = 600
@@ -47,17 +50,63 @@ class Job(ABC):
         """The description is the newest, since a user may change the speed limit at any time."""
 
 
+class _Stepper:
+    """What a step is in any loop: the time limit, and the stop of a job that cannot see."""
+
+    def __init__(self, job: Job, seconds: float) -> None:
+        self.seconds, self.elapsed_s = seconds, 0.0
+        self._job = job
+        self._last_s: float | None = None
+
+    def count_time(self, reading: Reading) -> float:
+        """The time since the last reading. Raises `Finished` once the limit is reached."""
+        gap_s = 0.0 if self._last_s is None else max(reading.time_s - self._last_s, 0)
+        self._last_s, self.elapsed_s = reading.time_s, self.elapsed_s + gap_s
+        if self.seconds - self.elapsed_s < gap_s / 2:
+            raise Finished
+        return gap_s
+
+    def command_for(self, reading: Reading, description: Description) -> Command:
+        is_blind = self._job.steers_by_camera and reading.image is None
+        return STOP if is_blind else self._job.step(reading, description)
+
+
+def run_offline(
+    job: Job, device: Device, seconds: float = math.inf
+) -> Iterator[tuple[Reading, Command]]:
+    """`ControlLoop` for a file or a simulator that the caller has to itself, with no threads.
+
+    It takes every reading once, as fast as the job can, and yields each with its command. It ends
+    with the file, the time or the job. No real motor may be run by it, since it has no arbiter.
+    """
+    description, stepper, command = device.description, _Stepper(job, seconds), STOP
+    job.prepare(description)
+    with suppress(Finished, EOFError):
+        for step in itertools.count():
+            reading = device.read()
+            if not isinstance(device, Playback):
+                time_s = step / (description.rate_hz or job.rate_hz)
+                reading = replace(reading, command=command, time_s=time_s)
+            stepper.count_time(reading)
+            device.write(command := stepper.command_for(reading, description))
+            yield reading, command
+
+
 class ControlLoop:
     """Runs a job on its own thread until it is stopped, fails, or loses its actuators."""
 
     def __init__(
-        self, job: Job, connection: Connection, epoch: int | None = None, seconds: float = math.inf
+        self,
+        job: Job,
+        connection: Connection,
+        asked_at: Moment | None = None,
+        seconds: float = math.inf,
     ) -> None:
-        """It does not start if the motors have been taken from everyone since `epoch`.
+        """It does not start if the motors have been taken from everyone since `asked_at`.
 
         It ends after `seconds` by the device's clock, or by ours if the device falls silent.
         """
-        self.seconds, self.elapsed_s = seconds, 0.0
+        self._stepper = _Stepper(job, seconds)
         self.job, self.connection = job, connection
         self.ended_because = ""
         """Empty while it runs, and after a plain `stop`."""
@@ -65,9 +114,13 @@ class ControlLoop:
         self._lease: Lease | None = None
         self._warnings: set[str] = set()
         self._stopping = threading.Event()
-        self._epoch = connection.arbiter.epoch if epoch is None else epoch
+        self._asked_at = asked_at or now()
         self._thread = threading.Thread(target=self._run, name=job.title, daemon=True)
         self._thread.start()
+
+    @property
+    def elapsed_s(self) -> float:
+        return self._stepper.elapsed_s
 
     @property
     def running(self) -> bool:
@@ -102,7 +155,9 @@ class ControlLoop:
                     return
             actuators = self.job.prepare(description)
             if not self._stopping.is_set():
-                self._lease = self.connection.arbiter.claim(self.job.title, actuators, self._epoch)
+                self._lease = self.connection.arbiter.claim(
+                    self.job.title, actuators, self._asked_at
+                )
                 with kept_awake():
                     self._repeat(self._lease)
         except (Cancelled, Finished):
@@ -119,7 +174,7 @@ class ControlLoop:
         # Begin on a new reading, so that each beat falls just after one and not just before.
         seen = connection.snapshot.number if connection.snapshot else -1
         connection.advance()
-        last_s, deadline_s = None, time.monotonic() + self.seconds + _OVERTIME_S
+        deadline_s = time.monotonic() + self._stepper.seconds + _OVERTIME_S
         while not self._stopping.wait(metronome.remaining_s if metronome else 0):
             snapshot = connection.wait_snapshot(seen, _POLL_S)
             if lease.revoked_because:
@@ -133,11 +188,7 @@ class ControlLoop:
                 continue  # with no new reading there is no new command, and the last one expires
             metronome = metronome or Metronome(None if connection.lockstep else self.job.rate_hz)
             metronome.beat()
-            seen, reading = snapshot.number, snapshot.reading
-            gap_s = 0.0 if last_s is None else max(reading.time_s - last_s, 0)
-            last_s, self.elapsed_s = reading.time_s, self.elapsed_s + gap_s
-            if self.seconds - self.elapsed_s < gap_s / 2:
-                return
+            seen, gap_s = snapshot.number, self._stepper.count_time(snapshot.reading)
             self.step_times_s.append(time.monotonic())
             self._step(lease, snapshot, gap_s)
             connection.advance()
@@ -153,8 +204,7 @@ class ControlLoop:
             if view.is_frozen:
                 reading = replace(reading, image=None)
                 self._warn_once("waits for the picture to change, since the camera seems frozen")
-        blind = self.job.steers_by_camera and reading.image is None
-        command = STOP if blind else self.job.step(reading, description)
+        command = self._stepper.command_for(reading, description)
         # In lock step the world waits for the job, so its readings never age.
         age_s = 0.0 if connection.lockstep else time.monotonic() - sensed_s
         if lease.actuators and command != STOP and age_s > COMMAND_LIFETIME_S:

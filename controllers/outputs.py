@@ -14,18 +14,17 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from controllers.workspace import Workspace
-from drivers.address import Address
-from drivers.errors import LobulaError
-from drivers.files import read_bytes, replacing, writing_csv
+from lobula.controllers.workspace import Workspace
+from lobula.controllers.workspace.places import Place
+from lobula.drivers.address import Address
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import read_bytes, replacing, writing_csv
 
-_DATABASE = "lobula.sqlite"
-KEPT_IN_A_WORKSPACE = (
-    *(_DATABASE + ending for ending in ("", "-wal", "-shm", "-journal")),
-    *("lobula.log", "lobula.old.log", "window.ini", "window.ini.lock"),
-    *("secrets.json", "secrets.lock"),
-    *("recordings", "rooms", "walkway", "surveillance", "gimbal", "teaching"),
-)
+KEPT_IN_A_WORKSPACE = {
+    *(Path(place).parts[0] for place in Place),
+    *(Place.DATABASE + ending for ending in ("-wal", "-shm", "-journal")),
+    f"{Place.WINDOW}.lock",
+}
 
 _OPTIONS_THAT_NAME_FILES = ("room", "photo")
 _LONGEST_HEADINGS_BYTES = 2**17
@@ -82,7 +81,7 @@ def model(name: str, fits: Callable[[Mapping[str, str]], bool]) -> OutputKind:
         with path.open("rb") as file:
             if b"Lobula" not in file.read(16):  # the producer comes first: spare us a whole video
                 return False
-        from controllers.networks.model import Model
+        from lobula.controllers.networks.model import Model
 
         facts = Model(path).facts
         return "lobula_version" in facts and fits(facts)
@@ -226,7 +225,9 @@ class Outputs:
 
     def _kept_around(self, folder: Path) -> dict[Path, str]:
         """The names that are kept, by place: in our workspace, and any that holds the folder."""
-        workspaces = [each for each in (folder, *folder.parents) if (each / _DATABASE).exists()]
+        workspaces = [
+            each for each in (folder, *folder.parents) if (each / Place.DATABASE).exists()
+        ]
         if self._workspace:
             workspaces.append(self._workspace.folder)
         return {_place(each / name): name for each in workspaces for name in KEPT_IN_A_WORKSPACE}
@@ -241,15 +242,15 @@ class Outputs:
             with suppress(OSError):  # the work itself says what is wrong with an input
                 identities.add(_identity(path))
                 if path.is_dir():
-                    from drivers.cameras.photos import photos_in
+                    from lobula.drivers.cameras.photos import photos_in
 
                     identities.update(map(_identity, filter(Path.exists, photos_in(path))))
         return identities
 
     def _files_behind(self, text: str) -> Iterator[Path]:
         texts = [text]
-        if self._workspace and (self._workspace.folder / _DATABASE).exists():
-            from controllers.devices.address_book import AddressBook
+        if self._workspace and (self._workspace.folder / Place.DATABASE).exists():
+            from lobula.controllers.devices.address_book import AddressBook
 
             with suppress(LobulaError):
                 book = AddressBook(self._workspace)

@@ -1,6 +1,18 @@
-"""A fixed rate on the monotonic clock."""
+"""Time: the order in which things happened, and a fixed rate on the monotonic clock."""
 
+import itertools
 import time
+from typing import NewType
+
+Moment = NewType("Moment", int)
+"""Tells whether a stop came after a request. A clock may give two events the same time."""
+
+_moments = itertools.count(1)
+
+
+def now() -> Moment:
+    """Later than any before it."""
+    return Moment(next(_moments))
 
 
 class Metronome:

@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from drivers.device import Actuator, Command
-from drivers.errors import LobulaError
+from lobula.controllers.pacing import Moment, now
+from lobula.drivers.device import Actuator, Command
+from lobula.drivers.errors import LobulaError
 
 COMMAND_LIFETIME_S = 0.5
 ENDED_BY_STOP = "The emergency stop ended the job."
@@ -22,17 +23,21 @@ class EmergencyStop:
 
     def __init__(self) -> None:
         self._latched = False
-        self.presses = 0
+        self._pressed_at = Moment(0)
         self._arbiters: set[Arbiter] = set()
 
     @property
     def latched(self) -> bool:
         return self._latched
 
+    def pressed_since(self, moment: Moment) -> bool:
+        """Even if it has been released again."""
+        return self._pressed_at > moment
+
     def press(self) -> None:
         """Never blocks for more than a moment."""
         self._latched = True
-        self.presses += 1
+        self._pressed_at = now()
         for arbiter in self._arbiters.copy():
             arbiter.revoke(ENDED_BY_STOP)
         _log.warning("Emergency stop.")
@@ -84,26 +89,28 @@ class Arbiter:
         self._leases: list[Lease] = []
         self._job_orders: dict[Actuator, _Order] = {}
         self._manual_orders: dict[Actuator, _Order] = {}
-        self._revocations = 0
-        self._last_reason = ""
+        self._revoked_at, self._last_reason = Moment(0), ENDED_BY_STOP
         stop.guard(self)
 
-    @property
-    def epoch(self) -> int:
-        """Changes whenever the motors are taken from everyone."""
-        return self._revocations
+    def revoked_since(self, moment: Moment | None) -> bool:
+        """Whether the motors have been taken from everyone, by a stop or a lost link."""
+        if moment is None:
+            return False
+        return self._revoked_at > moment or self._stop.pressed_since(moment)
 
-    def claim(self, owner: str, actuators: Collection[Actuator], epoch: int | None = None) -> Lease:
+    def claim(
+        self, owner: str, actuators: Collection[Actuator], asked_at: Moment | None = None
+    ) -> Lease:
         """Raises `LobulaError` if the stop is latched, or another job holds one of them.
 
-        A job that is slow to get ready passes the `epoch` at which the user asked for it, so that
+        A job that is slow to get ready passes the moment at which the user asked for it, so that
         a stop pressed and released meanwhile still ends it.
         """
         lease = Lease(owner, frozenset(actuators))
         with self._lock:
             if self._stop.latched and actuators:
                 raise LobulaError(STOP_IS_LATCHED)
-            if epoch not in (None, self._revocations) and actuators:
+            if self.revoked_since(asked_at) and actuators:
                 raise LobulaError(self._last_reason)
             for other in self._leases:
                 if other.actuators & lease.actuators:
@@ -129,23 +136,24 @@ class Arbiter:
                 self._job_orders |= dict.fromkeys(lease.actuators, self._order(command, age_s))
         self._on_change()
 
-    def manual(self, actuator: Actuator, command: Command | None, epoch: int | None = None) -> None:
+    def manual(
+        self, actuator: Actuator, command: Command | None, asked_at: Moment | None = None
+    ) -> None:
         """The user's input, to be repeated while it is held. None hands control back.
 
-        With the `epoch` at which it was pressed, input that was held through a stop is ignored.
+        With the moment at which it was pressed, input that was held through a stop is ignored.
         """
         with self._lock:
             if command is None:
                 self._manual_orders.pop(actuator, None)
-            elif not self._stop.latched and epoch in (None, self._revocations):
+            elif not self._stop.latched and not self.revoked_since(asked_at):
                 self._manual_orders[actuator] = self._order(command)
         self._on_change()
 
     def revoke(self, reason: str) -> None:
         """Drop every order, and end every lease on an actuator."""
         with self._lock:
-            self._revocations += 1
-            self._last_reason = reason
+            self._revoked_at, self._last_reason = now(), reason
             for lease in self._leases:
                 if lease.actuators:
                     lease.revoked_because = reason

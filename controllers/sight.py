@@ -1,7 +1,7 @@
 """What jobs ask of a camera, in the same words for all."""
 
-from drivers.device import Description, Image
-from drivers.errors import LobulaError
+from lobula.drivers.device import Description, Image
+from lobula.drivers.errors import LobulaError
 
 _LEAST_SIDE_PX = 8
 

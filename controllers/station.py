@@ -6,23 +6,24 @@ import queue
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from controllers.devices.address_book import AddressBook
-from controllers.devices.connection import STOP_OWED, Connection, Host, LinkState, Snapshot
-from controllers.devices.recorder import Recorder
-from controllers.devices.tuning import Tuning
-from controllers.loop import ControlLoop, Job
-from controllers.safety import EmergencyStop
-from controllers.tasks import Tasks
-from controllers.workspace import Workspace
-from controllers.workspace.addresses import camera_name
-from drivers.address import Address
-from drivers.registry import STREAM_PROTOCOLS, kernels_for
-from drivers.sim.bodies import SIM
+from lobula.controllers.devices.address_book import AddressBook
+from lobula.controllers.devices.connection import STOP_OWED, Connection, Host, LinkState, Snapshot
+from lobula.controllers.devices.recorder import Recorder
+from lobula.controllers.devices.tuning import Tuning
+from lobula.controllers.journal import Journal
+from lobula.controllers.loop import ControlLoop, Job
+from lobula.controllers.pacing import Moment
+from lobula.controllers.safety import EmergencyStop
+from lobula.controllers.tasks import Tasks
+from lobula.controllers.workspace import Workspace
+from lobula.controllers.workspace.addresses import camera_name
+from lobula.drivers.address import SIM, Address
+from lobula.drivers.registry import STREAM_PROTOCOLS, kernels_for
 
 _log = logging.getLogger(__name__)
 
@@ -32,7 +33,9 @@ class Event:
     """Something the user must hear of, whichever panels are showing."""
 
     message: str
-    is_alarm: bool = False
+    alarm_panel: str = ""
+    """For an alarm: the title of the panel that lists it."""
+    with_sound: bool = False
 
 
 def _is_at(connection: Connection, address: Address) -> bool:
@@ -45,19 +48,24 @@ def _is_at(connection: Connection, address: Address) -> bool:
 
 def _ask_for_the_camera() -> None:
     if threading.current_thread() is threading.main_thread():
-        from drivers.cameras.webcam import ask_for_permission
+        from lobula.drivers.cameras.webcam import ask_for_permission
 
         ask_for_permission()
 
 
 class Station(Host):
-    """For any thread. Only `close` blocks.
+    """For any thread. Only `close` and `save_tuning` block.
 
-    A `hurried` station runs its simulators as fast as their jobs can take the readings.
+    A `hurried` station runs its simulators as fast as their jobs can take the readings. A
+    `logged` one writes the workspace's log.
     """
 
-    def __init__(self, workspace: Workspace, hurried: bool = False) -> None:
+    def __init__(self, workspace: Workspace, hurried: bool = False, logged: bool = False) -> None:
         self.workspace, self._hurried = workspace, hurried
+        self._exits = ExitStack()
+        self.journal = Journal(workspace)
+        if logged:
+            self._exits.enter_context(self.journal)
         self.book = AddressBook(workspace)
         self.tasks = Tasks()
         self.stop = EmergencyStop()
@@ -74,7 +82,7 @@ class Station(Host):
         self._loops: list[ControlLoop] = []
         self._standing_by: set[object] = set()
         self._recorders: list[Recorder] = []
-        self._lock = threading.RLock()
+        self._lock, self._saving = threading.RLock(), threading.Lock()
 
     def connect(self, text: str) -> Connection:
         """Make this address the current device, opening it unless it is open.
@@ -99,7 +107,7 @@ class Station(Host):
         """Like `connect`, but any open simulator of that robot in its standard room will do."""
         for connection in self.connections:
             standard = "room" not in connection.address.options
-            if connection.is_open and connection.simulated_robot == robot and standard:
+            if connection.is_open and connection.address.simulator == robot and standard:
                 self.current = connection
                 return connection
         return self.connect(f"{SIM}://{robot}")
@@ -118,6 +126,16 @@ class Station(Host):
         while self.connections:
             self.disconnect(self.connections[0])
 
+    def tune(self, connection: Connection, **changes: Any) -> None:
+        """Change fields of its `Tuning`, as `retune` does. `save_tuning` makes that last."""
+        tuning = connection.tuning.inverting(changes.get("inverted", connection.tuning.inverted))
+        self.retune(connection, replace(tuning, **changes))
+
+    def save_tuning(self, connection: Connection) -> None:
+        """Blocks on the disk."""
+        with self._saving:  # the newest tuning is read here, so a late save cannot undo it
+            self.book.save(connection.address, connection.tuning)
+
     def retune(self, connection: Connection, tuning: Tuning) -> None:
         """Raises `LobulaError` if its camera is no address, or its own."""
         if tuning.camera and _is_at(connection, camera := Address.parse(tuning.camera)):
@@ -127,10 +145,14 @@ class Station(Host):
             self._open_camera(connection)
 
     def run(
-        self, job: Job, connection: Connection, epoch: int | None = None, seconds: float = math.inf
+        self,
+        job: Job,
+        connection: Connection,
+        asked_at: Moment | None = None,
+        seconds: float = math.inf,
     ) -> ControlLoop:
         with self._lock:
-            loop = ControlLoop(job, connection, epoch, seconds)
+            loop = ControlLoop(job, connection, asked_at, seconds)
             self._loops = [*(other for other in self._loops if other.has_thread), loop]
         return loop
 
@@ -168,7 +190,7 @@ class Station(Host):
     @property
     def is_idle(self) -> bool:
         """Whether nothing runs, and the current device is at most a simulator left to itself."""
-        is_live = self.current is not None and self.current.address.protocol != SIM
+        is_live = self.current is not None and not self.current.address.is_simulated
         works = any(task.title for task in self.tasks.active)
         return not (is_live or works or self.loops or self.under_command)
 
@@ -184,6 +206,7 @@ class Station(Host):
             connection.close()
         for loop in self._loops:
             loop.wait(timeout_s=5.0)
+        self._exits.close()
 
     def __enter__(self) -> Self:
         return self
@@ -201,7 +224,7 @@ class Station(Host):
         connection.tuning = self.book.tuning(address)
         if address.number and address.protocol in STREAM_PROTOCOLS:
             connection.default_name = camera_name(address)
-        on_its_own_time = connection.address.protocol == SIM and not connection.tuning.camera
+        on_its_own_time = address.is_simulated and not connection.tuning.camera
         connection.lockstep = self._hurried and on_its_own_time
 
     def state_changed(self, connection: Connection) -> None:

@@ -4,15 +4,15 @@ import contextlib
 import logging
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 
-from controllers.awake import kept_awake
-from controllers.progress import Cancelled, Progress, Report
-from controllers.worker import Worker
-from drivers.errors import LobulaError, explain, message_for
-from drivers.kernels.cache import is_compiled, load_kernels
+from lobula.controllers.awake import kept_awake
+from lobula.controllers.pacing import now
+from lobula.controllers.progress import Cancelled, Progress, Report
+from lobula.controllers.worker import Worker
+from lobula.drivers.errors import LobulaError, explain
+from lobula.drivers.kernels.cache import is_compiled, load_kernels
 
 Result = TypeVar("Result")
 
@@ -39,6 +39,7 @@ class Task(Generic[Result]):
         self.title = title
         self.is_setup = is_setup
         """Whether Lobula began it for itself, so that the user loses nothing if it is cut short."""
+        self.asked_at = now()
         self.progress = Progress()
         self.result: Result | None = None
         self.error = ""
@@ -187,34 +188,35 @@ class Tasks:
             self._idle_workers.pop().close()
 
 
-@dataclass(frozen=True)
-class Notice:
-    text: str
-    is_error: bool = False
-
-
-class Chores:
-    """Starts a controller's tasks, and keeps the word that its panel should show of them."""
+class TaskQueue:
+    """Work that is done in the order in which it was asked for. No method blocks."""
 
     def __init__(self, tasks: Tasks) -> None:
-        self._tasks = tasks
-        self.notice: Notice | None = None
+        self._tasks, self._lock = tasks, threading.Lock()
+        self._queued: tuple[Task[None], ...] = ()
 
-    def start(
-        self, work: Callable[[Task[None]], None], when_done: str = "", title: str = ""
-    ) -> Task[None]:
-        """Clears the notice. The work's error, or else `when_done`, becomes the next."""
+    @property
+    def busy(self) -> bool:
+        return any(task.active for task in self._queued)
 
-        def noted(task: Task[None]) -> None:
-            try:
-                work(task)
-            except Cancelled:
-                raise
-            except Exception as error:
-                self.notice = Notice(message_for(error), is_error=True)
-                raise
-            if when_done:
-                self.notice = Notice(when_done)
+    @property
+    def shown(self) -> Task[None] | None:
+        """The first that has a title, and has yet to end."""
+        return next((task for task in self._queued if task.active and task.title), None)
 
-        self.notice = None
-        return self._tasks.start(title, noted)
+    def start(self, title: str, work: Callable[[Task[None]], None]) -> Task[None]:
+        def in_turn(task: Task[None]) -> None:
+            for each in earlier:
+                while each.active and not task.cancelled.is_set():
+                    each.wait(_POLL_S)
+            task.report(task.progress)  # it may have been cancelled while it waited
+            work(task)
+
+        with self._lock:
+            earlier = tuple(task for task in self._queued if task.active)
+            self._queued = (*earlier, task := self._tasks.start(title, in_turn))
+        return task
+
+    def cancel(self) -> None:
+        for task in self._queued:
+            task.cancel()

@@ -3,7 +3,37 @@
 import threading
 from collections.abc import Callable
 
-from controllers.tasks import Chores, Task
+from lobula.controllers.controller import Notice
+from lobula.controllers.progress import Cancelled
+from lobula.controllers.tasks import Task, Tasks
+from lobula.drivers.errors import message_for
+
+
+class Chores:
+    """Starts a controller's tasks, and keeps the word that its panel should show of them."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        self._tasks = tasks
+        self.notice: Notice | None = None
+
+    def start(
+        self, work: Callable[[Task[None]], None], when_done: str = "", title: str = ""
+    ) -> Task[None]:
+        """Clears the notice. The work's error, or else `when_done`, becomes the next."""
+
+        def noted(task: Task[None]) -> None:
+            try:
+                work(task)
+            except Cancelled:
+                raise
+            except Exception as error:
+                self.notice = Notice(message_for(error), is_error=True)
+                raise
+            if when_done:
+                self.notice = Notice(when_done)
+
+        self.notice = None
+        return self._tasks.start(title, noted)
 
 
 class Turns:

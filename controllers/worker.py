@@ -11,8 +11,8 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from controllers.progress import Cancelled, Progress, Report
-from drivers.errors import LobulaError
+from lobula.controllers.progress import Cancelled, Progress, Report
+from lobula.drivers.errors import LobulaError
 
 _REPORT_INTERVAL_S = 0.05
 _PATIENCE_S = 0.5  # how long cancelled work gets to reach its next report

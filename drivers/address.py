@@ -8,9 +8,9 @@ from pathlib import Path
 from urllib.parse import parse_qsl, quote
 from urllib.request import url2pathname
 
-from drivers.errors import LobulaError
+from lobula.drivers.errors import LobulaError
 
-FILE = "file"
+FILE, SIM = "file", "sim"
 MAX_LENGTH = 4096
 HIDDEN = "***"
 
@@ -31,7 +31,7 @@ _MISTYPED_URL = re.compile(
 )
 _URL_IN_TEXT = re.compile(r"\b[a-z][\w.+-]{1,30}://\S*[^\s.,:;)'\"]", re.I)
 
-_LOCAL_PROTOCOLS = (FILE, "sim", "camera")
+_LOCAL_PROTOCOLS = (FILE, SIM, "camera")
 _LOCAL_LINKS = ("serial", "bluetooth")
 _ROBOT_OPTIONS = {"baud", "channel", "pixels", "camera", "camera_port", "pan", "tilt", "span"}
 """Our own robot drivers'. Any other option may be a secret."""
@@ -152,6 +152,15 @@ class Address:
     @property
     def is_file(self) -> bool:
         return self.protocol == FILE
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.protocol == SIM
+
+    @property
+    def simulator(self) -> str:
+        """The name after `sim://`, however it was typed. Empty for any other address."""
+        return self.target.rstrip("/").lower().replace("-", "") if self.is_simulated else ""
 
     @property
     def path(self) -> Path:

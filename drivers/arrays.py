@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from drivers.errors import LobulaError
-from drivers.files import replacing
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import replacing
 
 
 class Damaged(LobulaError):

@@ -95,6 +95,16 @@ class Description:
     """A pan-tilt unit's speed at a command of 1."""
     reach_deg: tuple[tuple[float, float], ...] = ((-360.0, 360.0),) * 2
     """Its lowest and highest pan, then tilt."""
+    field_of_view_deg: float | None = None
+    """Across the picture with no zoom, where it is known."""
+    picture_delay_s: float | None = None
+    """From the scene to its picture's arrival, where it is known."""
+    most_zoom: float = 1.0
+    """How many times its lens can magnify."""
+    turns_on_the_spot: bool = True
+    """A car does not: it turns only while it drives."""
+    is_playback: bool = False
+    """Stored pictures, which no command can change."""
     cues: tuple[str, ...] = ()
     """What a user can make happen in a simulator, each as the text of its button."""
 

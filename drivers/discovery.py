@@ -6,7 +6,7 @@ from pathlib import Path
 
 from serial.tools import list_ports
 
-from drivers.links import bluetooth
+from lobula.drivers.links import bluetooth
 
 PROTOCOLS = {
     "khepera": "Khepera",
@@ -61,7 +61,7 @@ def cameras() -> list[Found]:
     if sys.platform != "linux":
         from cv2_enumerate_cameras import enumerate_cameras
 
-        from drivers.cameras.webcam import BACKEND
+        from lobula.drivers.cameras.webcam import BACKEND
 
         return [Found("camera", each.name, str(each.index)) for each in enumerate_cameras(BACKEND)]
     found = []

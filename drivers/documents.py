@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from drivers.errors import LobulaError
-from drivers.files import SMALL_FILE_BYTES, read_bytes
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import SMALL_FILE_BYTES, read_bytes
 
 _MOST_SHOWN = 40
 ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from drivers.errors import LobulaError
+from lobula.drivers.errors import LobulaError
 
 SMALL_FILE_BYTES = 1024 * 1024
 

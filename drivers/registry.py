@@ -4,25 +4,25 @@ import pkgutil
 from collections.abc import Callable
 from importlib.metadata import entry_points
 
-from drivers.address import FILE, Address
-from drivers.device import Device
-from drivers.sim.bodies import SIM, SIMULATORS, body_at, simulated_robot, world_at
+from lobula.drivers.address import FILE, SIM, Address
+from lobula.drivers.device import Device
+from lobula.drivers.sim.bodies import SIMULATORS, body_at, simulated_robot, world_at
 
 ENTRY_POINT_GROUP = "lobula.drivers"
 STREAM_PROTOCOLS = ("rtsp", "rtsps", "http", "https")
 
 _BUILT_IN = {
-    SIM: "drivers.sim.robot:SimulatedRobot",
-    "camera": "drivers.cameras.webcam:Webcam",
-    "khepera": "drivers.robots.khepera:Khepera",
-    "epuck": "drivers.robots.epuck:EPuck",
-    "lobula": "drivers.robots.home_built:HomeBuilt",
-    "maestro": "drivers.robots.maestro:Maestro",
-    "dynamixel": "drivers.robots.dynamixel:Dynamixel",
-    "mavlink": "drivers.robots.mavlink_gimbal:MavlinkGimbal",
-    "pitanq": "drivers.robots.pitanq:PiTanq",
-    **dict.fromkeys(STREAM_PROTOCOLS, "drivers.cameras.stream:Stream"),
-    FILE: "drivers.cameras.files:open_path",
+    SIM: "lobula.drivers.sim.robot:SimulatedRobot",
+    "camera": "lobula.drivers.cameras.webcam:Webcam",
+    "khepera": "lobula.drivers.robots.khepera:Khepera",
+    "epuck": "lobula.drivers.robots.epuck:EPuck",
+    "lobula": "lobula.drivers.robots.home_built:HomeBuilt",
+    "maestro": "lobula.drivers.robots.maestro:Maestro",
+    "dynamixel": "lobula.drivers.robots.dynamixel:Dynamixel",
+    "mavlink": "lobula.drivers.robots.mavlink_gimbal:MavlinkGimbal",
+    "pitanq": "lobula.drivers.robots.pitanq:PiTanq",
+    **dict.fromkeys(STREAM_PROTOCOLS, "lobula.drivers.cameras.stream:Stream"),
+    FILE: "lobula.drivers.cameras.files:open_path",
 }
 
 
@@ -45,7 +45,7 @@ def kernels_for(address: Address) -> str | None:
     if not simulated_robot(address):
         return None
     body_at(address)  # a bad option should not have to wait for the compiler
-    return "drivers.sim.robot"
+    return "lobula.drivers.sim.robot"
 
 
 def driver_for(address: Address) -> Callable[[Address], Device]:

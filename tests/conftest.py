@@ -9,10 +9,10 @@ import pytest
 from filelock import FileLock
 from huggingface_hub import constants
 
-from controllers.evolution.catalogue import KERNELS
-from controllers.station import Station
-from controllers.workspace import ENVIRONMENT_VARIABLE, Workspace
-from drivers.kernels.cache import load_kernels
+from lobula.controllers import evolution, surveillance
+from lobula.controllers.station import Station
+from lobula.controllers.workspace import ENVIRONMENT_VARIABLE, Workspace
+from lobula.drivers.kernels.cache import load_kernels
 from tests.rigs import EmulatedRobot
 from tests.support import eventually, guardians
 
@@ -27,7 +27,7 @@ hypothesis.settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def _compiled_kernels(tmp_path_factory):
     """Side by side, each worker starts with another module, and none is compiled twice."""
-    modules = ["drivers.sim.robot", KERNELS, "controllers.surveillance.sentry"]
+    modules = ["lobula.drivers.sim.robot", evolution.KERNELS, surveillance.KERNELS]
     first = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 2 * 2
     for module in modules[first:] + modules[:first]:
         with FileLock(tmp_path_factory.getbasetemp().parent / f"{module}.lock"):
@@ -40,7 +40,9 @@ def _nothing_left_running():
     yield
     eventually(lambda: not set(threading.enumerate()) - before, "threads were left running")
     assert not multiprocessing.active_children()
-    assert not guardians()
+    for guardian in (left := guardians()):
+        guardian.kill()  # or it would try for ever to stop a robot that has gone
+    assert not left
 
 
 class _MemoryKeyring(keyring.backend.KeyringBackend):

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from controllers.surveillance.geometry import working_size
-from controllers.surveillance.motors import Motors
-from controllers.surveillance.patrol import Habits
-from controllers.surveillance.sentry import Sentry, Sight
-from drivers.address import Address
-from drivers.device import STOP, Reading
-from drivers.registry import open_device
-from drivers.sim import scenery
-from drivers.sim.guarded_room import BRIGHT, DARK, Intruder
+from lobula.controllers.surveillance.geometry import working_size
+from lobula.controllers.surveillance.motors import Motors
+from lobula.controllers.surveillance.patrol import Habits
+from lobula.controllers.surveillance.sentry import Sentry, Sight
+from lobula.drivers.address import Address
+from lobula.drivers.device import STOP, Reading
+from lobula.drivers.registry import open_device
+from lobula.drivers.sim import scenery
+from lobula.drivers.sim.guarded_room import BRIGHT, DARK, Intruder
 
 SMALL_M = (0.65, 1.28)
 """A figure from this height to that fills 1% of the picture."""

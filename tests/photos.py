@@ -4,7 +4,7 @@ import numpy as np
 import PIL.ExifTags
 import PIL.Image
 
-from controllers.walkway.label import Label, State
+from lobula.controllers.walkway.label import Label, State
 from tests.support import eventually
 
 SIZE = (120, 160)

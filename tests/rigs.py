@@ -9,9 +9,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import cv2
 import numpy as np
 
-from drivers.emulators.catalogue import new_firmware, new_world
-from drivers.emulators.pitanq import PiTanqEmulator
-from drivers.emulators.wire import TcpWire, TerminalWire
+from lobula.drivers.emulators.catalogue import new_firmware, new_world
+from lobula.drivers.emulators.pitanq import PiTanqEmulator
+from lobula.drivers.emulators.wire import TcpWire, TerminalWire
 
 
 class EmulatedRobot:
@@ -113,7 +113,7 @@ class _MjpegHandler(BaseHTTPRequestHandler):
 @contextlib.contextmanager
 def virtual_gamepad():
     """SDL's own virtual joystick. Yields functions that tilt its stick, and that unplug it."""
-    from controllers.devices.gamepad import sdl_joysticks
+    from lobula.controllers.devices.gamepad import sdl_joysticks
 
     with sdl_joysticks() as sdl:
         index = sdl.SDL_JoystickAttachVirtual(sdl.SDL_JOYSTICK_TYPE_GAMECONTROLLER, 2, 4, 0)

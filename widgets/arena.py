@@ -16,14 +16,14 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from controllers.devices.connection import LinkState
-from controllers.station import Station
-from drivers.device import Actuator, Scene
-from widgets.dock import Latest, Panel
-from widgets.views.controls import boxed, button, column, readout, row
-from widgets.views.empty import OrEmpty
-from widgets.views.picture import fitted
-from widgets.views.theme import BLUE, ORANGE, RED, faded, ink, paper
+from lobula.controllers.devices.connection import LinkState
+from lobula.controllers.driving.controller import DrivingController
+from lobula.drivers.device import Actuator, Scene
+from lobula.widgets.dock import Latest, Panel
+from lobula.widgets.views.controls import boxed, button, column, readout, row
+from lobula.widgets.views.empty import OrEmpty
+from lobula.widgets.views.picture import fitted
+from lobula.widgets.views.theme import BLUE, ORANGE, RED, faded, ink, paper
 
 _WALL_PX = 8
 _STUCK_S = 3.0
@@ -144,8 +144,9 @@ class ArenaView(QWidget):
 
 
 class ArenaPanel(Panel):
-    def __init__(self, station: Station) -> None:
+    def __init__(self, controller: DrivingController) -> None:
         super().__init__()
+        station = controller.station
         self._station = station
         self._latest = Latest()
         self.view = ArenaView()

@@ -8,17 +8,17 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from controllers.devices.connection import Connection, LinkState
-from controllers.evolution import vision
-from controllers.evolution.lab import GenomeLab
-from controllers.station import Station
-from drivers.device import Image
-from widgets.dock import Latest, Panel
-from widgets.views.controls import check_box, column, readout, row
-from widgets.views.empty import OrEmpty
-from widgets.views.picture import draw_array, fitted
-from widgets.views.theme import BLUE, ORANGE, RED, faded, ink, paper
-from widgets.views.transport import Transport
+from lobula.controllers.devices.connection import Connection, LinkState
+from lobula.controllers.driving.controller import DrivingController
+from lobula.controllers.evolution import vision
+from lobula.controllers.evolution.pilot import Pilot
+from lobula.drivers.device import Image
+from lobula.widgets.dock import Latest, Panel
+from lobula.widgets.views.controls import check_box, column, readout, row
+from lobula.widgets.views.empty import OrEmpty
+from lobula.widgets.views.picture import draw_array, fitted
+from lobula.widgets.views.theme import BLUE, ORANGE, RED, faded, ink, paper
+from lobula.widgets.views.transport import Transport
 
 _STRIP_FRAMES = 100
 _GAP_PX = 4
@@ -132,9 +132,10 @@ def _why_no_picture(eye: Connection | None) -> str:
 
 
 class CameraPanel(Panel):
-    def __init__(self, station: Station, lab: GenomeLab) -> None:
+    def __init__(self, controller: DrivingController) -> None:
         super().__init__()
-        self._station, self._lab = station, lab
+        station = controller.station
+        self._station = station
         self._device, self._frame, self._activity = Latest(), Latest(), Latest()
         self.view = VisionView()
         self.caption, self.transport = readout(), Transport()
@@ -164,10 +165,10 @@ class CameraPanel(Panel):
             self.caption.setText("")  # `clear` would lay the window out anew each time
             return
 
-        loop = self._lab.loop
-        genome = self._lab.flying if loop and loop.connection is connection else None
-        activity = self._lab.activity if genome else None
-        count = genome.recipe.receptors.photoreceptors if genome else vision.PHOTORECEPTORS
+        jobs = (loop.job for loop in self._station.loops if loop.connection is connection)
+        pilot = next((job for job in jobs if isinstance(job, Pilot)), None)
+        activity = pilot.activity if pilot else None
+        count = pilot.genome.recipe.receptors.photoreceptors if pilot else vision.PHOTORECEPTORS
         if self._device.changed(eye):
             self.view.strip.clear()
         if self._frame.changed(image) or not self.view.strip:

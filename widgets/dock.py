@@ -2,15 +2,21 @@
 
 import contextlib
 import importlib
+import sys
 import threading
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QDockWidget, QLabel, QWidget
 
 
 class Panel(QWidget):
-    """It is handed its controllers, calls them, and shows their newest state when asked."""
+    """It is handed its controller, calls it, and shows its newest state when asked."""
+
+    wants_panel = Signal(str)
+    """Asks the window to show the panel with that title."""
+    hands_over = Signal(object)
+    """Offers a `Target` to the job that follows targets."""
 
     def refresh(self) -> None:
         """Called often while the panel is in view, so it returns quickly if nothing is new."""
@@ -31,11 +37,13 @@ class Dock(QDockWidget):
         self.setObjectName(title)
         self.panel: Panel | None = None
         self._build = build
-        self._loader = (
-            threading.Thread(target=_load, args=(module,), name="import") if module else None
-        )
+        self._module, self._loader = module, threading.Thread(target=_load, args=(module,))
         self._is_in_view = False
         self.visibilityChanged.connect(self._follow_visibility)
+
+    def load(self) -> None:
+        """Import the panel now, and not behind the window when it first comes into view."""
+        _load(self._module)
 
     def _follow_visibility(self, visible: bool) -> None:
         self._is_in_view = visible
@@ -46,10 +54,10 @@ class Dock(QDockWidget):
         if not self._is_in_view:
             return
         if self.panel is None:
-            if self._loader and not self._loader.ident:
+            if not self._loader.ident and self._module not in sys.modules:
                 self.setWidget(QLabel("Loading…", alignment=Qt.AlignmentFlag.AlignCenter))
                 self._loader.start()
-            if self._loader and self._loader.is_alive():
+            if self._loader.is_alive():
                 return
             if waiting := self.widget():
                 waiting.deleteLater()

@@ -2,14 +2,16 @@
 
 from PySide6.QtWidgets import QPlainTextEdit
 
-from controllers.journal import LINES_KEPT, Journal
-from widgets.dock import Panel
-from widgets.views.controls import column, plain_tip
+from lobula.controllers.driving.controller import DrivingController
+from lobula.controllers.journal import LINES_KEPT
+from lobula.widgets.dock import Panel
+from lobula.widgets.views.controls import column, plain_tip
 
 
 class LogPanel(Panel):
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, controller: DrivingController) -> None:
         super().__init__()
+        journal = controller.station.journal
         self._journal, self._count = journal, 0
         self.text = QPlainTextEdit(readOnly=True, maximumBlockCount=LINES_KEPT)
         self.text.setPlaceholderText("Connections, stops and errors are listed here.")

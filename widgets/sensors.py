@@ -9,15 +9,15 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSplitter
 
-from controllers.devices.connection import Connection
-from controllers.station import Station
-from drivers.device import Actuator, Reading, Sensor
-from widgets.dock import Latest, Panel
-from widgets.views.controls import boxed, column, tipped
-from widgets.views.empty import OrEmpty
-from widgets.views.plot import Plot
-from widgets.views.theme import BLUE, ORANGE, SERIES
-from widgets.views.throttle import Throttle
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.driving.controller import DrivingController
+from lobula.drivers.device import Actuator, Reading, Sensor
+from lobula.widgets.dock import Latest, Panel
+from lobula.widgets.views.controls import boxed, column, tipped
+from lobula.widgets.views.empty import OrEmpty
+from lobula.widgets.views.plot import Plot
+from lobula.widgets.views.theme import BLUE, ORANGE, SERIES
+from lobula.widgets.views.throttle import Throttle
 
 _SPAN_S, _PLOT_EVERY_S = 30.0, 0.09
 _LONGEST_STEP_S = 2.0
@@ -41,9 +41,9 @@ def _values(reading: Reading) -> dict[str, float]:
 class SensorsPanel(Panel):
     """Values that share a unit share a plot."""
 
-    def __init__(self, station: Station) -> None:
+    def __init__(self, controller: DrivingController) -> None:
         super().__init__()
-        self._station = station
+        self._station = station = controller.station
         self._device, self._snapshot, self._drawn = Latest(), Latest(), Latest()
         self._plotting = Throttle(_PLOT_EVERY_S)
         self._signals: tuple[Sensor, ...] = ()

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import typer
 
-from app.commands.terminal import JsonOption, WorkspaceOption, finish, workspace_for
-from controllers.workspace import Workspace
-from controllers.workspace.secret_store import FILE_NAME
-from drivers.errors import LobulaError
-from drivers.files import replacing
+from lobula.app.commands.terminal import JsonOption, WorkspaceOption, finish, workspace_for
+from lobula.controllers.workspace import Workspace
+from lobula.controllers.workspace.places import Place
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import replacing
 
 commands = typer.Typer()
 
@@ -38,7 +38,7 @@ class Finding(NamedTuple):
 
 def _display() -> Iterator[Finding]:
     """In a process of its own, since Qt ends the one in which it cannot open a display."""
-    trial = "from app.launch import try_display; try_display()"
+    trial = "from lobula.app.qt import try_display; try_display()"
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-c", trial], capture_output=True, text=True, timeout=30
@@ -68,7 +68,7 @@ def _may_use(path: str) -> bool:
 
 
 def _ports_and_cameras() -> Iterator[Finding]:
-    from drivers import discovery
+    from lobula.drivers import discovery
 
     for port in (ports := discovery.serial_ports()):
         remedy = (
@@ -90,7 +90,7 @@ def _ports_and_cameras() -> Iterator[Finding]:
 
 
 def _bluetooth() -> Iterator[Finding]:
-    from drivers.links import bluetooth
+    from lobula.drivers.links import bluetooth
 
     try:
         yield Finding("Bluetooth", OK, f"The adapter is {bluetooth.own_address()}.")
@@ -111,7 +111,7 @@ def _keyring() -> Iterator[Finding]:
     from keyring.backends import fail
 
     if isinstance(keyring.get_keyring(), fail.Keyring):
-        detail = f"Secrets go to {FILE_NAME} in the workspace, which only you can read."
+        detail = f"Secrets go to {Place.SECRETS} in the workspace, which only you can read."
         yield Finding("Keyring", ABSENT, detail)
     else:
         yield Finding("Keyring", OK, "Secrets go to the keyring.")

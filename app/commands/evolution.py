@@ -10,9 +10,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from app.commands.devices import DeviceArgument, RecordOption
-from app.commands.terminal import JsonOption, WorkspaceOption, finish, shown_progress, workspace_for
-from controllers.evolution.catalogue import (
+from lobula.app.commands.terminal import (
+    DeviceArgument,
+    JsonOption,
+    RecordOption,
+    WorkspaceOption,
+    finish,
+    shown_progress,
+    workspace_for,
+)
+from lobula.controllers.evolution.catalogue import (
     CURVES_PICTURE,
     DEFAULT_RECIPE,
     MAX_GENERATIONS,
@@ -22,14 +29,13 @@ from controllers.evolution.catalogue import (
     genome_path,
     recipe_path,
 )
-from controllers.outputs import Outputs
-from controllers.workspace import Workspace
-from drivers.address import Address
-from drivers.errors import LobulaError
-from drivers.sim.bodies import SIM
+from lobula.controllers.outputs import Outputs
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.address import SIM, Address
+from lobula.drivers.errors import LobulaError
 
 if TYPE_CHECKING:
-    from controllers.evolution.genome import Genome
+    from lobula.controllers.evolution.genome import Genome
 
 commands = typer.Typer()
 
@@ -48,9 +54,9 @@ def _stop_for(fault: str) -> None:
 
 def _outcome(place: Workspace, run_id: int) -> "tuple[Genome, dict[str, object], str]":
     """The genome to save, and what to print as JSON and as text."""
-    from controllers.evolution.search import best_of
-    from controllers.evolution.store import RunStore
-    from controllers.evolution.study import TEST_SECONDS, TEST_TRIALS, retest_winners
+    from lobula.controllers.evolution.search import best_of
+    from lobula.controllers.evolution.store import RunStore
+    from lobula.controllers.evolution.study import TEST_SECONDS, TEST_TRIALS, retest_winners
 
     with RunStore.open(place) as store:
         run = store.run(run_id)
@@ -105,10 +111,10 @@ def evolve(
     as_json: JsonOption = False,
 ) -> None:
     """Evolve a spiking pilot. Every generation is stored in the workspace."""
-    from app.commands.live import connected
-    from controllers.evolution import cluster, on_robot, search, study
-    from controllers.evolution.genome import GENOME
-    from controllers.evolution.store import RunStore
+    from lobula.app.commands.live import connected
+    from lobula.controllers.evolution import cluster, on_robot, search, study
+    from lobula.controllers.evolution.genome import GENOME
+    from lobula.controllers.evolution.store import RunStore
 
     place, run = workspace_for(context, workspace), None
     if resume:
@@ -180,8 +186,8 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Test a genome on simulated trials that it was not bred on."""
-    from controllers.evolution import evaluation
-    from controllers.evolution.genome import Genome
+    from lobula.controllers.evolution import evaluation
+    from lobula.controllers.evolution.genome import Genome
 
     loaded = Genome.load(genome)
     outputs = Outputs(workspace_for(context, workspace), genome_path(genome), uri)
@@ -203,9 +209,9 @@ def pilot(
     as_json: JsonOption = False,
 ) -> None:
     """Let a genome steer a robot, then stop it."""
-    from app.commands.live import steer
-    from controllers.evolution.genome import Genome
-    from controllers.evolution.pilot import Pilot
+    from lobula.app.commands.live import steer
+    from lobula.controllers.evolution.genome import Genome
+    from lobula.controllers.evolution.pilot import Pilot
 
     job = Pilot(Genome.load(genome))
     name = steer(workspace_for(context, workspace), uri, job, seconds, record)
@@ -222,9 +228,9 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Save a run's best genome so far, or its study's curves as a table or a picture."""
-    from controllers.evolution.controller import RunsView
-    from controllers.evolution.store import RunStore
-    from controllers.evolution.study import export_csv
+    from lobula.controllers.evolution.controller import RunsView
+    from lobula.controllers.evolution.store import RunStore
+    from lobula.controllers.evolution.study import export_csv
 
     place = workspace_for(context, workspace)
     outputs = Outputs(place)
@@ -239,10 +245,10 @@ def export(
     elif out.suffix.lower() == ".csv":
         export_csv(view.study_curves, out, outputs)
     elif out.suffix.lower() == ".png":
-        from app.launch import windowless_application
+        from lobula.app.qt import windowless_application
 
         windowless_application()
-        from widgets.evolution.curves import picture_of
+        from lobula.widgets.evolution.curves import picture_of
 
         outputs.write(out, CURVES_PICTURE, picture_of(view))
     else:
@@ -255,7 +261,7 @@ def runs(
     context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False
 ) -> None:
     """List the runs of evolution in the workspace, newest first."""
-    from controllers.evolution.store import RunStore
+    from lobula.controllers.evolution.store import RunStore
 
     with RunStore.open(workspace_for(context, workspace)) as store:
         stored = store.runs()

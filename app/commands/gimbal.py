@@ -11,29 +11,34 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from app.commands.devices import MAX_SECONDS, DeviceArgument, check_range
-from app.commands.terminal import (
+from lobula.app.commands.terminal import (
+    MAX_SECONDS,
+    DeviceArgument,
     JsonOption,
     SeedOption,
     WorkspaceOption,
+    check_range,
     finish,
     shown_progress,
     workspace_for,
 )
-from controllers.outputs import Outputs
-from controllers.workspace import Workspace
-from drivers.address import Address
-from drivers.errors import LobulaError
-from drivers.files import timestamp
+from lobula.controllers.outputs import Outputs
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.address import Address
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import timestamp
 
 if TYPE_CHECKING:
-    from controllers.devices.connection import Connection
-    from controllers.gimbal.live_rig import LiveRig
-    from controllers.gimbal.policy import Policy
-    from controllers.gimbal.tracking import Glimpse, Steering, Tracking
-    from drivers.sim.gimbals import Build
+    from lobula.controllers.devices.connection import Connection
+    from lobula.controllers.gimbal.live_rig import LiveRig
+    from lobula.controllers.gimbal.policy import Policy
+    from lobula.controllers.gimbal.tracking import Glimpse, Steering, Tracking
+    from lobula.drivers.sim.gimbals import Build
 
-track_command, commands = typer.Typer(), typer.Typer(help="Learn to steer a gimbal, and compare.")
+track_command, commands = (
+    typer.Typer(),
+    typer.Typer(name="gimbal", help="Learn to steer a gimbal, and compare."),
+)
 
 BoxOption = Annotated[
     str | None, Option(metavar="X,Y,W,H", help="The target. Default: the most colourful thing.")
@@ -46,31 +51,31 @@ PolicyHelp = "A policy, or starter for sim://gimbal."
 
 
 def _job(box: str | None, by_colour: bool) -> "Tracking":
-    from controllers.gimbal.trackers import Tracker, parse_box
-    from controllers.gimbal.tracking import Tracking
+    from lobula.controllers.gimbal.trackers import Tracker, parse_box
+    from lobula.controllers.gimbal.tracking import Tracking
 
     first = parse_box(box) if box is not None else None
     return Tracking(lambda image: Tracker(image, first, by_colour), None)
 
 
 def _policy_path(name: str) -> Path:
-    from resources import GIMBAL_POLICY
+    from lobula.resources import GIMBAL_POLICY
 
     return GIMBAL_POLICY if name == "starter" else Path(name).expanduser()
 
 
 def _policy(name: str) -> "Policy":
-    from controllers.gimbal.policy import Policy
+    from lobula.controllers.gimbal.policy import Policy
 
     return Policy(_policy_path(name))
 
 
 def _steering(workspace: Workspace, device: "Connection", how: str) -> "Steering":
-    from controllers.gimbal.comparison import CONTROLLERS, pilots_for
-    from controllers.gimbal.pilots import NFQ
-    from controllers.gimbal.rigs import geometry_of, rig_name
-    from controllers.gimbal.shelf import Shelf
-    from controllers.gimbal.tracking import Holding
+    from lobula.controllers.gimbal.comparison import CONTROLLERS, pilots_for
+    from lobula.controllers.gimbal.pilots import NFQ
+    from lobula.controllers.gimbal.rigs import geometry_of, rig_name
+    from lobula.controllers.gimbal.shelf import Shelf
+    from lobula.controllers.gimbal.tracking import Holding
 
     if (name := how.lower()) in CONTROLLERS:
         policy = Shelf(workspace, rig_name(device)).first_policy()
@@ -84,8 +89,8 @@ def _quick_build(
     workspace: Workspace, uri: str, live: bool, box: str | None, by_colour: bool
 ) -> "Build | None":
     """None where the pictures are needed."""
-    from controllers.devices.address_book import AddressBook
-    from controllers.gimbal.rigs import quick_build
+    from lobula.controllers.devices.address_book import AddressBook
+    from lobula.controllers.gimbal.rigs import quick_build
 
     if live or by_colour or box is not None:
         return None
@@ -95,9 +100,9 @@ def _quick_build(
 
 @contextlib.contextmanager
 def _live_rig(workspace: Workspace, uri: str, job: "Tracking") -> Iterator["LiveRig"]:
-    from app.commands.live import connected
-    from controllers.gimbal.live_rig import LiveRig
-    from controllers.gimbal.tracking import still
+    from lobula.app.commands.live import connected
+    from lobula.controllers.gimbal.live_rig import LiveRig
+    from lobula.controllers.gimbal.tracking import still
 
     with connected(workspace, uri, needs_camera=True) as (station, connection):
         job.steering = still
@@ -105,7 +110,7 @@ def _live_rig(workspace: Workspace, uri: str, job: "Tracking") -> Iterator["Live
 
 
 def _track_file(address: Address, job: "Tracking", seconds: float) -> None:
-    from app.commands.live import readings_in
+    from lobula.app.commands.live import readings_in
 
     with readings_in(address) as (description, readings):
         for reading in itertools.takewhile(lambda each: each.time_s < seconds, readings):
@@ -134,8 +139,8 @@ def track(
     as_json: JsonOption = False,
 ) -> None:
     """Follow a target through any source, and steer a gimbal after it if asked."""
-    from app.commands.live import connected, run_job
-    from controllers.gimbal.stills import Stills, claim_stills
+    from lobula.app.commands.live import connected, run_job
+    from lobula.controllers.gimbal.stills import Stills, claim_stills
 
     check_range("seconds", 1 if seconds is None else seconds, 0.05, MAX_SECONDS)
     job, missing, is_lost, fault = _job(box, by_colour), 0, False, None
@@ -206,10 +211,10 @@ def learn(
     as_json: JsonOption = False,
 ) -> None:
     """Learn a policy by Neural Fitted Q, from the gimbal's own motion."""
-    from controllers.gimbal import learning
-    from controllers.gimbal.experience import TRANSITIONS, Experience
-    from controllers.gimbal.policy import POLICY
-    from controllers.gimbal.recipe import Recipe
+    from lobula.controllers.gimbal import learning
+    from lobula.controllers.gimbal.experience import TRANSITIONS, Experience
+    from lobula.controllers.gimbal.policy import POLICY
+    from lobula.controllers.gimbal.recipe import Recipe
 
     place = workspace_for(context, workspace)
     stored = transitions or place.folder / "gimbal" / f"{timestamp()}.npz"
@@ -264,9 +269,9 @@ def compare(
     """Give the policy, the open loop and a tuned PID the same paths."""
     import numpy as np
 
-    from controllers.gimbal import comparison
-    from controllers.gimbal.trials import SETTLING_STEPS, rms
-    from drivers.sim.gimbals import STEP_S
+    from lobula.controllers.gimbal import comparison
+    from lobula.controllers.gimbal.trials import SETTLING_STEPS, rms
+    from lobula.drivers.sim.gimbals import STEP_S
 
     learned, place = _policy(policy), workspace_for(context, workspace)
     outputs = Outputs(place, uri, _policy_path(policy))

@@ -6,29 +6,32 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from app.commands.devices import MAX_SECONDS, check_range
-from app.commands.terminal import shown_progress
-from app.signals import refuse_suspension
-from controllers.devices.connection import STOP_OWED, Connection, LinkState
-from controllers.journal import listening
-from controllers.loop import Job
-from controllers.progress import Progress
-from controllers.station import Station
-from controllers.tasks import Task
-from controllers.workspace import Workspace
-from drivers.address import Address
-from drivers.device import Description, Reading
-from drivers.errors import LobulaError
+from lobula.app.commands.terminal import MAX_SECONDS, check_range, shown_progress
+from lobula.app.signals import refuse_suspension
+from lobula.controllers.devices.connection import STOP_OWED, Connection, LinkState
+from lobula.controllers.journal import listening
+from lobula.controllers.loop import Job
+from lobula.controllers.outputs import RECORDING, Outputs
+from lobula.controllers.progress import Progress
+from lobula.controllers.station import Station
+from lobula.controllers.tasks import Task
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.address import Address
+from lobula.drivers.device import Description, Reading
+from lobula.drivers.errors import LobulaError
 
 _POLL_S = 0.1
 _STOP_PATIENCE_S = 2.0
 
 
 @contextmanager
-def hurried_station(workspace: Workspace) -> Iterator[Station]:
+def hurried_station(workspace: Workspace, logged: bool = False) -> Iterator[Station]:
     refuse_suspension()
     # With a handler in place, a fault is not printed by the log as well as by the command.
-    with listening(logging.NullHandler()), Station(workspace, hurried=True) as station:
+    with (
+        listening(logging.NullHandler()),
+        Station(workspace, hurried=True, logged=logged) as station,
+    ):
         yield station
 
 
@@ -42,7 +45,7 @@ def open_on(station: Station, text: str) -> Connection:
 @contextmanager
 def readings_in(address: Address) -> Iterator[tuple[Description, Iterator[Reading]]]:
     """Each picture of a file once, as fast as they are taken, with progress."""
-    from drivers.cameras.files import open_path
+    from lobula.drivers.cameras.files import open_path
 
     def readings() -> Iterator[Reading]:
         with suppress(EOFError):
@@ -94,7 +97,7 @@ def _recording(station: Station, connection: Connection, path: Path) -> Iterator
         raise LobulaError(
             f"{path} exists, and a recording cannot be made again. Choose a new name."
         )
-    recorder = station.record(connection, path)
+    recorder = station.record(connection, Outputs(station.workspace).file(path, RECORDING))
     task: Task[None] = station.tasks.start("", lambda task: recorder.run(task.report))
     try:
         while task.active and not task.progress.note:  # nothing moves until the file is open

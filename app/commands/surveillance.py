@@ -12,22 +12,26 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from app.commands.devices import check_range
-from app.commands.terminal import JsonOption, WorkspaceOption, finish, workspace_for
-from controllers.journal import Journal
-from controllers.outputs import Outputs, picture
-from controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
-from controllers.surveillance.logbook import Logbook
-from controllers.surveillance.settings import SENSITIVITIES, outlet_address
-from drivers.address import Address
-from drivers.errors import LobulaError
-from drivers.registry import STREAM_PROTOCOLS
+from lobula.app.commands.terminal import (
+    JsonOption,
+    WorkspaceOption,
+    check_range,
+    finish,
+    workspace_for,
+)
+from lobula.controllers.outputs import Outputs, picture
+from lobula.controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
+from lobula.controllers.surveillance.logbook import Logbook
+from lobula.controllers.surveillance.settings import SENSITIVITIES, outlet_address
+from lobula.drivers.address import Address
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.registry import STREAM_PROTOCOLS
 
 if TYPE_CHECKING:
-    from controllers.devices.connection import Connection
-    from controllers.surveillance.guard import Brief, Guard
-    from controllers.surveillance.post import Post
-    from drivers.device import Image
+    from lobula.controllers.devices.connection import Connection
+    from lobula.controllers.surveillance.guard import Brief, Guard
+    from lobula.controllers.surveillance.post import Post
+    from lobula.drivers.device import Image
 
 commands = typer.Typer()
 
@@ -49,7 +53,7 @@ def _reporting(
     import PIL.Image
     from PIL.PngImagePlugin import PngInfo
 
-    from controllers.surveillance.geometry import Size
+    from lobula.controllers.surveillance.geometry import Size
 
     def note(guard: "Guard", image: "Image") -> None:
         assert guard.verdict is not None
@@ -74,8 +78,8 @@ def _reporting(
 
 
 def _watch_file(address: Address, equip: _Equip, seconds: float) -> "Guard":
-    from app.commands.live import readings_in
-    from controllers.surveillance.guard import Brief
+    from lobula.app.commands.live import readings_in
+    from lobula.controllers.surveillance.guard import Brief
 
     with readings_in(address) as (description, readings):
         brief = Brief(str(address), description.name, is_live=False, hurried=True)
@@ -117,9 +121,9 @@ def _check_armed(guard: "Guard") -> None:
 def _watch_live(
     logbook: Logbook, sources: list[str], equip: _Equip, patrols: bool, seconds: float
 ) -> list["Guard"]:
-    from app.commands.live import hurried_station, open_on
-    from controllers.surveillance.guard import brief_for
-    from controllers.surveillance.post import Post
+    from lobula.app.commands.live import hurried_station, open_on
+    from lobula.controllers.surveillance.guard import brief_for
+    from lobula.controllers.surveillance.post import Post
 
     def guard_for(connection: "Connection") -> "Guard":
         return equip(brief_for(connection))
@@ -131,8 +135,7 @@ def _watch_live(
         return station.keep_open(address) if on_the_network else open_on(station, address)
 
     with (
-        Journal(logbook.workspace),
-        hurried_station(logbook.workspace) as station,
+        hurried_station(logbook.workspace, logged=True) as station,
         contextlib.ExitStack() as stack,
     ):
         posts, told = [], set[str]()
@@ -188,7 +191,7 @@ def watch(
     files = [each for each in map(Address.parse, sources) if each.is_file and each.path.exists()]
     if len(sources) > 1 and (report or masks or files):
         raise LobulaError("A file, --report and --masks each need a single source.")
-    from controllers.surveillance.guard import Guard
+    from lobula.controllers.surveillance.guard import Guard
 
     def equip(brief: "Brief") -> Guard:
         brief = replace(brief, learn_frames=learn_frames, sensitivity=sensitivity)

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from app.commands.devices import DeviceArgument
-from app.commands.terminal import (
+from lobula.app.commands.terminal import (
+    DeviceArgument,
     JsonOption,
     SeedOption,
     WorkspaceOption,
@@ -17,11 +17,11 @@ from app.commands.terminal import (
     shown_progress,
     workspace_for,
 )
-from controllers.outputs import Outputs
-from drivers.address import Address
-from drivers.errors import LobulaError
+from lobula.controllers.outputs import Outputs
+from lobula.drivers.address import Address
+from lobula.drivers.errors import LobulaError
 
-commands = typer.Typer(help="Teach a route by demonstration.")
+commands = typer.Typer(name="teach", help="Teach a route by demonstration.")
 
 FolderArgument = Annotated[Path, Argument(metavar="DIR", help="A folder of recordings.")]
 FolderOption = Annotated[
@@ -46,7 +46,7 @@ def demonstrate(
     as_json: JsonOption = False,
 ) -> None:
     """Record a scripted teacher on a simulated task."""
-    from controllers.teaching import trials
+    from lobula.controllers.teaching import trials
 
     outputs = Outputs(workspace_for(context, workspace))
     with shown_progress() as report:
@@ -63,7 +63,7 @@ def import_(
     as_json: JsonOption = False,
 ) -> None:
     """Turn a DonkeyCar tub into demonstrations."""
-    from controllers.teaching.tubs import import_tub
+    from lobula.controllers.teaching.tubs import import_tub
 
     with shown_progress() as report:
         imported = import_tub(tub, out, report, Outputs(workspace_for(context, workspace)))
@@ -83,8 +83,8 @@ def generate(
     as_json: JsonOption = False,
 ) -> None:
     """Generate the extractors that tell the most about the taught action."""
-    from controllers.teaching import learning, library
-    from controllers.teaching.extractors import Kind
+    from lobula.controllers.teaching import learning, library
+    from lobula.controllers.teaching.extractors import Kind
 
     kinds = [Kind(_one_of("kind", kind, list(Kind)))] if kind else list(Kind)
     place = workspace_for(context, workspace)
@@ -112,9 +112,9 @@ def learn(
     as_json: JsonOption = False,
 ) -> None:
     """Learn a skill from demonstrations, with the library's extractors."""
-    from controllers.teaching.learning import learn_folder
-    from controllers.teaching.library import library
-    from controllers.teaching.skill import SKILL_FILE
+    from lobula.controllers.teaching.learning import learn_folder
+    from lobula.controllers.teaching.library import library
+    from lobula.controllers.teaching.skill import SKILL_FILE
 
     place = workspace_for(context, workspace)
     with Outputs(place, folder).writing(out, SKILL_FILE) as draft, shown_progress() as report:
@@ -141,9 +141,9 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Learn from the first 70% of each demonstration, and foresee the actions of the rest."""
-    from controllers.teaching import evaluation
-    from controllers.teaching.demonstrations import read_folder
-    from controllers.teaching.library import library
+    from lobula.controllers.teaching import evaluation
+    from lobula.controllers.teaching.demonstrations import read_folder
+    from lobula.controllers.teaching.library import library
 
     with shown_progress() as report:
         extractors = library(workspace_for(context, workspace))
@@ -174,16 +174,16 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Repeat a taught task. With nobody to ask, an unsure robot stands still."""
-    from controllers.teaching.decider import Selection
-    from controllers.teaching.performing import Performing
-    from controllers.teaching.skill import Skill
-    from controllers.teaching.trials import is_course, run_trials
+    from lobula.controllers.teaching.decider import Selection
+    from lobula.controllers.teaching.performing import Performing
+    from lobula.controllers.teaching.skill import Skill
+    from lobula.controllers.teaching.trials import is_course, run_trials
 
     learned, selection = Skill.load(skill), Selection(_one_of("select", select, list(Selection)))
     place = workspace_for(context, workspace)
     if not is_course(address := Address.parse(uri)):
-        from app.commands.live import steer
-        from controllers.devices.address_book import AddressBook
+        from lobula.app.commands.live import steer
+        from lobula.controllers.devices.address_book import AddressBook
 
         if report or trials > 1:
             raise address.error("--trials and --report need a simulated task, which can be judged.")

@@ -10,9 +10,10 @@ from typing import Annotated
 
 import typer
 
-from controllers.awake import kept_awake
-from controllers.progress import Progress, Report
-from controllers.workspace import ENVIRONMENT_VARIABLE, Workspace
+from lobula.controllers.awake import kept_awake
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.workspace import ENVIRONMENT_VARIABLE, Workspace
+from lobula.drivers.errors import LobulaError
 
 WorkspaceOption = Annotated[
     Path | None,
@@ -24,8 +25,22 @@ WorkspaceOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**31 - 1)]
+DeviceArgument = Annotated[
+    str, typer.Argument(metavar="URI", help="A device's address, or a saved connection's name.")
+]
+RecordOption = Annotated[
+    Path | None, typer.Option(metavar="FILE.mcap", help="Record it to this file.")
+]
+
+MAX_SECONDS = 7 * 24 * 3600
 
 _LOG_INTERVAL_S = 5.0
+
+
+def check_range(name: str, value: float, low: float, high: float) -> None:
+    """Unlike the option parser's own bounds, this refuses a NaN."""
+    if not low <= value <= high:
+        raise LobulaError(f"--{name} must be from {low:g} to {high:g}.")
 
 
 def workspace_for(context: typer.Context, folder: Path | None) -> Workspace:

@@ -11,25 +11,28 @@ import typer
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from app.commands.devices import DeviceArgument, RecordOption
-from app.commands.terminal import (
+from lobula.app.commands.terminal import (
+    DeviceArgument,
     JsonOption,
+    RecordOption,
     SeedOption,
     WorkspaceOption,
     finish,
     shown_progress,
     workspace_for,
 )
-from controllers.outputs import OutputKind, Outputs, model
-from controllers.progress import Progress, Report
-from controllers.walkway.formats import EXPORT_KINDS
-from drivers.errors import LobulaError, UnreadableImage
-from drivers.files import as_cell
+from lobula.controllers.outputs import OutputKind, Outputs, model
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.walkway.formats import EXPORT_KINDS
+from lobula.drivers.errors import LobulaError, UnreadableImage
+from lobula.drivers.files import as_cell
 
 if TYPE_CHECKING:
-    from controllers.walkway.outcome import Trained
+    from lobula.controllers.walkway.outcome import Trained
 
-commands = typer.Typer(help="Label walkway masks, train on them, and follow the path.")
+commands = typer.Typer(
+    name="walkway", help="Label walkway masks, train on them, and follow the path."
+)
 
 ModelArgument = Annotated[str, Argument(metavar="ONNX", help="Or starter, or grey for the filter.")]
 ModelOption = Annotated[Path, Option("--out", metavar="ONNX")]
@@ -44,7 +47,7 @@ _CLASSIFIER = model("steering classifier", lambda facts: "lobula_input" in facts
 
 
 def _pictures(source: Path) -> list[Path]:
-    from drivers.cameras.photos import photos_in
+    from lobula.drivers.cameras.photos import photos_in
 
     if not source.exists():
         raise LobulaError(f"{source}: no such file or folder.")
@@ -104,12 +107,12 @@ def click(
     """Make the mask that the panel would show after these clicks, in their order."""
     import numpy as np
 
-    from controllers.walkway.backbone import Backbone
-    from controllers.walkway.clicks import Click, Clicker
-    from controllers.walkway.feature_source import WITHOUT_DINO, quick_features
-    from controllers.walkway.features import PHOTO_SIZE
-    from controllers.walkway.masks import COMPUTED_MASK, in_colour, write_found
-    from drivers.cameras.photos import read_photo
+    from lobula.controllers.walkway.backbone import Backbone
+    from lobula.controllers.walkway.clicks import Click, Clicker
+    from lobula.controllers.walkway.feature_source import WITHOUT_DINO, quick_features
+    from lobula.controllers.walkway.features import PHOTO_SIZE
+    from lobula.controllers.walkway.masks import COMPUTED_MASK, in_colour, write_found
+    from lobula.drivers.cameras.photos import read_photo
 
     Outputs(workspace_for(context, workspace), image).file(out, COMPUTED_MASK)
     photo, clicks = read_photo(image), []
@@ -149,10 +152,10 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train a segmenter. By default it is the large one, on DINOv2."""
-    from controllers.walkway.examples import from_dataset
+    from lobula.controllers.walkway.examples import from_dataset
 
     examples = from_dataset(dataset)
-    from controllers.walkway.segmenter_training import train_large, train_light
+    from lobula.controllers.walkway.segmenter_training import train_large, train_light
 
     method = train_light if light else train_large
     outputs = Outputs(workspace_for(context, workspace))
@@ -169,9 +172,9 @@ def segment(
     as_json: JsonOption = False,
 ) -> None:
     """Write STEM.png for each image: 255 on the walkway, and 0 elsewhere."""
-    from controllers.walkway.masks import COMPUTED_MASK, write_found
-    from controllers.walkway.segmenter import open_segmenter
-    from drivers.cameras.photos import read_photo
+    from lobula.controllers.walkway.masks import COMPUTED_MASK, write_found
+    from lobula.controllers.walkway.segmenter import open_segmenter
+    from lobula.drivers.cameras.photos import read_photo
 
     paths = _pictures(images)
     if images.is_dir() and out.is_dir() and images.samefile(out):  # beside their photos
@@ -206,8 +209,8 @@ def train_steering(
     as_json: JsonOption = False,
 ) -> None:
     """Train a classifier that sorts masks as left, right or straight."""
-    from controllers.walkway import steering_training
-    from controllers.walkway.examples import from_sorted_folders
+    from lobula.controllers.walkway import steering_training
+    from lobula.controllers.walkway.examples import from_sorted_folders
 
     examples = from_sorted_folders(folder)
     outputs = Outputs(workspace_for(context, workspace))
@@ -230,9 +233,9 @@ def steer(
     as_json: JsonOption = False,
 ) -> None:
     """Sort masks with a steering classifier."""
-    from controllers.walkway.masks import read_mask
-    from controllers.walkway.segmenter import square
-    from controllers.walkway.steering import Classifier
+    from lobula.controllers.walkway.masks import read_mask
+    from lobula.controllers.walkway.segmenter import square
+    from lobula.controllers.walkway.steering import Classifier
 
     classifier, actions = Classifier(model), {}
     outputs = Outputs(workspace_for(context, workspace), model, masks)
@@ -258,8 +261,8 @@ def follow(
     as_json: JsonOption = False,
 ) -> None:
     """Follow the walkway. The robot stands still while it sees none."""
-    from app.commands import live
-    from controllers.walkway.follow import Follower
+    from lobula.app.commands import live
+    from lobula.controllers.walkway.follow import Follower
 
     job = Follower(model, steering)
     name = live.steer(workspace_for(context, workspace), uri, job, seconds, record)
@@ -278,7 +281,7 @@ def trials(
     as_json: JsonOption = False,
 ) -> None:
     """Follow new 100 m paths in the simulated park."""
-    from controllers.walkway.park_trials import run_trials
+    from lobula.controllers.walkway.park_trials import run_trials
 
     with shown_progress() as report:
         result = run_trials(model, steering, count, seed, report)
@@ -300,7 +303,7 @@ def render(
     as_json: JsonOption = False,
 ) -> None:
     """Make a data set of the simulated park, with its true masks."""
-    from controllers.walkway.park_trials import render_dataset
+    from lobula.controllers.walkway.park_trials import render_dataset
 
     Outputs(workspace_for(context, workspace)).new_folder(out)
     with shown_progress() as report:
@@ -320,11 +323,11 @@ def import_(
     as_json: JsonOption = False,
 ) -> None:
     """Take another tool's labels into the workspace. It never replaces your own."""
-    from controllers.walkway.collection import Collection
-    from controllers.walkway.formats.importing import chosen_class, import_labels
-    from controllers.walkway.formats.reading import read_annotations
-    from controllers.walkway.label import Label, gives_way
-    from controllers.walkway.sources import folder_of
+    from lobula.controllers.walkway.collection import Collection
+    from lobula.controllers.walkway.formats.importing import chosen_class, import_labels
+    from lobula.controllers.walkway.formats.reading import read_annotations
+    from lobula.controllers.walkway.label import Label, gives_way
+    from lobula.controllers.walkway.sources import folder_of
 
     def adopt(name: str, label: Label) -> bool:
         if is_free := gives_way(collection.label(name)):
@@ -351,9 +354,9 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write the accepted labels, with copies of their photos. As png it is a data set."""
-    from controllers.walkway.collection import Collection
-    from controllers.walkway.formats.exporting import export_labels
-    from controllers.walkway.sources import folder_of
+    from lobula.controllers.walkway.collection import Collection
+    from lobula.controllers.walkway.formats.exporting import export_labels
+    from lobula.controllers.walkway.sources import folder_of
 
     place = workspace_for(context, workspace)
     Outputs(place).new_folder(out)

@@ -6,12 +6,12 @@ import json
 import logging
 from dataclasses import asdict, replace
 
-from controllers.devices.tuning import Tuning
-from controllers.workspace import Workspace
-from controllers.workspace.addresses import AddressTable, usual_key
-from controllers.workspace.secret_store import SecretStore
-from drivers.address import HIDDEN, Address
-from drivers.errors import LobulaError
+from lobula.controllers.devices.tuning import Tuning
+from lobula.controllers.workspace import Workspace
+from lobula.controllers.workspace.addresses import AddressTable, usual_key
+from lobula.controllers.workspace.secret_store import SecretStore
+from lobula.drivers.address import HIDDEN, Address
+from lobula.drivers.errors import LobulaError
 
 _FIRST_UNSTORED_NUMBER = 1001
 _log = logging.getLogger(__name__)

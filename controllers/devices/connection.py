@@ -8,20 +8,19 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from controllers.devices.freezing import FreezeDetector
-from controllers.devices.guardian import Guardian
-from controllers.devices.heartbeat import Heartbeat, turn_to_open
-from controllers.devices.hover import Hover
-from controllers.devices.player import Player
-from controllers.devices.relay import Controls, Relay, Sample
-from controllers.progress import Cancelled
-from controllers.safety import COMMAND_LIFETIME_S, EmergencyStop
-from drivers.address import Address
-from drivers.device import Description, Device, Playback, Reading, Scene
-from drivers.errors import DeviceError, Refused, explain
-from drivers.pace import FIRST_SILENCE_S
-from drivers.registry import open_device
-from drivers.sim.bodies import SIM, simulated_robot
+from lobula.controllers.devices.freezing import FreezeDetector
+from lobula.controllers.devices.guardian import Guardian
+from lobula.controllers.devices.heartbeat import Heartbeat, turn_to_open
+from lobula.controllers.devices.hover import Hover
+from lobula.controllers.devices.player import Player
+from lobula.controllers.devices.relay import Controls, Relay, Sample
+from lobula.controllers.progress import Cancelled
+from lobula.controllers.safety import COMMAND_LIFETIME_S, EmergencyStop
+from lobula.drivers.address import Address
+from lobula.drivers.device import Description, Device, Playback, Reading, Scene
+from lobula.drivers.errors import DeviceError, Refused, explain
+from lobula.drivers.pace import FIRST_SILENCE_S
+from lobula.drivers.registry import open_device
 
 STOP_OWED = "It has no watchdog and may still be moving."
 
@@ -133,12 +132,8 @@ class Connection(Controls):
         return self.camera or self
 
     @property
-    def simulated_robot(self) -> str | None:
-        return simulated_robot(self.address)
-
-    @property
     def is_real_robot(self) -> bool:
-        return bool(self.offered and self.offered.actuators) and self.address.protocol != SIM
+        return bool(self.offered and self.offered.actuators) and not self.address.is_simulated
 
     @property
     def is_open(self) -> bool:
@@ -291,7 +286,7 @@ class Connection(Controls):
                 reading, pictured_s = replace(reading, image=seen.reading.image), seen.time_s
             else:
                 reading = replace(reading, image=None)
-        elif reading.image is not None and self.address.protocol != SIM:
+        elif reading.image is not None and not self.address.is_simulated:
             self.view.see(reading.image, now_s)
         self.hover.step(reading)
         self._longest_silence_s = pace.longest_silence_s

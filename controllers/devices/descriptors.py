@@ -12,8 +12,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from drivers.address import Address
-from drivers.errors import LobulaError
+from lobula.drivers.address import Address
+from lobula.drivers.errors import LobulaError
 
 
 def serial_path(address: Address) -> Path:

@@ -6,9 +6,9 @@ from collections import deque
 import numpy as np
 import numpy.typing as npt
 
-from controllers.safety import COMMAND_LIFETIME_S
-from controllers.sight import is_line
-from drivers.device import Command, Image
+from lobula.controllers.safety import COMMAND_LIFETIME_S
+from lobula.controllers.sight import is_line
+from lobula.drivers.device import Command, Image
 
 _SAMPLED_SIDE = 120
 _CLOCK_SHARE = 1 / 8  # of the height, at top and bottom, where recorders write the time

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from controllers.devices.connection import Connection, LinkState
-from controllers.devices.manual import Grip
-from drivers.device import Actuator
-from drivers.errors import LobulaError, explain
+from lobula.controllers.devices.connection import Connection, LinkState
+from lobula.controllers.devices.manual import Grip
+from lobula.controllers.pacing import Moment, now
+from lobula.drivers.device import Actuator
+from lobula.drivers.errors import LobulaError, explain
 
 _POLL_S = 0.02
 _DEAD_ZONE = 0.15
@@ -52,7 +53,8 @@ class Gamepad:
         self.window_has_focus = False
         self._target = target
         self._grip: Grip | None = None
-        self._armed_for: tuple[Connection, int] | None = None
+        self._armed_for: Connection | None = None
+        self._armed_at: Moment | None = None
         self._thread: threading.Thread | None = None
         self._off = threading.Event()
 
@@ -105,8 +107,10 @@ class Gamepad:
     def _steer(self, position: tuple[float, float] | None) -> None:
         connection = self._target() if position and self.window_has_focus else None
         live = connection and connection.state is LinkState.CONNECTED and connection.offered
-        situation = (connection, connection.arbiter.epoch) if connection and live else None
-        if connection and live and position and any(position) and situation == self._armed_for:
+        is_armed = connection is self._armed_for and not (
+            connection and connection.arbiter.revoked_since(self._armed_at)
+        )
+        if connection and live and position and any(position) and is_armed:
             actuator = Actuator.DRIVE if Actuator.DRIVE in live.actuators else Actuator.PAN_TILT
             if actuator in live.actuators:
                 self._grip = self._grip or Grip(connection.arbiter, actuator)
@@ -114,4 +118,5 @@ class Gamepad:
             return
         if self._grip:
             self._grip.let_go()
-        self._grip, self._armed_for = None, situation if position == (0, 0) else None
+        self._grip, self._armed_at = None, now()
+        self._armed_for = connection if live and position == (0, 0) else None

@@ -9,11 +9,11 @@ import sys
 import threading
 import time
 
-from controllers.devices.descriptors import copy_descriptors, serial_path, sever
-from controllers.devices.heartbeat import STALL_S, Heartbeat, turn_to_open
-from drivers.address import Address
-from drivers.device import STOP
-from drivers.registry import driver_for
+from lobula.controllers.devices.descriptors import copy_descriptors, serial_path, sever
+from lobula.controllers.devices.heartbeat import STALL_S, Heartbeat, turn_to_open
+from lobula.drivers.address import Address
+from lobula.drivers.device import STOP
+from lobula.drivers.registry import driver_for
 
 _POLL_S = 0.05
 _LEAST_PAUSE_S, _MOST_PAUSE_S, _PAUSE_GROWTH = 0.1, 2.0, 1.2

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import platformdirs
 
-from drivers.address import Address
-from drivers.errors import LobulaError
+from lobula.drivers.address import Address
+from lobula.drivers.errors import LobulaError
 
 STALL_S = 1.0
 """A link's thread that is silent for longer has hung. Drivers raise or attend within this time."""

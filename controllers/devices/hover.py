@@ -2,10 +2,10 @@
 
 import contextlib
 
-from controllers.safety import COMMAND_LIFETIME_S, Arbiter, Lease
-from drivers.altitude import hold_altitude
-from drivers.device import ALTITUDE, Actuator, Command, Reading
-from drivers.errors import LobulaError
+from lobula.controllers.safety import COMMAND_LIFETIME_S, Arbiter, Lease
+from lobula.drivers.altitude import hold_altitude
+from lobula.drivers.device import ALTITUDE, Actuator, Command, Reading
+from lobula.drivers.errors import LobulaError
 
 OWNER = "Altitude hold"
 

@@ -1,7 +1,8 @@
 """Driving by hand, whatever the hand holds."""
 
-from controllers.safety import Arbiter
-from drivers.device import Actuator, Command
+from lobula.controllers.pacing import now
+from lobula.controllers.safety import Arbiter
+from lobula.drivers.device import Actuator, Command
 
 
 def mix(actuator: Actuator, right: float, forward: float) -> Command:
@@ -16,12 +17,14 @@ class Grip:
     """One hold on a stick or a key, from pressing to letting go."""
 
     def __init__(self, arbiter: Arbiter, actuator: Actuator) -> None:
-        self.arbiter, self._actuator, self._epoch = arbiter, actuator, arbiter.epoch
+        self.arbiter, self._actuator, self._pressed_at = arbiter, actuator, now()
 
     def push(self, right: float, forward: float) -> bool:
         """Repeat it while held. False after a stop or a lost link: it must be pressed anew."""
-        if holds := self._epoch == self.arbiter.epoch:
-            self.arbiter.manual(self._actuator, mix(self._actuator, right, forward), self._epoch)
+        if holds := not self.arbiter.revoked_since(self._pressed_at):
+            self.arbiter.manual(
+                self._actuator, mix(self._actuator, right, forward), self._pressed_at
+            )
         return holds
 
     def let_go(self) -> None:

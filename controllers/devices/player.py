@@ -3,8 +3,8 @@
 import time
 from dataclasses import replace
 
-from drivers.device import Device, Playback, Reading
-from drivers.errors import DeviceError
+from lobula.drivers.device import Device, Playback, Reading
+from lobula.drivers.errors import DeviceError
 
 SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 
@@ -18,7 +18,7 @@ class Player(Device):
 
     def __init__(self, source: Playback) -> None:
         self._source = source
-        self.description = replace(source.description, rate_hz=None)
+        self.description = replace(source.description, rate_hz=None, is_playback=True)
         self.duration_s = source.duration_s
         self.paused, self.speed, self.position_s = False, 1.0, 0.0
         self._seeks_s = [0.0]

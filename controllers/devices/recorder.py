@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from controllers.devices.connection import Connection, Snapshot
-from controllers.journal import listening
-from controllers.progress import Progress, Report
-from controllers.workspace import Workspace
-from drivers.address import without_secrets
-from drivers.errors import LobulaError
-from drivers.files import timestamp
+from lobula.controllers.devices.connection import Connection, Snapshot
+from lobula.controllers.journal import listening
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.workspace import Workspace
+from lobula.controllers.workspace.places import Place
+from lobula.drivers.address import without_secrets
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import timestamp
 
 if TYPE_CHECKING:
-    from drivers.recordings.writer import RecordingWriter
+    from lobula.drivers.recordings.writer import RecordingWriter
 
 _MOST_WAITING = 60
 _FLUSH_S = 0.5  # the most that a crash can cost
@@ -25,12 +26,8 @@ _POLL_S = 0.1
 _log = logging.getLogger(__name__)
 
 
-def recordings_folder(workspace: Workspace) -> Path:
-    return workspace.folder / "recordings"
-
-
 def new_recording_path(workspace: Workspace) -> Path:
-    return recordings_folder(workspace) / f"{timestamp()}.mcap"
+    return workspace.folder / Place.RECORDINGS / f"{timestamp()}.mcap"
 
 
 class Recorder(logging.Handler):
@@ -88,7 +85,7 @@ class Recorder(logging.Handler):
 
     @contextlib.contextmanager
     def _writer(self) -> Iterator["RecordingWriter"]:
-        from drivers.recordings.writer import RecordingWriter
+        from lobula.drivers.recordings.writer import RecordingWriter
 
         description = self.connection.wait_open()
         assert description is not None

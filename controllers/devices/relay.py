@@ -8,15 +8,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from controllers.devices.heartbeat import STALL_S, Heartbeat
-from controllers.devices.player import Player
-from controllers.devices.tuning import Tuning
-from controllers.pacing import Metronome
-from controllers.progress import Cancelled
-from controllers.safety import Arbiter, EmergencyStop
-from drivers.device import STOP, Command, Device, Reading, Scene, Simulator
-from drivers.errors import DeviceError
-from drivers.pace import Pace
+from lobula.controllers.devices.heartbeat import STALL_S, Heartbeat
+from lobula.controllers.devices.player import Player
+from lobula.controllers.devices.tuning import Tuning
+from lobula.controllers.pacing import Metronome
+from lobula.controllers.progress import Cancelled
+from lobula.controllers.safety import Arbiter, EmergencyStop
+from lobula.drivers.device import STOP, Command, Device, Reading, Scene, Simulator
+from lobula.drivers.errors import DeviceError
+from lobula.drivers.pace import Pace
 
 STALLED = "Lobula was suspended or hung for a moment, so the robot was stopped."
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from drivers.device import Actuator, Command, Description, Image
+from lobula.drivers.device import Actuator, Command, Description, Image
 
 MAX_TRIM = 0.3
 

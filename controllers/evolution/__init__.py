@@ -1,1 +1,3 @@
 """Evolved spiking pilots."""
+
+KERNELS = f"{__name__}.warm_up"

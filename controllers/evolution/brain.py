@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.network import Networks, motor_command, new_networks, run_cycle
-from controllers.evolution.recipe import Recipe
-from controllers.evolution.senses import LEFT, RIGHT, Senses, encode, new_senses
-from controllers.evolution.wiring import Wiring
-from drivers.kernels.jit import kernel
-from drivers.kernels.lanes import LANES, aligned_zeros, store_row
+from lobula.controllers.evolution.network import Networks, motor_command, new_networks, run_cycle
+from lobula.controllers.evolution.recipe import Recipe
+from lobula.controllers.evolution.senses import LEFT, RIGHT, Senses, encode, new_senses
+from lobula.controllers.evolution.wiring import Wiring
+from lobula.drivers.kernels.jit import kernel
+from lobula.drivers.kernels.lanes import LANES, aligned_zeros, store_row
 
 
 class Brains(NamedTuple):

@@ -3,8 +3,8 @@
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.recipe import Genetic
-from controllers.evolution.wiring import Genes
+from lobula.controllers.evolution.recipe import Genetic
+from lobula.controllers.evolution.wiring import Genes
 
 _DIVERSITY_SAMPLE = 128
 

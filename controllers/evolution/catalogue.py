@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from controllers.outputs import Outputs, copy_of, picture
-from controllers.workspace import Workspace
-from drivers.device import AIRSPEED, LEFT_SPEED, LEFT_TRAVEL, Actuator, Description
-from drivers.errors import LobulaError
-from drivers.files import read_bytes
-from drivers.sim.bodies import BODIES
-from resources import GENOMES, RECIPES
+from lobula.controllers.outputs import Outputs, copy_of, picture
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.device import AIRSPEED, LEFT_SPEED, LEFT_TRAVEL, Actuator, Description
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import read_bytes
+from lobula.drivers.sim.bodies import BODIES
+from lobula.resources import GENOMES, RECIPES
 
 RECIPE_NAMES = ("robust", "paper")
 DEFAULT_RECIPE = RECIPE_NAMES[0]
@@ -16,7 +16,6 @@ MAX_SEED = 2**31 - 1
 MAX_GENERATIONS = 100_000
 MAX_RUNS = 1000
 MOTOR_NEURONS = ("left forward", "left back", "right forward", "right back")
-KERNELS = "controllers.evolution.warm_up"
 CURVES_SOFTWARE = "Lobula, curves"
 CURVES_PICTURE = picture("picture of curves", CURVES_SOFTWARE)
 

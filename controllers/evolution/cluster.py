@@ -3,13 +3,13 @@
 import time
 from typing import Any
 
-from controllers.evolution.generations import SimulatedJudge, hold_finals, next_generation
-from controllers.evolution.runs import Generation, Run
-from controllers.evolution.search import finalists_of
-from controllers.evolution.store import RunStore
-from controllers.progress import Progress, Report, unwatched
-from controllers.workspace import Workspace
-from drivers.errors import LobulaError
+from lobula.controllers.evolution.generations import SimulatedJudge, hold_finals, next_generation
+from lobula.controllers.evolution.runs import Generation, Run
+from lobula.controllers.evolution.search import finalists_of
+from lobula.controllers.evolution.store import RunStore
+from lobula.controllers.progress import Progress, Report, unwatched
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.errors import LobulaError
 
 _GENERATIONS_AT_ONCE = 5  # the most that a dead worker costs
 _CONNECT_TIMEOUT_S = 10

@@ -11,27 +11,31 @@ from urllib.parse import quote
 import numpy as np
 import numpy.typing as npt
 
-from controllers.devices.connection import Connection
-from controllers.evolution.catalogue import (
+from lobula.controllers.controller import Controller, ControllerState, Notice
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.evolution import KERNELS
+from lobula.controllers.evolution.catalogue import (
     CURVES_PICTURE,
     DEFAULT_RECIPE,
-    KERNELS,
     copy_recipe,
     robot_like,
 )
-from controllers.evolution.lab import GenomeLab
-from controllers.outputs import Outputs
-from controllers.progress import Progress, Report
-from controllers.safety import ENDED_BY_STOP
-from controllers.station import Station
-from controllers.tasks import Chores, Notice, Task, TaskState
-from drivers.errors import LobulaError
-from drivers.files import write_text
-from drivers.sim.bodies import SIM
+from lobula.controllers.evolution.lab import GenomeLab
+from lobula.controllers.outputs import Outputs
+from lobula.controllers.pacing import now
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.safety import ENDED_BY_STOP
+from lobula.controllers.station import Station
+from lobula.controllers.tasks import Task, TaskState
+from lobula.controllers.turns import Chores
+from lobula.drivers.address import SIM
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import write_text
+from lobula.drivers.sim.bodies import simulated_robot
 
 if TYPE_CHECKING:
-    from controllers.evolution.runs import Generation, Run
-    from controllers.evolution.store import RunStore
+    from lobula.controllers.evolution.runs import Generation, Run
+    from lobula.controllers.evolution.store import RunStore
 
 _POLL_S = 0.05
 
@@ -68,15 +72,18 @@ class Order:
     unattended: bool = False
 
 
-class EvolutionController:
+class EvolutionController(Controller[ControllerState]):
     """No method blocks. Results and errors appear in the attributes."""
 
+    task: Task[None] | None = None
+
     def __init__(self, station: Station) -> None:
+        super().__init__(station, ControllerState())
         self._station = station
         self.lab = GenomeLab(station)
         self.chores = Chores(station.tasks)
         self.view = RunsView()
-        self.task: Task[None] | None = None
+        self.task = None
         self.evolving_study: int | None = None
         self.overlaid: frozenset[int] = frozenset()
         self.estimate: tuple[Order, str] | None = None
@@ -90,8 +97,10 @@ class EvolutionController:
     def busy(self) -> bool:
         return self.task is not None and self.task.active
 
-    def prepare(self) -> None:
+    def window_opened(self) -> None:
         """List the stored runs, and get a worker ready so that Evolve starts at once."""
+        if not self.station.connections:
+            self.station.connect_simulated("khepera")
         self._reload_soon()
         self._station.tasks.warm_worker(KERNELS)
 
@@ -104,7 +113,7 @@ class EvolutionController:
         uri = str(real.address) if real else f"{SIM}://{order.robot}{room}"
 
         def start() -> "Run":
-            from controllers.evolution.search import start_run
+            from lobula.controllers.evolution.search import start_run
 
             plan = (order.recipe, order.seed, order.generations, order.runs, order.start_from)
             return start_run(
@@ -131,8 +140,8 @@ class EvolutionController:
 
     def ask_estimate(self, order: Order) -> None:
         def estimate(_task: Task[None]) -> None:
-            from controllers.evolution.recipe import Recipe
-            from controllers.evolution.timing import estimate_s, hours_and_minutes
+            from lobula.controllers.evolution.recipe import Recipe
+            from lobula.controllers.evolution.timing import estimate_s, hours_and_minutes
 
             assert isinstance(order.robot, Connection)
             assert order.robot.description is not None
@@ -149,7 +158,7 @@ class EvolutionController:
 
     def export_table(self, path: Path) -> None:
         def export(_task: Task[None]) -> None:
-            from controllers.evolution.study import export_csv
+            from lobula.controllers.evolution.study import export_csv
 
             export_csv(view.study_curves, path, Outputs(self._station.workspace))
 
@@ -194,7 +203,7 @@ class EvolutionController:
     def _launch(
         self, find_run: Callable[[], "Run"], real: Connection | None, unattended: bool
     ) -> None:
-        presses = self._station.stop.presses
+        asked_at = now()
 
         def evolve(task: Task[None]) -> None:
             run = find_run()
@@ -205,7 +214,7 @@ class EvolutionController:
                 self._station.tasks.compile(KERNELS, task)
                 if not run.device:
                     self._simulate(task, run)
-                elif self._station.stop.presses == presses:
+                elif not self._station.stop.pressed_since(asked_at):
                     self._run_on(stage, task, run, unattended)
                 else:
                     raise LobulaError(ENDED_BY_STOP)
@@ -233,13 +242,13 @@ class EvolutionController:
         return report
 
     def _simulate(self, task: Task[None], run: "Run") -> None:
-        from controllers.evolution.study import continue_study
+        from lobula.controllers.evolution.study import continue_study
 
         place, report = self._station.workspace, self._following(task)
         self._station.tasks.in_worker(task, continue_study, place, run.id, report=report)
 
     def _run_on(self, robot: Connection, task: Task[None], run: "Run", unattended: bool) -> None:
-        from controllers.evolution.on_robot import continue_on_robot
+        from lobula.controllers.evolution.on_robot import continue_on_robot
 
         def pause(fault: str) -> None:
             self.chores.notice = Notice(f"Paused, since {fault}. Resume repeats the trial.", True)
@@ -249,16 +258,16 @@ class EvolutionController:
 
         def report(progress: Progress) -> None:
             while task.state is TaskState.PAUSED:
-                if self._station.stop.presses != presses:
+                if self._station.stop.pressed_since(asked_at):
                     raise LobulaError(ENDED_BY_STOP)
                 task.cancelled.wait(_POLL_S)
             follow(progress)
 
-        follow, presses = self._following(task), self._station.stop.presses
+        follow, asked_at = self._following(task), now()
         continue_on_robot(self._station, robot, run.id, report, None if unattended else pause)
 
     def _present(self, run: "Run", stage: Connection) -> None:
-        from controllers.evolution.search import best_of
+        from lobula.controllers.evolution.search import best_of
 
         with self._store() as store:
             self.lab.open(best_of(store, run.id))
@@ -266,7 +275,7 @@ class EvolutionController:
         loop = self.lab.loop if self.lab.flying else None
         elsewhere = loop and loop.connection.is_real_robot
         if (
-            stage.simulated_robot
+            simulated_robot(stage.address)
             and stage.is_open
             and not (self._station.stop.latched or elsewhere)
         ):
@@ -274,7 +283,7 @@ class EvolutionController:
             self.lab.fly(stage)
 
     def _store(self) -> "AbstractContextManager[RunStore]":
-        from controllers.evolution.store import RunStore
+        from lobula.controllers.evolution.store import RunStore
 
         return RunStore.open(self._station.workspace)
 

@@ -7,15 +7,15 @@ from typing import TextIO
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.genome import Genome
-from controllers.evolution.recipe import MAX_TRIAL_S
-from controllers.evolution.trials import Arena, TrialRunner
-from controllers.outputs import Outputs, table
-from controllers.progress import Progress, Report, unwatched
-from drivers.address import Address
-from drivers.errors import LobulaError
-from drivers.sim.bodies import PERIOD_S, SIM, body_at
-from drivers.sim.plan import plan_at
+from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.evolution.recipe import MAX_TRIAL_S
+from lobula.controllers.evolution.trials import Arena, TrialRunner
+from lobula.controllers.outputs import Outputs, table
+from lobula.controllers.progress import Progress, Report, unwatched
+from lobula.drivers.address import SIM, Address
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.sim.bodies import PERIOD_S, body_at
+from lobula.drivers.sim.plan import plan_at
 
 MAX_TRIALS = 1_000_000
 

@@ -6,12 +6,12 @@ from typing import Protocol
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution import strategy
-from controllers.evolution.breeding import first_population, next_population, ranking
-from controllers.evolution.runs import Generation, Run
-from controllers.evolution.scoring import SCORES
-from controllers.evolution.trials import Arena, TrialRunner
-from controllers.evolution.wiring import Genes, decode
+from lobula.controllers.evolution import strategy
+from lobula.controllers.evolution.breeding import first_population, next_population, ranking
+from lobula.controllers.evolution.runs import Generation, Run
+from lobula.controllers.evolution.scoring import SCORES
+from lobula.controllers.evolution.trials import Arena, TrialRunner
+from lobula.controllers.evolution.wiring import Genes, decode
 
 Scores = npt.NDArray[np.float32]
 Seed = tuple[int, ...]

@@ -7,12 +7,12 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from controllers.evolution.catalogue import MOTOR_NEURONS, genome_path
-from controllers.evolution.recipe import Recipe
-from controllers.evolution.wiring import Wiring
-from controllers.outputs import OutputKind, Outputs
-from drivers.documents import Document, Section
-from drivers.sim.bodies import BODIES
+from lobula.controllers.evolution.catalogue import MOTOR_NEURONS, genome_path
+from lobula.controllers.evolution.recipe import Recipe
+from lobula.controllers.evolution.wiring import Wiring
+from lobula.controllers.outputs import OutputKind, Outputs
+from lobula.drivers.documents import Document, Section
+from lobula.drivers.sim.bodies import BODIES
 
 FORMAT = "lobula-genome"
 VERSION = 1

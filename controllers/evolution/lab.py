@@ -6,20 +6,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from controllers.devices.connection import Connection
-from controllers.evolution.catalogue import KERNELS
-from controllers.evolution.pilot import Activity, Pilot
-from controllers.loop import ControlLoop
-from controllers.outputs import Outputs
-from controllers.safety import ENDED_BY_STOP, STOP_IS_LATCHED
-from controllers.station import Station
-from controllers.tasks import Chores, Notice, Task
-from drivers.device import Actuator
-from resources import GENOMES
+from lobula.controllers.controller import Notice
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.evolution import KERNELS
+from lobula.controllers.evolution.pilot import Activity, Pilot
+from lobula.controllers.loop import ControlLoop
+from lobula.controllers.outputs import Outputs
+from lobula.controllers.pacing import now
+from lobula.controllers.safety import ENDED_BY_STOP, STOP_IS_LATCHED
+from lobula.controllers.station import Station
+from lobula.controllers.tasks import Task
+from lobula.controllers.turns import Chores
+from lobula.drivers.device import Actuator
+from lobula.drivers.sim.bodies import simulated_robot
+from lobula.resources import GENOMES
 
 if TYPE_CHECKING:
-    from controllers.evolution.evaluation import Evaluation
-    from controllers.evolution.genome import Genome
+    from lobula.controllers.evolution.evaluation import Evaluation
+    from lobula.controllers.evolution.genome import Genome
 
 RETEST_TRIALS = 128
 
@@ -35,7 +39,7 @@ class Bench:
 
 
 def _load(path: Path) -> "Genome":
-    from controllers.evolution.genome import Genome
+    from lobula.controllers.evolution.genome import Genome
 
     return Genome.load(path)
 
@@ -97,11 +101,11 @@ class GenomeLab:
 
     def fly_starter(self, robot: str) -> None:
         """Open the ready-made pilot, and run it on its simulated robot."""
-        stage, presses = self._station.connect_simulated(robot), self._station.stop.presses
+        stage, asked_at = self._station.connect_simulated(robot), now()
 
         def fly(_task: Task[None]) -> None:
             self.open(_load(GENOMES / f"{robot}.json"))
-            if self._station.stop.presses == presses:
+            if not self._station.stop.pressed_since(asked_at):
                 self.fly(stage)
 
         self.chores.start(fly)
@@ -148,7 +152,7 @@ class GenomeLab:
             return Notice(loop.ended_because, True) if loop.ended_because and explained else None
         if description and Actuator.DRIVE not in description.actuators:
             return Notice(f"{name} has no motors: the pilot sees its pictures and steers nothing.")
-        if loop.connection.simulated_robot not in (None, pilot.genome.robot):
+        if simulated_robot(loop.connection.address) not in (None, pilot.genome.robot):
             return Notice(f"This pilot was evolved for a {pilot.genome.robot}, not for {name}.")
         return None
 
@@ -189,7 +193,7 @@ class GenomeLab:
 
     def _retest(self) -> None:
         def retest(task: Task[None]) -> None:
-            from controllers.evolution.evaluation import evaluate
+            from lobula.controllers.evolution.evaluation import evaluate
 
             tasks = self._station.tasks
             tasks.compile(KERNELS)

@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.recipe import CYCLE_MS, Network
-from controllers.evolution.wiring import Wiring
-from drivers.kernels.basics import clip, load, new_generators, store, uniform
-from drivers.kernels.jit import apart, kernel
-from drivers.kernels.lanes import (
+from lobula.controllers.evolution.recipe import CYCLE_MS, Network
+from lobula.controllers.evolution.wiring import Wiring
+from lobula.drivers.kernels.basics import clip, load, new_generators, store, uniform
+from lobula.drivers.kernels.jit import apart, kernel
+from lobula.drivers.kernels.lanes import (
     LANES,
     Lanes,
     aligned_zeros,

@@ -9,23 +9,24 @@ from functools import partial
 
 import numpy as np
 
-from controllers.devices.connection import Connection, LinkState
-from controllers.evolution.catalogue import robot_like
-from controllers.evolution.generations import Scores, Seed, Tell
-from controllers.evolution.genome import Genome
-from controllers.evolution.pilot import Pilot
-from controllers.evolution.robot_trial import GAP_IN_READINGS, RobotTrial
-from controllers.evolution.runs import Run
-from controllers.evolution.search import complete
-from controllers.evolution.store import RunStore
-from controllers.evolution.study import each_run
-from controllers.evolution.timing import estimate_s, hours_and_minutes
-from controllers.evolution.wiring import Genes, decode
-from controllers.progress import Progress, Report
-from controllers.safety import COMMAND_LIFETIME_S, ENDED_BY_STOP, STOP_IS_LATCHED
-from controllers.station import Station
-from drivers.device import BATTERY, LOW_BATTERY_PERCENT, Actuator
-from drivers.errors import LobulaError
+from lobula.controllers.devices.connection import Connection, LinkState
+from lobula.controllers.evolution.catalogue import robot_like
+from lobula.controllers.evolution.generations import Scores, Seed, Tell
+from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.evolution.pilot import Pilot
+from lobula.controllers.evolution.robot_trial import GAP_IN_READINGS, RobotTrial
+from lobula.controllers.evolution.runs import Run
+from lobula.controllers.evolution.search import complete
+from lobula.controllers.evolution.store import RunStore
+from lobula.controllers.evolution.study import each_run
+from lobula.controllers.evolution.timing import estimate_s, hours_and_minutes
+from lobula.controllers.evolution.wiring import Genes, decode
+from lobula.controllers.pacing import now
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.safety import COMMAND_LIFETIME_S, ENDED_BY_STOP, STOP_IS_LATCHED
+from lobula.controllers.station import Station
+from lobula.drivers.device import BATTERY, LOW_BATTERY_PERCENT, Actuator
+from lobula.drivers.errors import LobulaError
 
 CALM_S = 10.0
 """How long all must be well before an unattended run goes on."""
@@ -50,7 +51,7 @@ class RobotJudge:
             store,
             pause,
         )
-        self._presses, self._epoch = station.stop.presses, connection.arbiter.epoch
+        self._began_at, self._asked_at = now(), now()
         self._watched_s, self._speed_limit = 0.0, connection.speed_limit
         self.run: Run
         """The one whose trials are being held."""
@@ -80,7 +81,7 @@ class RobotJudge:
             self._watched_s = time.monotonic()
             fault = ""
             job = RobotTrial(Pilot(genome, rng), rng, self._spoiler)
-            loop = self._station.run(job, self._connection, self._epoch)
+            loop = self._station.run(job, self._connection, self._asked_at)
             try:
                 while loop.running:
                     check_in()  # while the run is paused this blocks, and the job ends itself
@@ -93,7 +94,7 @@ class RobotJudge:
             loop.wait()
             if job.scores is not None:
                 return job.scores
-            if loop.ended_because and self._epoch == self._connection.arbiter.epoch:
+            if loop.ended_because and not self._connection.arbiter.revoked_since(self._asked_at):
                 raise LobulaError(loop.ended_because)
             if job.spoiled_because not in (_PAUSED, GAP_IN_READINGS):
                 fault = fault or job.spoiled_because
@@ -127,17 +128,21 @@ class RobotJudge:
         calm_from_s = 0.0
         while True:
             check_in()
-            if self._station.stop.presses != self._presses:
+            if self._station.stop.pressed_since(self._began_at):
                 raise LobulaError(ENDED_BY_STOP)
             if self._connection.closing or not self._connection.has_thread:
                 raise LobulaError(f"{self._connection.name} was disconnected.")
-            epoch, self._epoch = self._epoch, self._connection.arbiter.epoch
-            fault = self._fault() or earlier_fault or "the link was lost" * (epoch != self._epoch)
+            asked_at, self._asked_at = self._asked_at, now()
+            fault = (
+                self._fault()
+                or earlier_fault
+                or "the link was lost" * self._connection.arbiter.revoked_since(asked_at)
+            )
             earlier_fault = ""
             if fault and self._pause:
                 self._pause(fault)
                 check_in()
-                self._epoch = self._connection.arbiter.epoch  # the user has said to go on
+                self._asked_at = now()  # the user has said to go on
             elif fault:
                 self.waiting_for, calm_from_s = fault, time.monotonic() + CALM_S
             elif time.monotonic() >= calm_from_s:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.vision import photoreceptors
-from controllers.loop import Job
-from controllers.sight import check_camera
-from drivers.device import (
+from lobula.controllers.evolution.vision import photoreceptors
+from lobula.controllers.loop import Job
+from lobula.controllers.sight import check_camera
+from lobula.drivers.device import (
     AIRSPEED,
     LEFT_SPEED,
     RIGHT_SPEED,
@@ -20,10 +20,10 @@ from drivers.device import (
     Description,
     Reading,
 )
-from drivers.sim.bodies import BODIES, PERIOD_S
+from lobula.drivers.sim.bodies import BODIES, PERIOD_S
 
 if TYPE_CHECKING:
-    from controllers.evolution.genome import Genome
+    from lobula.controllers.evolution.genome import Genome
 
 SHOWN_MS = 300
 
@@ -67,7 +67,7 @@ class Pilot(Job):
         return description.actuators & {Actuator.DRIVE}
 
     def _install(self, genome: "Genome") -> None:
-        from controllers.evolution.brain import new_brains, think
+        from lobula.controllers.evolution.brain import new_brains, think
 
         self._installed, self._think = genome, think
         self._brains = new_brains(genome.recipe, genome.wiring, self._rng, record_potentials=True)

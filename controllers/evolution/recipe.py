@@ -5,11 +5,11 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from controllers.evolution.catalogue import MAX_GENERATIONS, MOTOR_NEURONS, recipe_path
-from drivers.documents import Document, Section
-from drivers.errors import LobulaError
-from drivers.sim.bodies import BODIES
-from drivers.sim.conditions import Variation
+from lobula.controllers.evolution.catalogue import MAX_GENERATIONS, MOTOR_NEURONS, recipe_path
+from lobula.drivers.documents import Document, Section
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.sim.bodies import BODIES
+from lobula.drivers.sim.conditions import Variation
 
 CYCLE_MS = 100
 MAX_NEURONS = 127  # what reaches a neuron in one step has to fit a signed byte

@@ -6,11 +6,11 @@ from collections.abc import Callable, Generator
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.pilot import Pilot
-from controllers.evolution.scoring import count_step, new_tally, total
-from controllers.evolution.timing import slowness
-from controllers.loop import Finished, Job
-from drivers.device import (
+from lobula.controllers.evolution.pilot import Pilot
+from lobula.controllers.evolution.scoring import count_step, new_tally, total
+from lobula.controllers.evolution.timing import slowness
+from lobula.controllers.loop import Finished, Job
+from lobula.drivers.device import (
     AIRSPEED,
     LEFT_SPEED,
     LEFT_TRAVEL,
@@ -22,7 +22,7 @@ from drivers.device import (
     Description,
     Reading,
 )
-from drivers.sim.bodies import BODIES, PERIOD_S
+from lobula.drivers.sim.bodies import BODIES, PERIOD_S
 
 GAP_IN_READINGS = "its readings come too seldom"
 

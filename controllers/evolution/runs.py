@@ -6,11 +6,11 @@ from datetime import datetime
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.genome import Genome
-from controllers.evolution.recipe import Recipe
-from controllers.evolution.strategy import Search
-from controllers.evolution.wiring import Genes, decode
-from drivers.sim.plan import FloorPlan
+from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.evolution.recipe import Recipe
+from lobula.controllers.evolution.strategy import Search
+from lobula.controllers.evolution.wiring import Genes, decode
+from lobula.drivers.sim.plan import FloorPlan
 
 
 @dataclass(frozen=True)

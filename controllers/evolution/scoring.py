@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.recipe import Fitness
-from drivers.kernels.basics import clip, load, store
-from drivers.kernels.jit import kernel
-from drivers.kernels.lanes import (
+from lobula.controllers.evolution.recipe import Fitness
+from lobula.drivers.kernels.basics import clip, load, store
+from lobula.drivers.kernels.jit import kernel
+from lobula.drivers.kernels.lanes import (
     LANES,
     Lanes,
     Record,
@@ -20,7 +20,7 @@ from drivers.kernels.lanes import (
     store_row,
     where,
 )
-from drivers.sim.bodies import PERIOD_S, Body
+from lobula.drivers.sim.bodies import PERIOD_S, Body
 
 SCORES = ("fitness", "speed_m_s", "clean", "crossed")
 """Its fitness; its mean forward speed; 1 if it never touched a wall; and 1 if, besides, it spanned

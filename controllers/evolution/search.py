@@ -5,31 +5,31 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from controllers.evolution.catalogue import (
+from lobula.controllers.evolution.catalogue import (
     DEFAULT_RECIPE,
     MAX_RUNS,
     MAX_SEED,
     recipe_path,
     robot_like,
 )
-from controllers.evolution.generations import (
+from lobula.controllers.evolution.generations import (
     Judge,
     SimulatedJudge,
     generations_in_finals,
     hold_finals,
     next_generation,
 )
-from controllers.evolution.genome import Genome
-from controllers.evolution.recipe import Recipe
-from controllers.evolution.runs import Generation, Run
-from controllers.evolution.store import RunStore
-from controllers.progress import Progress, Report, unwatched
-from controllers.workspace import Workspace
-from drivers.address import Address
-from drivers.device import Description
-from drivers.errors import LobulaError
-from drivers.sim.bodies import TITLES, body_at
-from drivers.sim.plan import plan_at
+from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.evolution.recipe import Recipe
+from lobula.controllers.evolution.runs import Generation, Run
+from lobula.controllers.evolution.store import RunStore
+from lobula.controllers.progress import Progress, Report, unwatched
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.address import Address
+from lobula.drivers.device import Description
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.sim.bodies import TITLES, body_at
+from lobula.drivers.sim.plan import plan_at
 
 
 def _ancestors(store: RunStore, source: Run, robot: str, recipe: Recipe) -> Generation:

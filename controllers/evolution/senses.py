@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.recipe import BODY_CUES, SECTOR_CUES, Recipe
-from controllers.evolution.vision import laplace_contrast
-from drivers.kernels.basics import Generators, clip, load, new_generators, store, uniform
-from drivers.kernels.jit import kernel
-from drivers.kernels.lanes import (
+from lobula.controllers.evolution.recipe import BODY_CUES, SECTOR_CUES, Recipe
+from lobula.controllers.evolution.vision import laplace_contrast
+from lobula.drivers.kernels.basics import Generators, clip, load, new_generators, store, uniform
+from lobula.drivers.kernels.jit import kernel
+from lobula.drivers.kernels.lanes import (
     LANES,
     Lanes,
     aligned_zeros,
@@ -20,7 +20,7 @@ from drivers.kernels.lanes import (
     store_row,
     where,
 )
-from drivers.sim.bodies import PERIOD_S
+from lobula.drivers.sim.bodies import PERIOD_S
 
 LEFT, RIGHT = 0, 1
 

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.breeding import diversity
-from controllers.evolution.recipe import Recipe
-from controllers.evolution.runs import Generation, Run
-from controllers.evolution.strategy import Search
-from controllers.workspace import Workspace
-from drivers.errors import LobulaError
-from drivers.sim.plan import FloorPlan
+from lobula.controllers.evolution.breeding import diversity
+from lobula.controllers.evolution.recipe import Recipe
+from lobula.controllers.evolution.runs import Generation, Run
+from lobula.controllers.evolution.strategy import Search
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.sim.plan import FloorPlan
 
 CURVE = ("generation", "best", "mean", "diversity")
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.recipe import Recipe
-from controllers.evolution.wiring import Genes
+from lobula.controllers.evolution.recipe import Recipe
+from lobula.controllers.evolution.wiring import Genes
 
 Vector = npt.NDArray[np.float64]
 

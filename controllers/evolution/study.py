@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.evaluation import Evaluation, evaluate_in
-from controllers.evolution.genome import Genome
-from controllers.evolution.runs import Run
-from controllers.evolution.search import best_of, continue_run
-from controllers.evolution.spread import quartiles
-from controllers.evolution.store import CURVE, RunStore
-from controllers.evolution.trials import Arena
-from controllers.outputs import OutputKind, Outputs, first_line
-from controllers.progress import Progress, Report, unwatched
-from controllers.workspace import Workspace
+from lobula.controllers.evolution.evaluation import Evaluation, evaluate_in
+from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.evolution.runs import Run
+from lobula.controllers.evolution.search import best_of, continue_run
+from lobula.controllers.evolution.spread import quartiles
+from lobula.controllers.evolution.store import CURVE, RunStore
+from lobula.controllers.evolution.trials import Arena
+from lobula.controllers.outputs import OutputKind, Outputs, first_line
+from lobula.controllers.progress import Progress, Report, unwatched
+from lobula.controllers.workspace import Workspace
 
 TEST_TRIALS, TEST_SECONDS = 512, 60.0
 

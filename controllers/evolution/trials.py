@@ -9,21 +9,28 @@ from typing import Self
 import numpy as np
 import numpy.typing as npt
 
-from controllers.evolution.brain import Brains, new_brains, think
-from controllers.evolution.recipe import Recipe
-from controllers.evolution.scoring import Tally, count_step, new_tally, total
-from controllers.evolution.senses import LEFT, RIGHT
-from controllers.evolution.vision import photoreceptor_columns
-from controllers.evolution.wiring import Wiring
-from drivers.altitude import hold_altitude
-from drivers.kernels.basics import load, store
-from drivers.kernels.jit import kernel, usable_cores
-from drivers.kernels.lanes import LANES, Lanes, Record, full, load_row, store_row, where
-from drivers.sim.bodies import BODIES, PERIOD_S, Body
-from drivers.sim.conditions import Variation
-from drivers.sim.fleet import Fleet, advance, copy_first_lane, new_fleet, photograph, pixel_rays
-from drivers.sim.plan import FloorPlan
-from drivers.sim.room import distance_to_walls
+from lobula.controllers.evolution.brain import Brains, new_brains, think
+from lobula.controllers.evolution.recipe import Recipe
+from lobula.controllers.evolution.scoring import Tally, count_step, new_tally, total
+from lobula.controllers.evolution.senses import LEFT, RIGHT
+from lobula.controllers.evolution.vision import photoreceptor_columns
+from lobula.controllers.evolution.wiring import Wiring
+from lobula.drivers.altitude import hold_altitude
+from lobula.drivers.kernels.basics import load, store
+from lobula.drivers.kernels.jit import kernel, usable_cores
+from lobula.drivers.kernels.lanes import LANES, Lanes, Record, full, load_row, store_row, where
+from lobula.drivers.sim.bodies import BODIES, PERIOD_S, Body
+from lobula.drivers.sim.conditions import Variation
+from lobula.drivers.sim.fleet import (
+    Fleet,
+    advance,
+    copy_first_lane,
+    new_fleet,
+    photograph,
+    pixel_rays,
+)
+from lobula.drivers.sim.plan import FloorPlan
+from lobula.drivers.sim.room import distance_to_walls
 
 TRACE = ("x_m", "y_m", "heading_rad", "contact")
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 import numpy as np
 import numpy.typing as npt
 
-from drivers.device import Image
+from lobula.drivers.device import Image
 
 PHOTORECEPTORS = 16
 

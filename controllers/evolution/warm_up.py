@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from controllers.evolution import study  # noqa: F401  # so that a warm worker has it ready
-from controllers.evolution.brain import new_brains, think
-from controllers.evolution.breeding import first_population
-from controllers.evolution.evaluation import evaluate
-from controllers.evolution.genome import Genome
-from controllers.evolution.recipe import Recipe
-from controllers.evolution.scoring import count_step, new_tally
-from controllers.evolution.wiring import decode
-from drivers.sim.bodies import BODIES
+from lobula.controllers.evolution import study  # noqa: F401  # so that a warm worker has it ready
+from lobula.controllers.evolution.brain import new_brains, think
+from lobula.controllers.evolution.breeding import first_population
+from lobula.controllers.evolution.evaluation import evaluate
+from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.evolution.recipe import Recipe
+from lobula.controllers.evolution.scoring import count_step, new_tally
+from lobula.controllers.evolution.wiring import decode
+from lobula.drivers.sim.bodies import BODIES
 
 
 def warm_up() -> None:

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from controllers.gimbal.likeness import Box
-from drivers.device import Image
-from drivers.errors import LobulaError
+from lobula.controllers.boxes import Box
+from lobula.drivers.device import Image
+from lobula.drivers.errors import LobulaError
 
 _WORK_PX = 320
 _HUE_REACH, _LEAST_SATURATION, _LEAST_VALUE = 12, 70, 40

@@ -5,10 +5,11 @@ import math
 import cv2
 import numpy as np
 
-from controllers.gimbal.likeness import Box, Looks, Pair, cut_out
-from controllers.gimbal.outline import Outline
-from drivers.device import Image
-from drivers.errors import LobulaError
+from lobula.controllers.boxes import Box
+from lobula.controllers.gimbal.likeness import Looks, Pair, cut_out
+from lobula.controllers.gimbal.outline import Outline
+from lobula.drivers.device import Image
+from lobula.drivers.errors import LobulaError
 
 _CANVAS_PX, _TARGET_PX, _TEMPLATE_PX = 320, 42, 160
 _FLOW_PX, _FLOW_TARGET_PX, _GRID = 160, 48, 7

@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from controllers.gimbal.live_rig import LiveRig
-from controllers.gimbal.pilots import NFQ, OPEN_LOOP, PID, Geometry, OpenLoop, Pid, Pilot
-from controllers.gimbal.policy import Policy, QPilot
-from controllers.gimbal.recipe import OFFSET
-from controllers.gimbal.trials import SETTLING_STEPS, Errors, fly, tuned_gains
-from controllers.progress import Progress, Report, unwatched
-from drivers.errors import LobulaError
-from drivers.sim.gimbals import EPISODE_STEPS, FOCAL_WIDTHS, Build, Gimbals
+from lobula.controllers.gimbal.live_rig import LiveRig
+from lobula.controllers.gimbal.pilots import NFQ, OPEN_LOOP, PID, Geometry, OpenLoop, Pid, Pilot
+from lobula.controllers.gimbal.policy import Policy, QPilot
+from lobula.controllers.gimbal.recipe import OFFSET
+from lobula.controllers.gimbal.trials import SETTLING_STEPS, Errors, fly, tuned_gains
+from lobula.controllers.progress import Progress, Report, unwatched
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.sim.gimbals import EPISODE_STEPS, FOCAL_WIDTHS, Build, Gimbals
 
 CONTROLLERS = (NFQ, OPEN_LOOP, PID)
 

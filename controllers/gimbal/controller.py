@@ -6,29 +6,31 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from controllers.devices.connection import Connection
-from controllers.gimbal import comparison, learning
-from controllers.gimbal.experience import Experience
-from controllers.gimbal.likeness import Box, box_in
-from controllers.gimbal.live_rig import Centring, LiveRig
-from controllers.gimbal.pilots import NFQ, PID
-from controllers.gimbal.policy import POLICY, Policy
-from controllers.gimbal.recipe import Recipe
-from controllers.gimbal.rigs import can_steer, geometry_of, quick_build, rig_name
-from controllers.gimbal.shelf import Shelf, set_aside
-from controllers.gimbal.stills import Stills
-from controllers.gimbal.trackers import Tracker
-from controllers.gimbal.tracking import Holding, Steering, Tracking, still
-from controllers.gimbal.trials import Errors
-from controllers.loop import ControlLoop
-from controllers.outputs import Outputs
-from controllers.station import Station
-from controllers.tasks import Chores, Notice, Task
-from controllers.turns import Turns
-from drivers.device import Image
-from drivers.errors import LobulaError
-from drivers.files import timestamp, write_bytes
-from drivers.sim.bodies import GIMBAL
+from lobula.controllers.boxes import Box
+from lobula.controllers.controller import Controller, ControllerState, Notice, Target
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.gimbal import comparison, learning
+from lobula.controllers.gimbal.experience import Experience
+from lobula.controllers.gimbal.live_rig import Centring, LiveRig
+from lobula.controllers.gimbal.pilots import NFQ, PID
+from lobula.controllers.gimbal.policy import POLICY, Policy
+from lobula.controllers.gimbal.recipe import Recipe
+from lobula.controllers.gimbal.rigs import can_steer, geometry_of, quick_build, rig_name
+from lobula.controllers.gimbal.shelf import Shelf, set_aside
+from lobula.controllers.gimbal.stills import Stills
+from lobula.controllers.gimbal.trackers import Tracker
+from lobula.controllers.gimbal.tracking import Holding, Steering, Tracking, still
+from lobula.controllers.gimbal.trials import Errors
+from lobula.controllers.loop import ControlLoop
+from lobula.controllers.outputs import Outputs
+from lobula.controllers.pacing import now
+from lobula.controllers.station import Station
+from lobula.controllers.tasks import Task
+from lobula.controllers.turns import Chores, Turns
+from lobula.drivers.device import Image
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import timestamp, write_bytes
+from lobula.drivers.sim.bodies import GIMBAL
 
 _POLL_S = 0.05
 _QUICK_TRIALS = 20
@@ -49,10 +51,11 @@ def _check_set_up(device: Connection, rig: str) -> None:
         raise LobulaError("The gimbal's set-up has changed, so tracking has stopped.")
 
 
-class GimbalController:
+class GimbalController(Controller[ControllerState]):
     """No method blocks. Results and errors appear in the attributes."""
 
     def __init__(self, station: Station) -> None:
+        super().__init__(station, ControllerState())
         self._station = station
         self.chores = Chores(station.tasks)
         self.controller_name, self.by_colour, self.recipe_name = NFQ, False, "history"
@@ -100,7 +103,7 @@ class GimbalController:
 
     def track(self, device: Connection, image: Image | None, box: Box | None) -> None:
         """From a box on one of its pictures, or else the most colourful thing in view."""
-        by_colour, epoch = self.by_colour, device.arbiter.epoch
+        by_colour, asked_at = self.by_colour, now()
         try:  # before anything is stopped for a box that will not do
             tracker = None if image is None else Tracker(image, box, by_colour)
         except LobulaError as error:
@@ -115,15 +118,15 @@ class GimbalController:
             job.stills, job.check = self.stills, partial(_check_set_up, device, rig_name(device))
             with self._stopping:
                 task.report(task.progress)
-                self.loop = self._station.run(job, device, epoch)
+                self.loop = self._station.run(job, device, asked_at)
 
         self.stop()
         self._start(start)
 
-    def take_over(self, device: Connection, image: Image, shares: tuple[float, ...]) -> None:
-        """From a box that is given as shares of the picture. With no policy, the PID steers."""
+    def take_target(self, target: Target) -> None:
+        """With no policy, the PID steers."""
         self._falls_back, self.by_colour = True, False
-        self.track(device, image, box_in(image, shares))
+        self.track(*target)
 
     def choose_controller(self, name: str) -> None:
         self.controller_name = name
@@ -134,6 +137,10 @@ class GimbalController:
                 job.steering = self._steering(loop.connection, task) or still
 
             self._start(swap)
+
+    def tune(self, device: Connection, **changes: object) -> None:
+        self.station.tune(device, **changes)
+        self.chores.start(lambda _: self.station.save_tuning(device))
 
     def centre(self, device: Connection) -> None:
         self.stop()

@@ -8,9 +8,9 @@ import numpy as np
 import numpy.typing as npt
 from numpy.lib.stride_tricks import sliding_window_view
 
-from controllers.gimbal.recipe import OFFSET, Log
-from controllers.outputs import OutputKind
-from drivers.arrays import names_of_arrays, reading_arrays, write_arrays
+from lobula.controllers.gimbal.recipe import OFFSET, Log
+from lobula.controllers.outputs import OutputKind
+from lobula.drivers.arrays import names_of_arrays, reading_arrays, write_arrays
 
 VERSION = 1
 TRANSITIONS = OutputKind(

@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from controllers.gimbal.experience import Experience, Transitions
-from controllers.gimbal.networks import first_weights, q_values
-from controllers.gimbal.recipe import OFFSET, RATES, Log, Recipe
-from controllers.networks.ops import Tensor, Weights
-from controllers.networks.training import JaxOps
+from lobula.controllers.gimbal.experience import Experience, Transitions
+from lobula.controllers.gimbal.networks import first_weights, q_values
+from lobula.controllers.gimbal.recipe import OFFSET, RATES, Log, Recipe
+from lobula.controllers.networks.ops import Tensor, Weights
+from lobula.controllers.networks.training import JaxOps
 
 _LEAST_BATCH, _MOST_BATCH = 2048, 32768
 _UNIT_WIDTHS, _EDGE_WIDTHS = 0.05, 0.45

@@ -8,14 +8,14 @@ from typing import Protocol
 
 import numpy as np
 
-from controllers.gimbal.experience import Episode, Experience
-from controllers.gimbal.pilots import Geometry, Pid, Pilot, Sighting
-from controllers.gimbal.policy import FACT, Explorer, Facts, Policy, QPilot
-from controllers.gimbal.recipe import ANGLES, OFFSET, Recipe
-from controllers.networks.ops import Weights
-from controllers.progress import Progress, Report, unwatched
-from drivers.errors import LobulaError
-from drivers.sim.gimbals import EPISODE_STEPS, FOCAL_WIDTHS, Build, Gimbals
+from lobula.controllers.gimbal.experience import Episode, Experience
+from lobula.controllers.gimbal.pilots import Geometry, Pid, Pilot, Sighting
+from lobula.controllers.gimbal.policy import FACT, Explorer, Facts, Policy, QPilot
+from lobula.controllers.gimbal.recipe import ANGLES, OFFSET, Recipe
+from lobula.controllers.networks.ops import Weights
+from lobula.controllers.progress import Progress, Report, unwatched
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.sim.gimbals import EPISODE_STEPS, FOCAL_WIDTHS, Build, Gimbals
 
 _LEAST_STEPS = 80
 _REFITS = 4
@@ -114,9 +114,9 @@ def refit(
     report: Report = unwatched,
 ) -> tuple[Weights, bytes]:
     """It imports JAX, so a window calls it in a worker."""
-    from controllers.gimbal.fitting import fit
-    from controllers.gimbal.networks import q_values
-    from controllers.networks.export import to_onnx
+    from lobula.controllers.gimbal.fitting import fit
+    from lobula.controllers.gimbal.networks import q_values
+    from lobula.controllers.networks.export import to_onnx
 
     rng = np.random.default_rng([seed, len(experience.episodes)])
     for _ in range(1 if weights else _REFITS):

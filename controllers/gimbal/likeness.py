@@ -2,13 +2,13 @@
 
 import math
 from collections import deque
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 import numpy.typing as npt
 
-from drivers.device import Image
+from lobula.controllers.boxes import Box
+from lobula.drivers.device import Image
 
 Pair = npt.NDArray[np.float64]
 
@@ -18,27 +18,6 @@ _SCALES = (1.0, 0.8, 1.25)
 _FLAT_LEVELS = 2.0  # a camera's noise alone spreads a patch about this much
 _KEPT, _KEEP_BELOW = 6, 0.85
 _RECOGNISED, _FOUND_AGAIN, _SAME_COLOURS = 0.4, 0.7, 0.55
-
-
-class Box(NamedTuple):
-    """In pixels."""
-
-    left: float
-    top: float
-    width: float
-    height: float
-
-    @property
-    def size(self) -> Pair:
-        return np.array(self[2:], float)
-
-    @property
-    def middle(self) -> Pair:
-        return np.asarray(self[:2] + self.size / 2)
-
-
-def box_in(image: Image, shares: tuple[float, ...]) -> Box:
-    return Box(*np.multiply(shares, image.shape[1::-1] * 2).tolist())
 
 
 def cut_out(image: Image, corner: Pair, scale: Pair, size: tuple[int, ...]) -> Image:

@@ -6,16 +6,16 @@ from collections.abc import Callable, Generator
 
 import numpy as np
 
-from controllers.gimbal.experience import Episode
-from controllers.gimbal.pilots import Geometry, Pilot, Sighting
-from controllers.gimbal.policy import Explorer, Policy
-from controllers.gimbal.rigs import geometry_of, rig_name
-from controllers.gimbal.tracking import Tracking, still
-from controllers.loop import ControlLoop, Finished, Job
-from controllers.progress import Cancelled
-from drivers.device import PAN, TILT, Actuator, Command, Description, Reading
-from drivers.errors import LobulaError
-from drivers.sim.gimbals import EPISODE_STEPS, STEP_S, Pairs
+from lobula.controllers.gimbal.experience import Episode
+from lobula.controllers.gimbal.pilots import Geometry, Pilot, Sighting
+from lobula.controllers.gimbal.policy import Explorer, Policy
+from lobula.controllers.gimbal.rigs import geometry_of, rig_name
+from lobula.controllers.gimbal.tracking import Tracking, still
+from lobula.controllers.loop import ControlLoop, Finished, Job
+from lobula.controllers.progress import Cancelled
+from lobula.drivers.device import PAN, TILT, Actuator, Command, Description, Reading
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.sim.gimbals import EPISODE_STEPS, STEP_S, Pairs
 
 _POLL_S = 0.05
 _HOMING_GAIN, _HOME_DEG, _NUDGE = 0.03, 1.5, 0.001

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from controllers.gimbal.recipe import Recipe
-from controllers.networks.ops import Ops, Tensor, Weights
+from lobula.controllers.gimbal.recipe import Recipe
+from lobula.controllers.networks.ops import Ops, Tensor, Weights
 
 
 def first_weights(recipe: Recipe, rng: np.random.Generator) -> Weights:

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from controllers.gimbal.likeness import Box, Pair, cut_out
-from drivers.device import Image
+from lobula.controllers.boxes import Box
+from lobula.controllers.gimbal.likeness import Pair, cut_out
+from lobula.drivers.device import Image
 
 _SIDE_PX, _TARGET_PX, _LEVELS = 64, 32, 16
 _COLOUR_RATE, _FIT_RATE = 0.03, 0.4

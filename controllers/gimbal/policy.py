@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 
-from controllers import outputs
-from controllers.gimbal.pilots import Geometry, Pilot, Sighting
-from controllers.gimbal.recipe import OFFSET, RATES, Log, Recipe
-from controllers.networks.model import Model
-from drivers.documents import Section
-from drivers.errors import LobulaError
-from drivers.files import read_bytes
-from drivers.sim.gimbals import Pairs
+from lobula.controllers import outputs
+from lobula.controllers.gimbal.pilots import Geometry, Pilot, Sighting
+from lobula.controllers.gimbal.recipe import OFFSET, RATES, Log, Recipe
+from lobula.controllers.networks.model import Model
+from lobula.drivers.documents import Section
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import read_bytes
+from lobula.drivers.sim.gimbals import Pairs
 
 FACT = "lobula_gimbal"
 POLICY = outputs.model("gimbal policy", lambda facts: FACT in facts)

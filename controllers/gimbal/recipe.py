@@ -8,9 +8,9 @@ import numpy as np
 import numpy.typing as npt
 from pydantic import Field
 
-from drivers.documents import ANY_CASE, Document
-from drivers.errors import LobulaError
-from resources import RECIPES
+from lobula.drivers.documents import ANY_CASE, Document
+from lobula.drivers.errors import LobulaError
+from lobula.resources import RECIPES
 
 NAMES = ("history", "original", "linear")
 LEVELS = 5

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from controllers.devices.connection import Connection
-from controllers.devices.tuning import Tuning
-from controllers.gimbal.pilots import Geometry
-from controllers.gimbal.policy import Policy
-from drivers.address import Address
-from drivers.device import PAN, TILT, Actuator, Description
-from drivers.sim.bodies import GIMBAL, world_at
-from drivers.sim.gimbals import ASPECT, TOP_DEG_S, Build
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.devices.tuning import Tuning
+from lobula.controllers.gimbal.pilots import Geometry
+from lobula.controllers.gimbal.policy import Policy
+from lobula.drivers.address import Address
+from lobula.drivers.device import PAN, TILT, Actuator, Description
+from lobula.drivers.sim.bodies import GIMBAL, world_at
+from lobula.drivers.sim.gimbals import ASPECT, TOP_DEG_S, Build
 
 _QUARTER_TURN_BACK = np.array([[0, 1], [-1, 0]])
 

@@ -3,11 +3,11 @@
 import hashlib
 from pathlib import Path
 
-from controllers.gimbal.policy import Policy
-from controllers.gimbal.recipe import NAMES
-from controllers.workspace import Workspace
-from drivers.files import replacing, timestamp
-from resources import GIMBAL_POLICY
+from lobula.controllers.gimbal.policy import Policy
+from lobula.controllers.gimbal.recipe import NAMES
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.files import replacing, timestamp
+from lobula.resources import GIMBAL_POLICY
 
 _STARTER_RECIPE = "history"
 

@@ -11,11 +11,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from controllers.gimbal.likeness import Box, Looks, cut_out
-from controllers.outputs import Outputs, table
-from drivers.device import Image
-from drivers.errors import LobulaError
-from drivers.files import write_bytes
+from lobula.controllers.boxes import Box
+from lobula.controllers.gimbal.likeness import Looks, cut_out
+from lobula.controllers.outputs import Outputs, table
+from lobula.drivers.device import Image
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import write_bytes
 
 _CENTRED_WIDTHS = 0.08
 _SHARP_SHARE, _SHARPNESS_FRAMES, _SHARPNESS_PX = 0.8, 20, 160

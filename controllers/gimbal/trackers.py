@@ -6,12 +6,12 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from controllers.gimbal.blob_tracker import BlobTracker, vivid_box
-from controllers.gimbal.box_tracker import BoxTracker
-from controllers.gimbal.likeness import Box
-from controllers.sight import check_picture
-from drivers.device import Image
-from drivers.errors import LobulaError
+from lobula.controllers.boxes import Box
+from lobula.controllers.gimbal.blob_tracker import BlobTracker, vivid_box
+from lobula.controllers.gimbal.box_tracker import BoxTracker
+from lobula.controllers.sight import check_picture
+from lobula.drivers.device import Image
+from lobula.drivers.errors import LobulaError
 
 _LEAST_SIDE_PX = 4
 

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 import numpy.typing as npt
 
-from controllers.gimbal.likeness import Box
-from controllers.gimbal.pilots import Pilot, Sighting
-from controllers.gimbal.rigs import can_steer
-from controllers.gimbal.stills import Stills
-from controllers.gimbal.trackers import Tracker
-from controllers.loop import Job
-from controllers.sight import check_camera
-from drivers.device import PAN, STOP, TILT, Actuator, Command, Description, Image, Reading
-from drivers.errors import LobulaError
-from drivers.sim.gimbals import STEP_S, Pairs
+from lobula.controllers.boxes import Box
+from lobula.controllers.gimbal.pilots import Pilot, Sighting
+from lobula.controllers.gimbal.rigs import can_steer
+from lobula.controllers.gimbal.stills import Stills
+from lobula.controllers.gimbal.trackers import Tracker
+from lobula.controllers.loop import Job
+from lobula.controllers.sight import check_camera
+from lobula.drivers.device import PAN, STOP, TILT, Actuator, Command, Description, Image, Reading
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.sim.gimbals import STEP_S, Pairs
 
 HISTORY_STEPS = 400
 _MOST_BLIND_S = 1.0

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 import numpy.typing as npt
 
-from controllers.gimbal.pilots import Geometry, Pid, Pilot, Sighting
-from drivers.sim.gimbals import EPISODE_STEPS, STEP_S, Build, Gimbals
+from lobula.controllers.gimbal.pilots import Geometry, Pid, Pilot, Sighting
+from lobula.drivers.sim.gimbals import EPISODE_STEPS, STEP_S, Build, Gimbals
 
 SETTLING_STEPS = round(1 / STEP_S)
 

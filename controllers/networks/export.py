@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from controllers.networks.model import VERSION
+from lobula.controllers.networks.model import VERSION
 
 _OPSET, _IR_VERSION = 20, 9
 

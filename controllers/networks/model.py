@@ -6,7 +6,7 @@ import numpy as np
 import numpy.typing as npt
 import onnxruntime
 
-from drivers.errors import LobulaError
+from lobula.drivers.errors import LobulaError
 
 VERSION = 1
 

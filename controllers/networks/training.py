@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from controllers.networks.ops import Network, Tensor, Weights
+from lobula.controllers.networks.ops import Network, Tensor, Weights
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 

@@ -1,1 +1,3 @@
 """Surveillance by prediction error, on a camera that may be moving."""
+
+KERNELS = f"{__name__}.sentry"

@@ -11,9 +11,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from controllers.outputs import Outputs
-from controllers.workspace import Workspace
-from drivers.files import as_cell
+from lobula.controllers.outputs import Outputs
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.files import as_cell
 
 Box = tuple[float, float, float, float]
 """Left, top, width and height, as shares of the picture's."""
@@ -125,9 +125,10 @@ class Filter:
 
 
 def _alarm(row: tuple[Any, ...]) -> Alarm:
-    values = dict(zip(_COLUMNS.split(", "), row, strict=True))
+    values: dict[str, Any] = dict(zip(_COLUMNS.split(", "), row, strict=True))
     values |= {name: bool(values[name]) for name in _FLAGS}
-    return Alarm(**values | {"kind": Kind(values["kind"]), "place": json.loads(values["place"])})
+    values |= {"kind": Kind(values["kind"]), "place": json.loads(values["place"])}
+    return Alarm(**values)
 
 
 class AlarmTable:

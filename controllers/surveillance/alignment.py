@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from controllers.surveillance.geometry import (
+from lobula.controllers.surveillance.geometry import (
     Homography,
     Plane,
     Size,
@@ -18,8 +18,8 @@ from controllers.surveillance.geometry import (
     shift,
     turn,
 )
-from drivers.device import Image
-from drivers.kernels.jit import kernel
+from lobula.drivers.device import Image
+from lobula.drivers.kernels.jit import kernel
 
 LEVELS = 3
 BLACK = 12.0

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from controllers.surveillance.alignment import Edges, Fit
-from controllers.surveillance.geometry import Homography, Size, Turns, inverse, moved, warped
-from controllers.surveillance.view import Place, View
-from drivers.device import Image
+from lobula.controllers.surveillance.alignment import Edges, Fit
+from lobula.controllers.surveillance.geometry import Homography, Size, Turns, inverse, moved, warped
+from lobula.controllers.surveillance.view import Place, View
+from lobula.drivers.device import Image
 
 MOST_VIEWS = 96
 

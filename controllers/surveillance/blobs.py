@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from controllers.surveillance.geometry import Plane, Size
-from drivers.device import Image
+from lobula.controllers.surveillance.geometry import Plane, Size
+from lobula.drivers.device import Image
 
 _MOST_DEVIATIONS = 8.0
 _EXPLAINED = 0.2

@@ -12,7 +12,7 @@ import av
 import cv2
 import numpy as np
 
-from drivers.device import Image
+from lobula.drivers.device import Image
 
 MARGIN_S = 5.0
 

@@ -3,21 +3,24 @@
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from controllers.devices.connection import Connection
-from controllers.station import Event, Station
-from controllers.surveillance.alarms import PAGE, Alarm, AlarmTable, Box, Filter, Kind
-from controllers.surveillance.logbook import Logbook
-from controllers.surveillance.settings import outlet_address
-from controllers.tasks import Chores, Notice, Task
-from drivers.device import Image
-from drivers.sim.bodies import ROOM
+from lobula.controllers.boxes import Box
+from lobula.controllers.controller import Controller, ControllerState, Notice, Target
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.pacing import Moment, now
+from lobula.controllers.station import Event, Station
+from lobula.controllers.surveillance.alarms import PAGE, Alarm, AlarmTable, Filter, Kind
+from lobula.controllers.surveillance.logbook import Logbook
+from lobula.controllers.surveillance.settings import outlet_address
+from lobula.controllers.tasks import Task
+from lobula.controllers.turns import Chores
+from lobula.drivers.sim.bodies import ROOM
 
 if TYPE_CHECKING:
-    from controllers.surveillance.guard import Guard
-    from controllers.surveillance.post import Post
+    from lobula.controllers.surveillance.guard import Guard
+    from lobula.controllers.surveillance.post import Post
 
 
 @dataclass(frozen=True)
@@ -28,16 +31,11 @@ class Listing:
     camera_names: tuple[str, ...] = ()
 
 
-class Handover(NamedTuple):
-    connection: Connection
-    image: Image
-    box: Box
-
-
-class SurveillanceController:
+class SurveillanceController(Controller[ControllerState]):
     """No method blocks. Results and errors appear in the attributes."""
 
     def __init__(self, station: Station) -> None:
+        super().__init__(station, ControllerState())
         self._station, self.workspace = station, station.workspace
         self.chores, self.exports = Chores(station.tasks), Chores(station.tasks)
         self.posts: tuple[Post, ...] = ()
@@ -58,7 +56,7 @@ class SurveillanceController:
         current = self._station.current
         return next((post for post in reversed(self.posts) if post.connection is current), None)
 
-    def resume(self) -> None:
+    def window_opened(self) -> None:
         """Watch again what was watched when the window closed. Nothing starts to move."""
 
         def resume(_task: Task[None]) -> None:
@@ -71,11 +69,11 @@ class SurveillanceController:
     def watch(self, connection: Connection | None = None) -> None:
         """Without a device, the simulated room."""
         device = connection or self._station.connect(ROOM.address)
-        presses = self._station.stop.presses
+        asked_at = now()
 
         def start(_task: Task[None]) -> None:
             book = self._station.book
-            self._start(device, str(book.whole(device.address)), patrols=True, presses=presses)
+            self._start(device, str(book.whole(device.address)), patrols=True, asked_at=asked_at)
             book.keep(device.address)
 
         if not (self.starting and self.starting.active):
@@ -85,17 +83,29 @@ class SurveillanceController:
         post.stop()
         self.note_watched()
 
+    def losses_on_quitting(self) -> list[str]:
+        posts = (post for post in self.posts if post.running)
+        losses = [f"{post.connection.name} will no longer be watched." for post in posts]
+        if self.logbook.unsaved and self.logbook.error:
+            losses.append(self.logbook.error)
+        return losses
+
+    def window_closing(self) -> None:
+        self.note_watched()
+
     def post_of(self, alarm: Alarm) -> "Post | None":
         """Ours, if it is an intruder that is still there."""
         ours = ((post, post.guard.incidents.ongoing) for post in self.posts if post.guard)
         return next((post for post, keys in ours if keys.get(Kind.INTRUDER) == alarm.key), None)
 
-    def hand_over(self, alarm: Alarm) -> Handover | None:
+    def hand_over(self, alarm: Alarm) -> Target | None:
         """The patrol gives up the motors, and the watch goes on."""
         if not ((post := self.post_of(alarm)) and post.guard and post.guard.sighting):
             return None
         post.patrol(False)
-        return Handover(post.connection, *post.guard.sighting)
+        return Target(
+            post.connection, post.guard.sighting[0], Box.from_shares(*post.guard.sighting[::-1])
+        )
 
     def show(self, wanted: Filter, page: int = 0) -> None:
         self._wanted = wanted, page
@@ -134,10 +144,10 @@ class SurveillanceController:
         self.logbook.close()
 
     def _start(
-        self, connection: Connection, camera: str, patrols: bool, presses: int | None = None
+        self, connection: Connection, camera: str, patrols: bool, asked_at: Moment | None = None
     ) -> None:
-        from controllers.surveillance.guard import Guard, brief_for
-        from controllers.surveillance.post import Post
+        from lobula.controllers.surveillance.guard import Guard, brief_for
+        from lobula.controllers.surveillance.post import Post
 
         for earlier in self.posts:
             if self._cameras[earlier] == camera:
@@ -148,7 +158,7 @@ class SurveillanceController:
                     return
                 earlier.wait()  # for its scene to be saved
         self.logbook.ready.wait()
-        patrols &= presses == self._station.stop.presses
+        patrols &= not self._station.stop.pressed_since(asked_at or now())
         post = Post(
             self._station, connection, lambda: Guard(self.logbook, brief_for(connection)), patrols
         )
@@ -177,7 +187,11 @@ class SurveillanceController:
         if alarm.key not in self._announced:
             self._announced = dict.fromkeys([*self._announced, alarm.key][-PAGE:])
             self._station.events.put(
-                Event(f"{alarm.headline} {self.logbook.error}".strip(), is_alarm=True)
+                Event(
+                    f"{alarm.headline} {self.logbook.error}".strip(),
+                    "Alarms",
+                    self.logbook.settings.sound,
+                )
             )
 
     def _read(self, table: AlarmTable) -> None:

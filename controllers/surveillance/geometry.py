@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from drivers.device import Image
+from lobula.drivers.device import Image
 
 CELL_PX = 8
 """Working pictures are whole numbers of these cells."""

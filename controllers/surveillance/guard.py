@@ -12,24 +12,24 @@ from dataclasses import dataclass
 import filelock
 import numpy as np
 
-from controllers.devices.address_book import AddressBook
-from controllers.devices.connection import Connection
-from controllers.sight import check_picture
-from controllers.surveillance import scenes
-from controllers.surveillance.alarms import Alarm, AlarmTable, Box, Kind
-from controllers.surveillance.geometry import Plane, Size, box_mask, working_size
-from controllers.surveillance.incidents import Incidents, as_text
-from controllers.surveillance.logbook import Logbook
-from controllers.surveillance.motors import Motors
-from controllers.surveillance.outlets import Outlets
-from controllers.surveillance.patrol import Habits, Patrol
-from controllers.surveillance.sentry import Sentry, Verdict
-from controllers.surveillance.settings import USUAL_SENSITIVITY
-from controllers.surveillance.zones import Zone
-from drivers.address import Address
-from drivers.arrays import Damaged
-from drivers.device import STOP, Command, Description, Image, Reading
-from drivers.errors import LobulaError
+from lobula.controllers.devices.address_book import AddressBook
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.sight import check_picture
+from lobula.controllers.surveillance import scenes
+from lobula.controllers.surveillance.alarms import Alarm, AlarmTable, Box, Kind
+from lobula.controllers.surveillance.geometry import Plane, Size, box_mask, working_size
+from lobula.controllers.surveillance.incidents import Incidents, as_text
+from lobula.controllers.surveillance.logbook import Logbook
+from lobula.controllers.surveillance.motors import Motors
+from lobula.controllers.surveillance.outlets import Outlets
+from lobula.controllers.surveillance.patrol import Habits, Patrol
+from lobula.controllers.surveillance.sentry import Sentry, Verdict
+from lobula.controllers.surveillance.settings import USUAL_SENSITIVITY
+from lobula.controllers.surveillance.zones import Zone
+from lobula.drivers.address import Address
+from lobula.drivers.arrays import Damaged
+from lobula.drivers.device import STOP, Command, Description, Image, Reading
+from lobula.drivers.errors import LobulaError
 
 LEARN_FRAMES = 150
 

@@ -9,9 +9,9 @@ from urllib.parse import unquote, urlsplit
 from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 
-from controllers.surveillance.alarms import Alarm, Kind
-from controllers.surveillance.outlets import TIMEOUT_S, Outlet
-from drivers.address import Address
+from lobula.controllers.surveillance.alarms import Alarm, Kind
+from lobula.controllers.surveillance.outlets import TIMEOUT_S, Outlet
+from lobula.drivers.address import Address
 
 _KEEP_ALIVE_S, _LONGEST_RETRY_S = 30, 10
 _DEVICE_CLASSES = {

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 import cv2
 
-from controllers.surveillance.alarms import Alarm, Kind
-from controllers.surveillance.clips import MARGIN_S, Reel, reduced
-from controllers.surveillance.logbook import Logbook
-from controllers.surveillance.outlets import Outlets
-from controllers.surveillance.sentry import Sight, Verdict
-from drivers.device import Image
+from lobula.controllers.surveillance.alarms import Alarm, Kind
+from lobula.controllers.surveillance.clips import MARGIN_S, Reel, reduced
+from lobula.controllers.surveillance.logbook import Logbook
+from lobula.controllers.surveillance.outlets import Outlets
+from lobula.controllers.surveillance.sentry import Sight, Verdict
+from lobula.drivers.device import Image
 
 _THUMBNAIL_PX = 160
 _HEARTBEAT_S = 2.0

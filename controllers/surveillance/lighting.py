@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from controllers.surveillance.alignment import BLACK
-from controllers.surveillance.blobs import OUTLINE
-from controllers.surveillance.geometry import CELL_PX, Plane
-from controllers.surveillance.pixels import MEAN, RESTLESS_VARIANCE, VARIANCE
-from drivers.device import Image
-from drivers.kernels.jit import kernel
+from lobula.controllers.surveillance.alignment import BLACK
+from lobula.controllers.surveillance.blobs import OUTLINE
+from lobula.controllers.surveillance.geometry import CELL_PX, Plane
+from lobula.controllers.surveillance.pixels import MEAN, RESTLESS_VARIANCE, VARIANCE
+from lobula.drivers.device import Image
+from lobula.drivers.kernels.jit import kernel
 
 _DARK = 4.0
 _COLOURLESS, _COLOURFUL = 0.5, 3.0

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from controllers.surveillance.alarms import Alarm, AlarmTable
-from controllers.surveillance.settings import Settings, read_settings, write_settings
-from controllers.workspace import Workspace
-from drivers.errors import LobulaError, message_for
+from lobula.controllers.surveillance.alarms import Alarm, AlarmTable
+from lobula.controllers.surveillance.settings import Settings, read_settings, write_settings
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.errors import LobulaError, message_for
 
 _POLL_S, _PRUNE_S = 0.3, 600.0
 _MOST_UNSAVED = 2000

@@ -4,9 +4,9 @@ from collections import deque
 
 import numpy as np
 
-from controllers.surveillance.patrol import ADVANCE, RISE, Habits, Patrol
-from controllers.surveillance.shuffled import Vector
-from drivers.device import PAN, TILT, Actuator, Command, Description, Reading
+from lobula.controllers.surveillance.patrol import ADVANCE, RISE, Habits, Patrol
+from lobula.controllers.surveillance.shuffled import Vector
+from lobula.drivers.device import PAN, TILT, Actuator, Command, Description, Reading
 
 _MOST_ROVER_TURN, _MOST_ROVER_ADVANCE, _MOST_ADVANCE_M_S = 0.6, 0.5, 0.25
 

@@ -5,11 +5,11 @@ import threading
 from abc import ABC, abstractmethod
 from functools import partial
 
-from controllers.devices.address_book import AddressBook
-from controllers.surveillance.alarms import Alarm, AlarmTable
-from controllers.surveillance.logbook import Logbook
-from drivers.address import Address
-from drivers.errors import explain
+from lobula.controllers.devices.address_book import AddressBook
+from lobula.controllers.surveillance.alarms import Alarm, AlarmTable
+from lobula.controllers.surveillance.logbook import Logbook
+from lobula.drivers.address import Address
+from lobula.drivers.errors import explain
 
 TIMEOUT_S = 3.0
 
@@ -110,12 +110,12 @@ class Outlets:
             outlet.wait(2 * TIMEOUT_S)
 
     def _broker(self, address: Address) -> Outlet:
-        from controllers.surveillance.home_assistant import HomeAssistant
+        from lobula.controllers.surveillance.home_assistant import HomeAssistant
 
         return HomeAssistant(address, self._book.camera_key(self._camera), self._camera_name)
 
     def _webhook(self, address: Address) -> Outlet:
-        from controllers.surveillance.webhook import Webhook
+        from lobula.controllers.surveillance.webhook import Webhook
 
         logbook, camera = self._logbook, self._camera
         webhook = Webhook(

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from controllers.surveillance.sentry import Sight, Verdict
-from controllers.surveillance.shuffled import COMMANDS, Vector
+from lobula.controllers.surveillance.sentry import Sight, Verdict
+from lobula.controllers.surveillance.shuffled import COMMANDS, Vector
 
 TURN, RISE, ADVANCE = range(COMMANDS)
 

@@ -5,9 +5,9 @@ A memory is rows × `LAYERS` × columns, so that one row's numbers lie together.
 
 import numpy as np
 
-from controllers.surveillance.geometry import CELL_PX, Plane
-from drivers.device import Image
-from drivers.kernels.jit import kernel
+from lobula.controllers.surveillance.geometry import CELL_PX, Plane
+from lobula.drivers.device import Image
+from lobula.drivers.kernels.jit import kernel
 
 MEAN, VARIANCE, COVARIANCE, COUNT, TRUST, LAYERS = 0, 3, 6, 9, 10, 11
 """Where each part starts. The covariances are red-green, red-blue and green-blue."""

@@ -6,17 +6,18 @@ import threading
 import time
 from collections.abc import Callable
 
-from controllers.awake import kept_awake
-from controllers.devices.connection import Connection, LinkState
-from controllers.loop import ControlLoop, Finished, Job
-from controllers.progress import Cancelled
-from controllers.sight import check_camera
-from controllers.station import Event, Station
-from controllers.surveillance.guard import Guard
-from drivers.device import STOP, Actuator, Command, Description, Image, Reading
-from drivers.errors import LobulaError, explain
+from lobula.controllers.awake import kept_awake
+from lobula.controllers.devices.connection import Connection, LinkState
+from lobula.controllers.loop import ControlLoop, Finished, Job
+from lobula.controllers.pacing import now
+from lobula.controllers.progress import Cancelled
+from lobula.controllers.sight import check_camera
+from lobula.controllers.station import Event, Station
+from lobula.controllers.surveillance import KERNELS
+from lobula.controllers.surveillance.guard import Guard
+from lobula.drivers.device import STOP, Actuator, Command, Description, Image, Reading
+from lobula.drivers.errors import LobulaError, explain
 
-KERNELS = "controllers.surveillance.sentry"
 FIRST_PICTURE_S = 15.0
 
 _POLL_S = 0.05
@@ -66,7 +67,7 @@ class Post:
         self.guard: Guard | None = None
         self.error = self.halted_because = ""
         self._station, self._seconds = station, seconds
-        self._epoch = connection.arbiter.epoch
+        self._asked_at = now()
         self._loop: ControlLoop | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, args=(new_guard,), name="post")
@@ -77,7 +78,7 @@ class Post:
         return self._thread.is_alive() and not self._stopping.is_set()
 
     def patrol(self, wanted: bool) -> None:
-        self._epoch, self.halted_because, self.patrols = self.connection.arbiter.epoch, "", wanted
+        self._asked_at, self.halted_because, self.patrols = now(), "", wanted
         if (loop := self._loop) and not wanted:
             loop.stop()  # at once, so that another job may have the motors
 
@@ -155,4 +156,4 @@ class Post:
             self._loop = None
         if self.connection.state is LinkState.CONNECTED:
             job = Watching(guard, self.patrols, self._seconds)
-            self._loop = self._station.run(job, self.connection, self._epoch)
+            self._loop = self._station.run(job, self.connection, self._asked_at)

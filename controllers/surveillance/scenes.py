@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from controllers.surveillance.geometry import Size
-from controllers.surveillance.patrol import Habits
-from controllers.surveillance.sentry import Sentry
-from controllers.surveillance.view import View
-from drivers.arrays import reading_arrays, write_arrays
+from lobula.controllers.surveillance.geometry import Size
+from lobula.controllers.surveillance.patrol import Habits
+from lobula.controllers.surveillance.sentry import Sentry
+from lobula.controllers.surveillance.view import View
+from lobula.drivers.arrays import reading_arrays, write_arrays
 
 VERSION = 1
 

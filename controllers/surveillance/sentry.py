@@ -10,11 +10,11 @@ from functools import partial
 import cv2
 import numpy as np
 
-from controllers.surveillance import blobs as found
-from controllers.surveillance.alignment import Edges
-from controllers.surveillance.atlas import Atlas
-from controllers.surveillance.blobs import Blob
-from controllers.surveillance.geometry import (
+from lobula.controllers.surveillance import blobs as found
+from lobula.controllers.surveillance.alignment import Edges
+from lobula.controllers.surveillance.atlas import Atlas
+from lobula.controllers.surveillance.blobs import Blob
+from lobula.controllers.surveillance.geometry import (
     Homography,
     Plane,
     Size,
@@ -23,9 +23,9 @@ from controllers.surveillance.geometry import (
     from_numbers,
     shrunk,
 )
-from controllers.surveillance.lighting import is_grey
-from controllers.surveillance.pixels import KNOWN, SEASONED
-from controllers.surveillance.shuffled import (
+from lobula.controllers.surveillance.lighting import is_grey
+from lobula.controllers.surveillance.pixels import KNOWN, SEASONED
+from lobula.controllers.surveillance.shuffled import (
     COMMANDS,
     MOTIONS,
     ShuffledLinearModel,
@@ -33,10 +33,10 @@ from controllers.surveillance.shuffled import (
     Vector,
     thumbnail,
 )
-from controllers.surveillance.view import Patch
-from controllers.surveillance.visitors import Visitors
-from controllers.surveillance.zones import Zones
-from drivers.device import Image
+from lobula.controllers.surveillance.view import Patch
+from lobula.controllers.surveillance.visitors import Visitors
+from lobula.controllers.surveillance.zones import Zones
+from lobula.drivers.device import Image
 
 NO_COMMAND = np.zeros(COMMANDS)
 _UNMOVED = np.eye(3)

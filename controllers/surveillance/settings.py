@@ -6,9 +6,9 @@ import time
 from dataclasses import dataclass, field, fields
 from urllib.parse import urlsplit
 
-from controllers.surveillance.alarms import Kind
-from drivers.address import Address
-from drivers.errors import LobulaError
+from lobula.controllers.surveillance.alarms import Kind
+from lobula.drivers.address import Address
+from lobula.drivers.errors import LobulaError
 
 SENSITIVITIES = range(1, 10)
 USUAL_SENSITIVITY = 5

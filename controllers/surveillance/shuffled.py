@@ -11,8 +11,8 @@ import numpy as np
 import numpy.typing as npt
 from numpy.lib.stride_tricks import sliding_window_view
 
-from controllers.surveillance.geometry import Plane
-from drivers.device import Image
+from lobula.controllers.surveillance.geometry import Plane
+from lobula.drivers.device import Image
 
 WIDTH, HEIGHT = 32, 24
 COMMANDS, MOTIONS = 3, 8

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from controllers.surveillance import pixels
-from controllers.surveillance.alignment import BLACK, Landmarks
-from controllers.surveillance.geometry import (
+from lobula.controllers.surveillance import pixels
+from lobula.controllers.surveillance.alignment import BLACK, Landmarks
+from lobula.controllers.surveillance.geometry import (
     CELL_PX,
     Homography,
     Plane,
@@ -21,9 +21,17 @@ from controllers.surveillance.geometry import (
     shift,
     warped,
 )
-from controllers.surveillance.lighting import find_lamps, relight
-from controllers.surveillance.pixels import COUNT, LAYERS, MEAN, SEASONED, SETTLED, TRUST, VARIANCE
-from drivers.device import Image
+from lobula.controllers.surveillance.lighting import find_lamps, relight
+from lobula.controllers.surveillance.pixels import (
+    COUNT,
+    LAYERS,
+    MEAN,
+    SEASONED,
+    SETTLED,
+    TRUST,
+    VARIANCE,
+)
+from lobula.drivers.device import Image
 
 _MARGINS_PX = (56, 32)
 _MOST_MAGNIFICATION = 0.2

@@ -4,9 +4,9 @@ from collections import deque
 
 import numpy as np
 
-from controllers.surveillance.atlas import Atlas
-from controllers.surveillance.blobs import Blob
-from controllers.surveillance.view import Place
+from lobula.controllers.surveillance.atlas import Atlas
+from lobula.controllers.surveillance.blobs import Blob
+from lobula.controllers.surveillance.view import Place
 
 _EMPTY_FRAMES, _MOST_FRAMES_AWAY = 3, 1200
 _NEW_FRAMES = range(2, 6)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import httpx
 
-from controllers.surveillance.alarms import Alarm
-from controllers.surveillance.outlets import TIMEOUT_S, Outlet
-from drivers.address import Address
+from lobula.controllers.surveillance.alarms import Alarm
+from lobula.controllers.surveillance.outlets import TIMEOUT_S, Outlet
+from lobula.drivers.address import Address
 
 FIRST_RETRY_S, LONGEST_RETRY_S = 1.0, 8.0
 

@@ -5,10 +5,10 @@ from enum import IntEnum
 import cv2
 import numpy as np
 
-from controllers.surveillance.atlas import Atlas
-from controllers.surveillance.geometry import Homography, Plane, inverse, warped
-from controllers.surveillance.view import View
-from drivers.device import Image
+from lobula.controllers.surveillance.atlas import Atlas
+from lobula.controllers.surveillance.geometry import Homography, Plane, inverse, warped
+from lobula.controllers.surveillance.view import View
+from lobula.drivers.device import Image
 
 
 class Zone(IntEnum):

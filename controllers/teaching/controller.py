@@ -10,26 +10,35 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from controllers.devices.connection import Connection
-from controllers.devices.recorder import Recorder
-from controllers.loop import ControlLoop
-from controllers.outputs import Outputs
-from controllers.progress import Cancelled, Progress, Report
-from controllers.station import Station
-from controllers.tasks import Chores, Notice, Task
-from controllers.teaching import library, task_folders, trials
-from controllers.teaching.decider import Decider
-from controllers.teaching.demonstrations import recordings_in, write_recording
-from controllers.teaching.extractors import Kind
-from controllers.teaching.performing import Performing
-from controllers.teaching.skill import SKILL_FILE, Skill
-from controllers.teaching.task_folders import CORRECTION, DELETED, SKILL, Entry, Lesson, new_path
-from controllers.teaching.tubs import import_tub
-from controllers.turns import Turns
-from drivers.device import Actuator, Reading
-from drivers.errors import LobulaError
-from drivers.files import timestamp
-from drivers.sim.bodies import DOOR
+from lobula.controllers.controller import Controller, ControllerState, Notice
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.devices.recorder import Recorder
+from lobula.controllers.loop import ControlLoop
+from lobula.controllers.outputs import Outputs
+from lobula.controllers.pacing import Moment, now
+from lobula.controllers.progress import Cancelled, Progress, Report
+from lobula.controllers.station import Station
+from lobula.controllers.tasks import Task
+from lobula.controllers.teaching import library, task_folders, trials
+from lobula.controllers.teaching.decider import Decider
+from lobula.controllers.teaching.demonstrations import recordings_in, write_recording
+from lobula.controllers.teaching.extractors import Kind
+from lobula.controllers.teaching.performing import Performing
+from lobula.controllers.teaching.skill import SKILL_FILE, Skill
+from lobula.controllers.teaching.task_folders import (
+    CORRECTION,
+    DELETED,
+    SKILL,
+    Entry,
+    Lesson,
+    new_path,
+)
+from lobula.controllers.teaching.tubs import import_tub
+from lobula.controllers.turns import Chores, Turns
+from lobula.drivers.device import Actuator, Reading
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import timestamp
+from lobula.drivers.sim.bodies import DOOR
 
 DOOR_TASK = "Simulated door"
 
@@ -40,7 +49,9 @@ _POLL_S, _LAST_STEP_S = 0.1, 5.0
 
 def _learning(function: str, *arguments: object, report: Report) -> object:
     """By name, so that only the worker imports JAX."""
-    return pkgutil.resolve_name(f"controllers.teaching.learning:{function}")(*arguments, report)
+    return pkgutil.resolve_name(f"lobula.controllers.teaching.learning:{function}")(
+        *arguments, report
+    )
 
 
 def _keep_last_correction(loop: ControlLoop, job: Performing, task: Task[None]) -> None:
@@ -52,10 +63,11 @@ def _keep_last_correction(loop: ControlLoop, job: Performing, task: Task[None]) 
     job.end_correction()
 
 
-class TeachingController:
+class TeachingController(Controller[ControllerState]):
     """No method blocks. Results and errors appear in the attributes."""
 
     def __init__(self, station: Station) -> None:
+        super().__init__(station, ControllerState())
         self._station, self._root = station, station.workspace.folder / "teaching" / "tasks"
         self.chores = Chores(station.tasks)
         self.lesson = Lesson()
@@ -96,7 +108,7 @@ class TeachingController:
     def teach_the_door(self) -> None:
         device = self._station.connect(DOOR.address)
         device.new_trial()
-        epoch = device.arbiter.epoch
+        asked_at = now()
 
         def teach(task: Task[None]) -> None:
             self.lesson = Lesson(DOOR_TASK)
@@ -106,7 +118,7 @@ class TeachingController:
                 )
             self._learn(task)
             task.report(task.progress)
-            self._run(device, epoch)
+            self._run(device, asked_at)
 
         self.stop()
         self._start(teach, "Teaching the door")
@@ -193,7 +205,7 @@ class TeachingController:
 
     def run(self, device: Connection) -> None:
         self.chores.notice = None
-        self._run(device, device.arbiter.epoch)
+        self._run(device, now())
 
     def stop(self) -> None:
         if self.loop:
@@ -203,13 +215,13 @@ class TeachingController:
     def _folder(self) -> Path:
         return self._root / self.lesson.name
 
-    def _run(self, device: Connection, epoch: int) -> None:
+    def _run(self, device: Connection, asked_at: Moment) -> None:
         if skill := self.lesson.skill:
             self.stop()
             job = Performing(skill, on_file=device.address.is_file)
             job.is_overridden = partial(device.arbiter.is_manual, Actuator.DRIVE)
             job.on_correction = partial(self._correct, device, job, self._folder)
-            self.loop = loop = self._station.run(job, device, epoch)
+            self.loop = loop = self._station.run(job, device, asked_at)
             self._station.tasks.start("", partial(_keep_last_correction, loop, job))
 
     def _correct(

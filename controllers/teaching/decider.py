@@ -7,9 +7,9 @@ from enum import StrEnum
 import numpy as np
 import numpy.typing as npt
 
-from controllers.teaching.extractors import MEMORY, Array, reduced
-from controllers.teaching.skill import BINS, LEVELS, Skill, binned, distances, substates
-from drivers.device import Image
+from lobula.controllers.teaching.extractors import MEMORY, Array, reduced
+from lobula.controllers.teaching.skill import BINS, LEVELS, Skill, binned, distances, substates
+from lobula.drivers.device import Image
 
 HISTORY, AGREEING, SURE_BITS = 10, 8, 0.4
 

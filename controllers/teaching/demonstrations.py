@@ -12,17 +12,17 @@ import numpy as np
 import numpy.typing as npt
 from pydantic import Field
 
-from controllers.outputs import RECORDING, Outputs
-from controllers.progress import Progress, Report
-from controllers.sight import check_picture
-from controllers.teaching.actions import Commands
-from controllers.teaching.extractors import MEMORY, thumbnail
-from drivers.device import Description, Image, Reading
-from drivers.documents import Document
-from drivers.errors import LobulaError
-from drivers.files import replacing, write_text
-from drivers.recordings.reader import Recording
-from drivers.recordings.writer import RecordingWriter
+from lobula.controllers.outputs import RECORDING, Outputs
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.sight import check_picture
+from lobula.controllers.teaching.actions import Commands
+from lobula.controllers.teaching.extractors import MEMORY, thumbnail
+from lobula.drivers.device import Description, Image, Reading
+from lobula.drivers.documents import Document
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import replacing, write_text
+from lobula.drivers.recordings.reader import Recording
+from lobula.drivers.recordings.writer import RecordingWriter
 
 RATE_HZ = 10.0
 MOST_STEPS = 100_000

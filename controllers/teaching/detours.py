@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from controllers.teaching.actions import Actions
-from controllers.teaching.extractors import WIDTH
-from drivers.device import Image
+from lobula.controllers.teaching.actions import Actions
+from lobula.controllers.teaching.extractors import WIDTH
+from lobula.drivers.device import Image
 
 Steps = npt.NDArray[np.int64]
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from controllers.progress import Progress, Report
-from controllers.teaching.decider import Decider
-from controllers.teaching.demonstrations import Demonstration
-from controllers.teaching.extractors import Extractor, Kind
-from controllers.teaching.learning import generate, learn, taught
-from drivers.errors import LobulaError
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.teaching.decider import Decider
+from lobula.controllers.teaching.demonstrations import Demonstration
+from lobula.controllers.teaching.extractors import Extractor, Kind
+from lobula.controllers.teaching.learning import generate, learn, taught
+from lobula.drivers.errors import LobulaError
 
 _LEARNED_SHARE = 0.7
 _MOST_COMPARED = 10_000

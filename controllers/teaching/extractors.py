@@ -8,8 +8,8 @@ import numpy as np
 import numpy.typing as npt
 from pydantic import Field, model_validator
 
-from drivers.device import Image
-from drivers.documents import ANY_CASE, Document
+from lobula.drivers.device import Image
+from lobula.drivers.documents import ANY_CASE, Document
 
 WIDTH, HEIGHT = 64, 54
 COLUMNS, ROWS = 8, 6

@@ -8,8 +8,8 @@ import numpy as np
 import numpy.typing as npt
 import optax
 
-from controllers.teaching.extractors import TAPS, Array, Kind, filtered, reduced
-from controllers.teaching.skill import LEVELS
+from lobula.controllers.teaching.extractors import TAPS, Array, Kind, filtered, reduced
+from lobula.controllers.teaching.skill import LEVELS
 
 Labels = npt.NDArray[np.int64]
 

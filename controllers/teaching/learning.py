@@ -4,15 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from controllers.progress import Progress, Report
-from controllers.teaching.actions import Actions
-from controllers.teaching.demonstrations import Demonstration, read_folder
-from controllers.teaching.detours import Lessons, shifted, with_detours
-from controllers.teaching.extractors import CELLS, Array, Extractor, Kind, reduced, taps
-from controllers.teaching.information import Labels, fit_filter, fit_readout
-from controllers.teaching.isodata import isodata
-from controllers.teaching.skill import Action, Sense, Skill, binned, distances, substates
-from drivers.errors import LobulaError
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.teaching.actions import Actions
+from lobula.controllers.teaching.demonstrations import Demonstration, read_folder
+from lobula.controllers.teaching.detours import Lessons, shifted, with_detours
+from lobula.controllers.teaching.extractors import CELLS, Array, Extractor, Kind, reduced, taps
+from lobula.controllers.teaching.information import Labels, fit_filter, fit_readout
+from lobula.controllers.teaching.isodata import isodata
+from lobula.controllers.teaching.skill import Action, Sense, Skill, binned, distances, substates
+from lobula.drivers.errors import LobulaError
 
 _CHUNK, _MOST_FITTED, _MOST_FILTERED = 128, 3000, 450
 _FAMILIAR, _STRANGE = 300, 2.0

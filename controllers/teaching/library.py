@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from controllers.outputs import OutputKind, Outputs
-from controllers.teaching.extractors import Extractor, Kind
-from controllers.workspace import Workspace
-from drivers.files import write_text
-from resources import EXTRACTORS
+from lobula.controllers.outputs import OutputKind, Outputs
+from lobula.controllers.teaching.extractors import Extractor, Kind
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.files import write_text
+from lobula.resources import EXTRACTORS
 
 _EXTRACTOR = OutputKind("extractor", Extractor.from_json, homes=("teaching/extractors/*.json",))
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from controllers.loop import Job
-from controllers.sight import check_camera, check_picture
-from controllers.teaching.decider import Decider, Decision, Selection
-from controllers.teaching.demonstrations import LONGEST_GAP_S, RATE_HZ
-from controllers.teaching.extractors import thumbnail
-from controllers.teaching.skill import Skill
-from drivers.device import STOP, Actuator, Command, Description, Image, Reading
-from drivers.errors import LobulaError
+from lobula.controllers.loop import Job
+from lobula.controllers.sight import check_camera, check_picture
+from lobula.controllers.teaching.decider import Decider, Decision, Selection
+from lobula.controllers.teaching.demonstrations import LONGEST_GAP_S, RATE_HZ
+from lobula.controllers.teaching.extractors import thumbnail
+from lobula.controllers.teaching.skill import Skill
+from lobula.drivers.device import STOP, Actuator, Command, Description, Image, Reading
+from lobula.drivers.errors import LobulaError
 
 TIMELINE_STEPS = 300
 

@@ -7,11 +7,11 @@ import numpy as np
 import numpy.typing as npt
 from pydantic import Field, model_validator
 
-from controllers.outputs import OutputKind
-from controllers.teaching.extractors import CELLS, Array, Extractor
-from drivers.documents import Document, Section
-from drivers.errors import LobulaError
-from drivers.files import write_text
+from lobula.controllers.outputs import OutputKind
+from lobula.controllers.teaching.extractors import CELLS, Array, Extractor
+from lobula.drivers.documents import Document, Section
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import write_text
 
 LEVELS = 10
 BINS = LEVELS**2

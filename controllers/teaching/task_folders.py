@@ -6,11 +6,11 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from controllers.teaching.demonstrations import Trim, recordings_in
-from controllers.teaching.skill import Skill
-from drivers.errors import LobulaError
-from drivers.files import replacing, timestamp
-from drivers.recordings.reader import Recording
+from lobula.controllers.teaching.demonstrations import Trim, recordings_in
+from lobula.controllers.teaching.skill import Skill
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import replacing, timestamp
+from lobula.drivers.recordings.reader import Recording
 
 FIRST_TASK = "My route"
 SKILL, DELETED, CORRECTION = "task.skill", "deleted", "correction"

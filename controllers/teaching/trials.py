@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from controllers.outputs import Outputs
-from controllers.progress import Progress, Report
-from controllers.teaching.decider import Selection
-from controllers.teaching.demonstrations import (
+from lobula.controllers.outputs import Outputs
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.teaching.decider import Selection
+from lobula.controllers.teaching.demonstrations import (
     RATE_HZ,
     claim_recordings,
     numbered_path,
     write_recording,
 )
-from controllers.teaching.performing import Performing
-from controllers.teaching.skill import Skill
-from drivers.address import Address
-from drivers.device import STOP, Reading
-from drivers.registry import open_device
-from drivers.sim.bodies import COURSES, world_at
-from drivers.sim.course import Course
+from lobula.controllers.teaching.performing import Performing
+from lobula.controllers.teaching.skill import Skill
+from lobula.drivers.address import Address
+from lobula.drivers.device import STOP, Reading
+from lobula.drivers.registry import open_device
+from lobula.drivers.sim.bodies import COURSES, world_at
+from lobula.drivers.sim.course import Course
 
 _TEACHER = "teacher"
 

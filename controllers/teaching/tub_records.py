@@ -7,10 +7,10 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field
 
-from drivers.device import Command
-from drivers.documents import ANY_CASE, Section
-from drivers.errors import LobulaError
-from drivers.files import read_bytes
+from lobula.drivers.device import Command
+from lobula.drivers.documents import ANY_CASE, Section
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import read_bytes
 
 _PAUSE_MS = 1000
 _MOST_BYTES = 64 * 1024 * 1024

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from controllers.outputs import Outputs
-from controllers.progress import Progress, Report
-from controllers.teaching.demonstrations import (
+from lobula.controllers.outputs import Outputs
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.teaching.demonstrations import (
     claim_recordings,
     numbered_path,
     recordings_in,
     write_recording,
 )
-from controllers.teaching.tub_records import Record, catalog_lines, parsed, read_listing
-from drivers.cameras.photos import read_photo
-from drivers.device import STOP, Actuator, Description, Reading
-from drivers.errors import LobulaError, UnreadableImage
+from lobula.controllers.teaching.tub_records import Record, catalog_lines, parsed, read_listing
+from lobula.drivers.cameras.photos import read_photo
+from lobula.drivers.device import STOP, Actuator, Description, Reading
+from lobula.drivers.errors import LobulaError, UnreadableImage
 
 _RATE_HZ = 20.0  # DonkeyCar's default. A tub's timestamps may be those of a later copying.
 

@@ -4,18 +4,18 @@ import threading
 from collections.abc import Callable, Container, Mapping
 from functools import partial
 
-from controllers.walkway.collection import Collection
-from controllers.walkway.feature_source import FeatureSource
-from controllers.walkway.features import Features
-from controllers.walkway.label import ACCEPTED
-from controllers.walkway.masks import Scores
-from controllers.walkway.proposals import MOST_LESSONS, Proposer, doubt
-from controllers.walkway.saver import Saver
-from controllers.walkway.sheet import Sheet
-from controllers.walkway.statuses import Statuses
-from controllers.walkway.store import Photo
-from drivers.cameras.photos import read_photo
-from drivers.device import Image
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.feature_source import FeatureSource
+from lobula.controllers.walkway.features import Features
+from lobula.controllers.walkway.label import ACCEPTED
+from lobula.controllers.walkway.masks import Scores
+from lobula.controllers.walkway.proposals import MOST_LESSONS, Proposer, doubt
+from lobula.controllers.walkway.saver import Saver
+from lobula.controllers.walkway.sheet import Sheet
+from lobula.controllers.walkway.statuses import Statuses
+from lobula.controllers.walkway.store import Photo
+from lobula.drivers.cameras.photos import read_photo
+from lobula.drivers.device import Image
 
 _SURVEYED = 40
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from controllers.networks.export import Graph, Symbol, to_onnx
-from controllers.networks.model import Array, Model
-from controllers.networks.ops import Weights
-from controllers.progress import Report, unwatched
-from controllers.walkway import dino
-from controllers.walkway.features import (
+from lobula.controllers.networks.export import Graph, Symbol, to_onnx
+from lobula.controllers.networks.model import Array, Model
+from lobula.controllers.networks.ops import Weights
+from lobula.controllers.progress import Report, unwatched
+from lobula.controllers.walkway import dino
+from lobula.controllers.walkway.features import (
     CHANNELS,
     COLUMNS,
     PHOTO_SIZE,
@@ -16,8 +16,8 @@ from controllers.walkway.features import (
     smoothed,
     unit,
 )
-from controllers.walkway.segmenter import as_input
-from drivers.device import Image
+from lobula.controllers.walkway.segmenter import as_input
+from lobula.drivers.device import Image
 
 DEPTH = 3 * CHANNELS
 

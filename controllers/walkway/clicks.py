@@ -8,9 +8,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from controllers.walkway.features import COLUMNS, ROWS, Features
-from controllers.walkway.masks import Mask, Scores, above, coverage, resized, within
-from drivers.device import Image
+from lobula.controllers.walkway.features import COLUMNS, ROWS, Features
+from lobula.controllers.walkway.masks import Mask, Scores, above, coverage, resized, within
+from lobula.drivers.device import Image
 
 WORK_PX = 512
 

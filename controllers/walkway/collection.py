@@ -4,14 +4,14 @@ import contextlib
 import logging
 from pathlib import Path
 
-from controllers.progress import Progress, Report, unwatched
-from controllers.walkway import migration
-from controllers.walkway.identity import Picture, PictureIndex
-from controllers.walkway.label import Label, State, Status, read_status
-from controllers.walkway.store import LabelStore, Photo, walkway_folder
-from controllers.workspace import Workspace
-from drivers.cameras.photos import is_photo, photos_in
-from drivers.errors import LobulaError, UnreadableImage
+from lobula.controllers.progress import Progress, Report, unwatched
+from lobula.controllers.walkway import migration
+from lobula.controllers.walkway.identity import Picture, PictureIndex
+from lobula.controllers.walkway.label import Label, State, Status, read_status
+from lobula.controllers.walkway.store import LabelStore, Photo, walkway_folder
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.cameras.photos import is_photo, photos_in
+from lobula.drivers.errors import LobulaError, UnreadableImage
 
 _log = logging.getLogger(__name__)
 

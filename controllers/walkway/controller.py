@@ -6,33 +6,35 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from controllers.devices.connection import Connection
-from controllers.loop import ControlLoop
-from controllers.progress import Report
-from controllers.safety import STOP_IS_LATCHED
-from controllers.station import Station
-from controllers.tasks import Chores, Notice, Task
-from controllers.walkway.collection import Collection
-from controllers.walkway.examples import Examples, from_collection
-from controllers.walkway.feature_source import FeatureSource
-from controllers.walkway.follow import Decision, Follower
-from controllers.walkway.formats.importing import import_labels
-from controllers.walkway.formats.reading import Annotations, read_annotations
-from controllers.walkway.label import Label
-from controllers.walkway.labeller import Labeller
-from controllers.walkway.masks import Mask
-from controllers.walkway.park_trials import render_dataset
-from controllers.walkway.saver import Saver
-from controllers.walkway.segmenter import square
-from controllers.walkway.sources import capture_name, captures_folder, folder_of, save_photo
-from controllers.walkway.steering import Classifier, action_for, middle_offset
-from controllers.walkway.store import LabelStore, walkway_folder
-from drivers.errors import LobulaError
-from drivers.files import write_bytes
-from drivers.sim.bodies import PARK
+from lobula.controllers.controller import Controller, ControllerState, Notice
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.loop import ControlLoop
+from lobula.controllers.progress import Report
+from lobula.controllers.safety import STOP_IS_LATCHED
+from lobula.controllers.station import Station
+from lobula.controllers.tasks import Task
+from lobula.controllers.turns import Chores
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.examples import Examples, from_collection
+from lobula.controllers.walkway.feature_source import FeatureSource
+from lobula.controllers.walkway.follow import Decision, Follower
+from lobula.controllers.walkway.formats.importing import import_labels
+from lobula.controllers.walkway.formats.reading import Annotations, read_annotations
+from lobula.controllers.walkway.label import Label
+from lobula.controllers.walkway.labeller import Labeller
+from lobula.controllers.walkway.masks import Mask
+from lobula.controllers.walkway.park_trials import render_dataset
+from lobula.controllers.walkway.saver import Saver
+from lobula.controllers.walkway.segmenter import square
+from lobula.controllers.walkway.sources import capture_name, captures_folder, folder_of, save_photo
+from lobula.controllers.walkway.steering import Classifier, action_for, middle_offset
+from lobula.controllers.walkway.store import LabelStore, walkway_folder
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import write_bytes
+from lobula.drivers.sim.bodies import PARK, simulated_robot
 
 if TYPE_CHECKING:
-    from controllers.walkway.outcome import Trained
+    from lobula.controllers.walkway.outcome import Trained
 
 TRAININGS = {
     "light": "Light segmenter, for driving",
@@ -48,18 +50,21 @@ _IMPORT_BACKLOG = 8
 def _train(examples: Examples, kind: str, report: Report) -> "Trained":
     """In a worker."""
     if kind in ("steering", "original"):
-        from controllers.walkway.steering_training import train_steering
+        from lobula.controllers.walkway.steering_training import train_steering
 
         return train_steering(examples, kind == "original", report)
-    from controllers.walkway.segmenter_training import train_large, train_light
+    from lobula.controllers.walkway.segmenter_training import train_large, train_light
 
     return (train_light if kind == "light" else train_large)(examples, report=report)
 
 
-class WalkwayController:
+class WalkwayController(Controller[ControllerState]):
     """No method blocks. Results and errors appear in the attributes."""
 
+    task: Task[None] | None = None
+
     def __init__(self, station: Station) -> None:
+        super().__init__(station, ControllerState())
         self._station = station
         self.chores = Chores(station.tasks)
         self.saver, self.features = Saver(LabelStore(station.workspace)), FeatureSource()
@@ -69,7 +74,7 @@ class WalkwayController:
         self.trained: Trained | None = None
         self.models: tuple[Path, ...] = ()
         """Those trained in this workspace, newest first."""
-        self.task: Task[None] | None = None
+        self.task = None
         self.loop: ControlLoop | None = None
         self._follower: Follower | None = None
         self._suggester: Classifier | None = None
@@ -86,6 +91,9 @@ class WalkwayController:
         return (
             self._follower.decision if self._follower and self.loop and self.loop.running else None
         )
+
+    def losses_on_quitting(self) -> list[str]:
+        return [f"Some labels cannot be saved. {self.saver.error}"] if self.saver.error else []
 
     def open(self, source: Path) -> None:
         place = self._station.workspace
@@ -150,7 +158,7 @@ class WalkwayController:
 
     def export(self, kind: str, parent: Path) -> None:
         def export(task: Task[None]) -> None:
-            from controllers.walkway.formats.exporting import export_labels
+            from lobula.controllers.walkway.formats.exporting import export_labels
 
             collection = self._saved_collection(task)
             folder = parent / f"{collection.title}-{kind}-{datetime.now():%Y%m%d-%H%M%S}"
@@ -179,7 +187,7 @@ class WalkwayController:
         """By default on the current device, or with none open, in the simulated park."""
         self.stop_following()
         connection = connection or self._station.current
-        if connection is None or not connection.is_open or connection.simulated_robot:
+        if connection is None or not connection.is_open or simulated_robot(connection.address):
             connection = self.connect_park()
         self.chores.notice = Notice(STOP_IS_LATCHED, True) if self._station.stop.latched else None
         self._follower = Follower(model, steering)

@@ -9,11 +9,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from controllers.networks.export import Graph, Symbol
-from controllers.networks.ops import Weights
-from controllers.progress import Cancelled, Progress, Report
-from controllers.walkway.features import CHANNELS, PATCH_PX
-from drivers.errors import LobulaError
+from lobula.controllers.networks.export import Graph, Symbol
+from lobula.controllers.networks.ops import Weights
+from lobula.controllers.progress import Cancelled, Progress, Report
+from lobula.controllers.walkway.features import CHANNELS, PATCH_PX
+from lobula.drivers.errors import LobulaError
 
 REPOSITORY, FILE = "facebook/dinov2-small", "model.safetensors"
 

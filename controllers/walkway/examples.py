@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from controllers.progress import Report, unwatched
-from controllers.walkway.collection import Collection
-from controllers.walkway.formats.matching import aligned, by_name_or_stem
-from controllers.walkway.label import ACCEPTED
-from controllers.walkway.masks import ACTIONS, Mask, read_mask
-from controllers.walkway.store import LabelStore, Photo
-from drivers.cameras.photos import photos_in
-from drivers.errors import LobulaError
+from lobula.controllers.progress import Report, unwatched
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.formats.matching import aligned, by_name_or_stem
+from lobula.controllers.walkway.label import ACCEPTED
+from lobula.controllers.walkway.masks import ACTIONS, Mask, read_mask
+from lobula.controllers.walkway.store import LabelStore, Photo
+from lobula.drivers.cameras.photos import photos_in
+from lobula.drivers.errors import LobulaError
 
 Item = TypeVar("Item")
 

@@ -4,12 +4,12 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable
 
-from controllers.progress import Cancelled, Report, unwatched
-from controllers.walkway.features import PHOTO_SIZE, Features, colour_and_texture, smoothed
-from controllers.walkway.masks import in_colour
-from controllers.worker import Worker
-from drivers.device import Image
-from drivers.errors import LobulaError
+from lobula.controllers.progress import Cancelled, Report, unwatched
+from lobula.controllers.walkway.features import PHOTO_SIZE, Features, colour_and_texture, smoothed
+from lobula.controllers.walkway.masks import in_colour
+from lobula.controllers.worker import Worker
+from lobula.drivers.device import Image
+from lobula.drivers.errors import LobulaError
 
 WITH_DINO = "Using DINOv2 features."
 WITHOUT_DINO = "Using colour and texture only."
@@ -18,7 +18,7 @@ _KEPT = 80
 
 
 def _in_worker(photo: Image | None, report: Report) -> Features | None:
-    from controllers.walkway.backbone import features_in_worker
+    from lobula.controllers.walkway.backbone import features_in_worker
 
     return features_in_worker(photo, report)
 

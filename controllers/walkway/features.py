@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from controllers.walkway.masks import in_colour, resized
-from drivers.device import Image
+from lobula.controllers.walkway.masks import in_colour, resized
+from lobula.drivers.device import Image
 
 ROWS, COLUMNS = 27, 36
 PATCH_PX, CHANNELS = 14, 384

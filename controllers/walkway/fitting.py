@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 import optax
 
-from controllers.networks.model import Array
-from controllers.networks.ops import Tensor
-from controllers.networks.training import Trainer
-from controllers.progress import Progress, Report
-from controllers.walkway.masks import above, overlap, tinted
-from controllers.walkway.outcome import WORST_SHOWN, Case, Point, Trained
-from controllers.walkway.samples import KEPT_SIZE, Sample
+from lobula.controllers.networks.model import Array
+from lobula.controllers.networks.ops import Tensor
+from lobula.controllers.networks.training import Trainer
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.walkway.masks import above, overlap, tinted
+from lobula.controllers.walkway.outcome import WORST_SHOWN, Case, Point, Trained
+from lobula.controllers.walkway.samples import KEPT_SIZE, Sample
 
 STEPS_A_POINT = 50
 FACTS = {"lobula_output": "logits"}

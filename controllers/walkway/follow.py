@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from controllers.loop import Job
-from controllers.sight import check_camera, check_picture
-from controllers.walkway.masks import Mask, main_region, within
-from controllers.walkway.segmenter import Segmenter, open_segmenter
-from controllers.walkway.steering import Classifier, action_for, middle_offset
-from drivers.device import STOP, Actuator, Command, Description, Image, Reading
+from lobula.controllers.loop import Job
+from lobula.controllers.sight import check_camera, check_picture
+from lobula.controllers.walkway.masks import Mask, main_region, within
+from lobula.controllers.walkway.segmenter import Segmenter, open_segmenter
+from lobula.controllers.walkway.steering import Classifier, action_for, middle_offset
+from lobula.drivers.device import STOP, Actuator, Command, Description, Image, Reading
 
 NO_WALKWAY = "no walkway"
 

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from controllers.networks.export import Graph, Symbol, to_onnx
-from controllers.networks.model import Array
-from controllers.networks.ops import Weights, new_weights
-from controllers.networks.training import Trainer, adam
-from controllers.walkway import segmenter_networks as networks
-from controllers.walkway.backbone import DEPTH, backbone
-from controllers.walkway.features import COLUMNS, PHOTO_SIZE, ROWS
-from controllers.walkway.fitting import FACTS, STEPS_A_POINT, loss
-from controllers.walkway.masks import resized
-from controllers.walkway.samples import Sample
-from controllers.walkway.segmenter_networks import HEAD_SPLIT
+from lobula.controllers.networks.export import Graph, Symbol, to_onnx
+from lobula.controllers.networks.model import Array
+from lobula.controllers.networks.ops import Weights, new_weights
+from lobula.controllers.networks.training import Trainer, adam
+from lobula.controllers.walkway import segmenter_networks as networks
+from lobula.controllers.walkway.backbone import DEPTH, backbone
+from lobula.controllers.walkway.features import COLUMNS, PHOTO_SIZE, ROWS
+from lobula.controllers.walkway.fitting import FACTS, STEPS_A_POINT, loss
+from lobula.controllers.walkway.masks import resized
+from lobula.controllers.walkway.samples import Sample
+from lobula.controllers.walkway.segmenter_networks import HEAD_SPLIT
 
 _HEAD_MAP = (ROWS * HEAD_SPLIT, COLUMNS * HEAD_SPLIT)
 _HEAD_BATCH = 256

@@ -14,8 +14,8 @@ import PIL.ExifTags
 import PIL.Image
 import PIL.ImageOps
 
-from drivers.errors import LobulaError, UnreadableImage
-from drivers.files import write_text
+from lobula.drivers.errors import LobulaError, UnreadableImage
+from lobula.drivers.files import write_text
 
 INDEX_VERSION = 1
 MIRRORED = (2, 4, 5, 7)

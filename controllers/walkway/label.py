@@ -12,10 +12,10 @@ import numpy as np
 import PIL.Image
 from PIL.PngImagePlugin import PngImageFile, PngInfo
 
-from controllers.walkway.identity import MIRRORED, turned
-from controllers.walkway.masks import Mask
-from drivers.errors import LobulaError
-from drivers.files import replacing
+from lobula.controllers.walkway.identity import MIRRORED, turned
+from lobula.controllers.walkway.masks import Mask
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import replacing
 
 VERSION = 2
 

@@ -8,22 +8,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from controllers.tasks import Task, Tasks
-from controllers.walkway.assistant import Assistant
-from controllers.walkway.clicks import Clicker
-from controllers.walkway.collection import Collection
-from controllers.walkway.feature_source import FeatureSource, quick_features
-from controllers.walkway.features import PHOTO_SIZE, Features
-from controllers.walkway.identity import stamp_of
-from controllers.walkway.label import ACCEPTED, Label, State, Status, are_alike, gives_way
-from controllers.walkway.masks import Mask, Scores, in_colour, within
-from controllers.walkway.saver import Edit, Refusal, Saver
-from controllers.walkway.sheet import History, Sheet
-from controllers.walkway.statuses import Statuses
-from controllers.walkway.store import Photo, PhotoChanged
-from drivers.cameras.photos import read_photo
-from drivers.device import Image
-from drivers.errors import LobulaError
+from lobula.controllers.tasks import Task, Tasks
+from lobula.controllers.walkway.assistant import Assistant
+from lobula.controllers.walkway.clicks import Clicker
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.feature_source import FeatureSource, quick_features
+from lobula.controllers.walkway.features import PHOTO_SIZE, Features
+from lobula.controllers.walkway.identity import stamp_of
+from lobula.controllers.walkway.label import ACCEPTED, Label, State, Status, are_alike, gives_way
+from lobula.controllers.walkway.masks import Mask, Scores, in_colour, within
+from lobula.controllers.walkway.saver import Edit, Refusal, Saver
+from lobula.controllers.walkway.sheet import History, Sheet
+from lobula.controllers.walkway.statuses import Statuses
+from lobula.controllers.walkway.store import Photo, PhotoChanged
+from lobula.drivers.cameras.photos import read_photo
+from lobula.drivers.device import Image
+from lobula.drivers.errors import LobulaError
 
 THUMBNAIL_PX = 96
 

@@ -10,10 +10,10 @@ import numpy.typing as npt
 import PIL.Image
 from PIL.PngImagePlugin import PngInfo
 
-from controllers import outputs
-from drivers.device import Image
-from drivers.errors import LobulaError, UnreadableImage
-from drivers.files import write_bytes
+from lobula.controllers import outputs
+from lobula.drivers.device import Image
+from lobula.drivers.errors import LobulaError, UnreadableImage
+from lobula.drivers.files import write_bytes
 
 Mask = npt.NDArray[np.bool_]
 Scores = npt.NDArray[np.float32]

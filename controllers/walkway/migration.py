@@ -10,9 +10,9 @@ from pathlib import Path, PureWindowsPath
 
 from PIL.PngImagePlugin import PngImageFile
 
-from controllers.walkway.identity import Picture
-from controllers.walkway.store import walkway_folder
-from controllers.workspace import Workspace
+from lobula.controllers.walkway.identity import Picture
+from lobula.controllers.walkway.store import walkway_folder
+from lobula.controllers.workspace import Workspace
 
 _CLOCK_STEP_NS = 10**9
 

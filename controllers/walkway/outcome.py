@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from drivers.device import Image
+from lobula.drivers.device import Image
 
 WORST_SHOWN = 8
 

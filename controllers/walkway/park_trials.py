@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from controllers.progress import Progress, Report, unwatched
-from controllers.walkway.follow import Follower
-from controllers.walkway.masks import png_of
-from controllers.walkway.sources import save_photo
-from drivers.device import STOP
-from drivers.files import write_bytes
-from drivers.sim.park import Park
+from lobula.controllers.progress import Progress, Report, unwatched
+from lobula.controllers.walkway.follow import Follower
+from lobula.controllers.walkway.masks import png_of
+from lobula.controllers.walkway.sources import save_photo
+from lobula.drivers.device import STOP
+from lobula.drivers.files import write_bytes
+from lobula.drivers.sim.park import Park
 
 LENGTH_M = 100.0
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from controllers.walkway.features import CHANNELS, COLUMNS, ROWS, Features
-from controllers.walkway.masks import Mask, Scores, coverage
+from lobula.controllers.walkway.features import CHANNELS, COLUMNS, ROWS, Features
+from lobula.controllers.walkway.masks import Mask, Scores, coverage
 
 MOST_LESSONS = 60
 

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 
-from controllers.networks.model import Array
-from controllers.progress import Progress, Report
-from controllers.walkway.backbone import Backbone
-from controllers.walkway.examples import Examples, evenly, held_out
-from controllers.walkway.features import PHOTO_SIZE
-from controllers.walkway.masks import coverage, in_colour
-from drivers.cameras.photos import read_photo
-from drivers.device import Image
-from drivers.errors import LobulaError
+from lobula.controllers.networks.model import Array
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.walkway.backbone import Backbone
+from lobula.controllers.walkway.examples import Examples, evenly, held_out
+from lobula.controllers.walkway.features import PHOTO_SIZE
+from lobula.controllers.walkway.masks import coverage, in_colour
+from lobula.drivers.cameras.photos import read_photo
+from lobula.drivers.device import Image
+from lobula.drivers.errors import LobulaError
 
 KEPT_SIZE = (108, 144)
 

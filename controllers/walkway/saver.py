@@ -4,10 +4,10 @@ import logging
 import threading
 from dataclasses import dataclass, replace
 
-from controllers.tasks import Task
-from controllers.walkway.label import Label
-from controllers.walkway.store import Conflict, LabelStore, Photo
-from drivers.errors import message_for
+from lobula.controllers.tasks import Task
+from lobula.controllers.walkway.label import Label
+from lobula.controllers.walkway.store import Conflict, LabelStore, Photo
+from lobula.drivers.errors import message_for
 
 _RETRY_S = 1.0
 _POLL_S = 0.1

@@ -6,11 +6,11 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from controllers.networks.model import Array, Model
-from controllers.walkway.masks import Mask, above, coverage, in_colour, resized, within
-from drivers.device import Image
-from drivers.errors import LobulaError
-from resources import PARK_MODEL
+from lobula.controllers.networks.model import Array, Model
+from lobula.controllers.walkway.masks import Mask, above, coverage, in_colour, resized, within
+from lobula.drivers.device import Image
+from lobula.drivers.errors import LobulaError
+from lobula.resources import PARK_MODEL
 
 STARTER, GREY = "starter", "grey"
 MASK_PX = 64

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from controllers.networks.ops import Ops, Tensor, Weights, layer
-from controllers.walkway.backbone import DEPTH
+from lobula.controllers.networks.ops import Ops, Tensor, Weights, layer
+from lobula.controllers.walkway.backbone import DEPTH
 
 HEAD_SPLIT = 2
 """The head answers for this many parts of a patch's width and height."""

@@ -6,22 +6,28 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from controllers.networks.export import to_onnx
-from controllers.networks.model import Array
-from controllers.networks.ops import new_weights
-from controllers.networks.training import Trainer, adam
-from controllers.progress import Report, unwatched
-from controllers.walkway import segmenter_networks as networks
-from controllers.walkway.backbone import Backbone
-from controllers.walkway.examples import Examples, evenly
-from controllers.walkway.fitting import FACTS, STEPS_A_POINT, Watcher, loss
-from controllers.walkway.head import Head
-from controllers.walkway.masks import resized
-from controllers.walkway.outcome import Trained
-from controllers.walkway.samples import KEPT_SIZE, Sample, labelled_samples, read_samples, split
-from controllers.walkway.segmenter import as_input
-from controllers.walkway.segmenter_networks import LIGHT_MAP, LIGHT_SIZE
-from drivers.errors import LobulaError
+from lobula.controllers.networks.export import to_onnx
+from lobula.controllers.networks.model import Array
+from lobula.controllers.networks.ops import new_weights
+from lobula.controllers.networks.training import Trainer, adam
+from lobula.controllers.progress import Report, unwatched
+from lobula.controllers.walkway import segmenter_networks as networks
+from lobula.controllers.walkway.backbone import Backbone
+from lobula.controllers.walkway.examples import Examples, evenly
+from lobula.controllers.walkway.fitting import FACTS, STEPS_A_POINT, Watcher, loss
+from lobula.controllers.walkway.head import Head
+from lobula.controllers.walkway.masks import resized
+from lobula.controllers.walkway.outcome import Trained
+from lobula.controllers.walkway.samples import (
+    KEPT_SIZE,
+    Sample,
+    labelled_samples,
+    read_samples,
+    split,
+)
+from lobula.controllers.walkway.segmenter import as_input
+from lobula.controllers.walkway.segmenter_networks import LIGHT_MAP, LIGHT_SIZE
+from lobula.drivers.errors import LobulaError
 
 MOST_FOR_THE_LARGE, MOST_FOR_THE_LIGHT, MOST_TAUGHT = 120, 5000, 100
 LIGHT_STEPS = 1500

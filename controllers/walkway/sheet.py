@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from controllers.walkway.clicks import Click, Clicker
-from controllers.walkway.identity import Picture
-from controllers.walkway.label import ACCEPTED, Label, State
-from controllers.walkway.masks import Mask, above, coverage
-from drivers.device import Image
+from lobula.controllers.walkway.clicks import Click, Clicker
+from lobula.controllers.walkway.identity import Picture
+from lobula.controllers.walkway.label import ACCEPTED, Label, State
+from lobula.controllers.walkway.masks import Mask, above, coverage
+from lobula.drivers.device import Image
 
 _UNDO_DEPTH = 100
 

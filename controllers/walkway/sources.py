@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
-from controllers.progress import Progress, Report
-from controllers.walkway.masks import in_colour
-from controllers.walkway.store import walkway_folder
-from controllers.workspace import Workspace
-from drivers.address import FILE, Address
-from drivers.cameras.files import open_path
-from drivers.cameras.photos import is_photo, read_photo
-from drivers.device import Image, Playback
-from drivers.errors import LobulaError
-from drivers.files import read_bytes, write_bytes
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.walkway.masks import in_colour
+from lobula.controllers.walkway.store import walkway_folder
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.address import FILE, Address
+from lobula.drivers.cameras.files import open_path
+from lobula.drivers.cameras.photos import is_photo, read_photo
+from lobula.drivers.device import Image, Playback
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import read_bytes, write_bytes
 
 MOST_FRAMES = 2000
 

@@ -4,12 +4,12 @@ import contextlib
 import threading
 import time
 
-from controllers.progress import Progress, Report
-from controllers.walkway.collection import Collection
-from controllers.walkway.label import ACCEPTED, Label, Status
-from controllers.walkway.saver import Saver
-from controllers.walkway.store import Photo
-from drivers.errors import LobulaError
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.label import ACCEPTED, Label, Status
+from lobula.controllers.walkway.saver import Saver
+from lobula.controllers.walkway.store import Photo
+from lobula.drivers.errors import LobulaError
 
 _FIRST_LOOK_S = 0.1
 

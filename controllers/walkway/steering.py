@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from controllers.networks.model import Array, Model
-from controllers.walkway.masks import ACTIONS, Mask, main_region
-from controllers.walkway.segmenter import MASK_PX, square
-from drivers.errors import LobulaError
+from lobula.controllers.networks.model import Array, Model
+from lobula.controllers.walkway.masks import ACTIONS, Mask, main_region
+from lobula.controllers.walkway.segmenter import MASK_PX, square
+from lobula.drivers.errors import LobulaError
 
 WITH_MAIN_REGION = "mask and main region"
 

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from controllers.networks.export import Graph, Symbol, to_onnx
-from controllers.networks.model import Array
-from controllers.networks.ops import Ops, Tensor, Weights, layer, new_weights
-from controllers.progress import Progress, Report, unwatched
-from controllers.walkway.examples import Example, Examples, evenly, held_out
-from controllers.walkway.masks import ACTIONS, Mask
-from controllers.walkway.outcome import WORST_SHOWN, Case, Point, Trained
-from controllers.walkway.segmenter import MASK_PX, GreyFilter, square
-from controllers.walkway.steering import WITH_MAIN_REGION, Classifier, classifier_input
-from drivers.cameras.photos import read_photo
-from drivers.errors import LobulaError
+from lobula.controllers.networks.export import Graph, Symbol, to_onnx
+from lobula.controllers.networks.model import Array
+from lobula.controllers.networks.ops import Ops, Tensor, Weights, layer, new_weights
+from lobula.controllers.progress import Progress, Report, unwatched
+from lobula.controllers.walkway.examples import Example, Examples, evenly, held_out
+from lobula.controllers.walkway.masks import ACTIONS, Mask
+from lobula.controllers.walkway.outcome import WORST_SHOWN, Case, Point, Trained
+from lobula.controllers.walkway.segmenter import MASK_PX, GreyFilter, square
+from lobula.controllers.walkway.steering import WITH_MAIN_REGION, Classifier, classifier_input
+from lobula.drivers.cameras.photos import read_photo
+from lobula.drivers.errors import LobulaError
 
 MOST_MASKS = 3000
 
@@ -73,7 +73,7 @@ def _original_model(
 ) -> bytes:
     import optax
 
-    from controllers.networks.training import Trainer
+    from lobula.controllers.networks.training import Trainer
 
     rng = np.random.default_rng(0)
 

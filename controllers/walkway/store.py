@@ -9,11 +9,18 @@ from pathlib import Path
 
 import filelock
 
-from controllers.walkway.identity import Picture, opposite, stamp_of
-from controllers.walkway.label import Label, Status, are_alike, read_label, read_status, write_label
-from controllers.workspace import Workspace
-from drivers.errors import LobulaError
-from drivers.files import timestamp
+from lobula.controllers.walkway.identity import Picture, opposite, stamp_of
+from lobula.controllers.walkway.label import (
+    Label,
+    Status,
+    are_alike,
+    read_label,
+    read_status,
+    write_label,
+)
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import timestamp
 
 _LOCK_TIMEOUT_S = 5.0
 

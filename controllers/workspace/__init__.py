@@ -11,8 +11,9 @@ from pathlib import Path
 
 import platformdirs
 
-from controllers.workspace import schema
-from drivers.errors import LobulaError
+from lobula.controllers.workspace import schema
+from lobula.controllers.workspace.places import Place
+from lobula.drivers.errors import LobulaError
 
 ENVIRONMENT_VARIABLE = "LOBULA_WORKSPACE"
 
@@ -90,7 +91,7 @@ class Workspace:
         except OSError as error:
             raise self._unusable(error.strerror) from error
         try:
-            with closing(_connect(self.folder / "lobula.sqlite")) as database:
+            with closing(_connect(self.folder / Place.DATABASE)) as database:
                 self._upgrade(database)
                 _use_write_ahead_log(database)
                 # With WAL, a killed process loses no commit, and a power cut only the newest.

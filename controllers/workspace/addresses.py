@@ -6,7 +6,7 @@ import secrets
 import sqlite3
 from dataclasses import replace
 
-from drivers.address import HIDDEN, Address
+from lobula.drivers.address import HIDDEN, Address
 
 _PASSWORD = re.compile(r"(://[^/:]*:)[^/]*@")
 _PASSWORD_FIELD = re.compile(

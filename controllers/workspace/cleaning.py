@@ -10,11 +10,11 @@ import re
 import sqlite3
 from pathlib import Path
 
-from controllers.workspace.addresses import AddressTable, camera_name
-from controllers.workspace.secret_store import SecretStore
-from drivers.address import HIDDEN, Address, without_secrets
-from drivers.errors import LobulaError
-from drivers.files import write_text
+from lobula.controllers.workspace.addresses import AddressTable, camera_name
+from lobula.controllers.workspace.secret_store import SecretStore
+from lobula.drivers.address import HIDDEN, Address, without_secrets
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import write_text
 
 _NAME_WITH_A_PATH = re.compile(r"(Camera at [^\s/]+)/\S*[^\s.,:]")
 _MISTYPED_OUTLET = re.compile(r"'.*'(?= should look like)")
@@ -31,7 +31,7 @@ def clean_files(folder: Path) -> None:
         with contextlib.suppress(OSError, LobulaError):
             write_text(log, clean_text(log.read_text("utf-8", errors="replace")))
     for recording in (*folder.glob("recordings/*.mcap"), *folder.glob("teaching/**/*.mcap")):
-        from drivers.recordings.rewriting import rewrite_texts
+        from lobula.drivers.recordings.rewriting import rewrite_texts
 
         with contextlib.suppress(OSError, LobulaError):
             rewrite_texts(recording, clean_text)

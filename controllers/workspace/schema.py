@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable
 from pathlib import Path
 
-from controllers.workspace import cleaning
+from lobula.controllers.workspace import cleaning
 
 _Step = Callable[[sqlite3.Connection, Path], None]
 

@@ -6,10 +6,9 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from drivers.errors import LobulaError
-from drivers.files import read_bytes, replacing
-
-FILE_NAME = "secrets.json"
+from lobula.controllers.workspace.places import Place
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import read_bytes, replacing
 
 _SERVICE = "Lobula"
 _VERSION = 1
@@ -19,7 +18,7 @@ class SecretStore:
     """Secrets by name. Every method may block on the keyring."""
 
     def __init__(self, workspace_folder: Path) -> None:
-        self._path = workspace_folder / FILE_NAME
+        self._path = workspace_folder / Place.SECRETS
 
     def get(self, name: str) -> str | None:
         import keyring
@@ -70,7 +69,10 @@ class SecretStore:
         import filelock
 
         try:
-            with filelock.FileLock(self._path.with_suffix(".lock")), replacing(self._path) as draft:
+            with (
+                filelock.FileLock(self._path.parent / Place.SECRETS_LOCK),
+                replacing(self._path) as draft,
+            ):
                 draft.chmod(stat.S_IRUSR | stat.S_IWUSR)
                 yield (secrets := self._filed())
                 draft.write_text(json.dumps({"version": _VERSION, "secrets": secrets}))

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from drivers.address import Address
-from drivers.cameras.photos import Photos, is_photo, photos_in
-from drivers.cameras.video import VIDEO_SUFFIXES, Video
-from drivers.device import Playback
-from drivers.errors import LobulaError
+from lobula.drivers.address import Address
+from lobula.drivers.cameras.photos import Photos, is_photo, photos_in
+from lobula.drivers.cameras.video import VIDEO_SUFFIXES, Video
+from lobula.drivers.device import Playback
+from lobula.drivers.errors import LobulaError
 
 
 def _missing(address: Address) -> LobulaError:
@@ -25,7 +25,7 @@ def open_path(address: Address) -> Playback:
         if not path.exists():
             raise _missing(address)
         if path.suffix.lower() == ".mcap":
-            from drivers.recordings.reader import Recording
+            from lobula.drivers.recordings.reader import Recording
 
             return Recording(path)
         if not path.is_dir():

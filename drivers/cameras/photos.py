@@ -8,8 +8,8 @@ import numpy as np
 import PIL.Image
 import PIL.ImageOps
 
-from drivers.device import Description, Image, Playback, Reading
-from drivers.errors import UnreadableImage
+from lobula.drivers.device import Description, Image, Playback, Reading
+from lobula.drivers.errors import UnreadableImage
 
 PHOTO_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 

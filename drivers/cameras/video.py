@@ -10,8 +10,8 @@ from pathlib import Path
 import av
 import numpy as np
 
-from drivers.device import Description, Image, Playback, Reading
-from drivers.errors import DeviceError
+from lobula.drivers.device import Description, Image, Playback, Reading
+from lobula.drivers.errors import DeviceError
 
 VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv")
 

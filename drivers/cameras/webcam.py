@@ -5,9 +5,9 @@ import sys
 import cv2
 import numpy as np
 
-from drivers.address import Address
-from drivers.device import Description, Device, Reading
-from drivers.errors import DeviceError
+from lobula.drivers.address import Address
+from lobula.drivers.device import Description, Device, Reading
+from lobula.drivers.errors import DeviceError
 
 BACKEND = {"win32": cv2.CAP_DSHOW, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
 

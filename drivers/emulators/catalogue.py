@@ -4,13 +4,12 @@ import pkgutil
 import sys
 from typing import TYPE_CHECKING
 
-from drivers.address import Address
-from drivers.errors import LobulaError
-from drivers.sim.bodies import SIM
+from lobula.drivers.address import SIM, Address
+from lobula.drivers.errors import LobulaError
 
 if TYPE_CHECKING:
-    from drivers.emulators.wire import Emulator, Firmware
-    from drivers.emulators.world import World
+    from lobula.drivers.emulators.wire import Emulator, Firmware
+    from lobula.drivers.emulators.world import World
 
 _GIMBALS = {
     "maestro": "maestro:MaestroFirmware",
@@ -31,8 +30,8 @@ EMULATED: dict[str, tuple[str, float | None]] = {
 
 
 def new_world(name: str, seed: int | None = None, lockstep: bool = False) -> "World":
-    from drivers.emulators.world import World
-    from drivers.sim.robot import SimulatedRobot
+    from lobula.drivers.emulators.world import World
+    from lobula.drivers.sim.robot import SimulatedRobot
 
     body, top_speed_m_s = EMULATED[name]
     address = Address(SIM, body, options={} if seed is None else {"seed": str(seed)})
@@ -40,10 +39,12 @@ def new_world(name: str, seed: int | None = None, lockstep: bool = False) -> "Wo
 
 
 def new_firmware(name: str, world: "World") -> "Firmware":
-    from drivers.emulators import epuck, home_built, khepera
+    from lobula.drivers.emulators import epuck, home_built, khepera
 
     if name in _GIMBALS:
-        firmware: Firmware = pkgutil.resolve_name(f"drivers.emulators.{_GIMBALS[name]}")(world)
+        firmware: Firmware = pkgutil.resolve_name(f"lobula.drivers.emulators.{_GIMBALS[name]}")(
+            world
+        )
         return firmware
     if name == "khepera":
         return khepera.KheperaFirmware(world)
@@ -56,12 +57,12 @@ def emulate(
     name: str, port: int | None = None, baud: int | None = None, seed: int | None = None
 ) -> "Emulator":
     """Start serving: on a pseudo-terminal, or on that loopback port (0 for any)."""
-    from drivers.emulators.wire import TcpWire, TerminalWire
+    from lobula.drivers.emulators.wire import TcpWire, TerminalWire
 
     if (name := name.lower().replace("e-puck", "epuck")) not in EMULATED:
         raise LobulaError(f"There is no emulator of '{name}'. Use {', '.join(EMULATED)}.")
     if name == "pitanq":
-        from drivers.emulators.pitanq import PiTanqEmulator
+        from lobula.drivers.emulators.pitanq import PiTanqEmulator
 
         return PiTanqEmulator(new_world(name, seed), port or 0)
     firmware = new_firmware(name, new_world(name, seed))

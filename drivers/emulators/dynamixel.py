@@ -2,8 +2,8 @@
 
 import time
 
-from drivers.emulators.wire import Firmware
-from drivers.emulators.world import World
+from lobula.drivers.emulators.wire import Firmware
+from lobula.drivers.emulators.world import World
 
 _HEADER, _BROADCAST, _STATUS = b"\xff\xff\xfd\x00", 0xFE, 0x55
 _PING, _READ, _WRITE, _SYNC_WRITE = 0x01, 0x02, 0x03, 0x83

@@ -9,9 +9,9 @@ from collections.abc import Generator, Sequence
 import numpy as np
 import numpy.typing as npt
 
-from drivers.device import LEFT_TRAVEL, PROXIMITY, RIGHT_TRAVEL, STOP
-from drivers.emulators.wire import Firmware
-from drivers.emulators.world import World
+from lobula.drivers.device import LEFT_TRAVEL, PROXIMITY, RIGHT_TRAVEL, STOP
+from lobula.drivers.emulators.wire import Firmware
+from lobula.drivers.emulators.world import World
 
 _STEP_M = 0.000128
 _SENSOR_WIDTH = 640

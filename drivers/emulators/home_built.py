@@ -3,10 +3,10 @@
 import json
 import struct
 
-from drivers.device import BATTERY, Actuator, Command
-from drivers.emulators.wire import Firmware
-from drivers.emulators.world import World
-from drivers.robots.frames import DESCRIBE, END, NO_VALUE, READ, SET, Frame, decode
+from lobula.drivers.device import BATTERY, Actuator, Command
+from lobula.drivers.emulators.wire import Firmware
+from lobula.drivers.emulators.world import World
+from lobula.drivers.robots.frames import DESCRIBE, END, NO_VALUE, READ, SET, Frame, decode
 
 _WATCHDOG_MS = 500
 _SENSOR_SCALE = 0.001

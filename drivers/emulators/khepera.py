@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from drivers.device import LEFT_SPEED, PROXIMITY, RIGHT_SPEED, Command
-from drivers.emulators.position_control import CYCLE_S, TICK_M, Wheel
-from drivers.emulators.wire import Firmware
-from drivers.emulators.world import World
+from lobula.drivers.device import LEFT_SPEED, PROXIMITY, RIGHT_SPEED, Command
+from lobula.drivers.emulators.position_control import CYCLE_S, TICK_M, Wheel
+from lobula.drivers.emulators.wire import Firmware
+from lobula.drivers.emulators.world import World
 
 _SPEED_UNIT_M_S = TICK_M / CYCLE_S
 _MOST_SPEED, _MOST_TARGET = 127, 2**23 - 2

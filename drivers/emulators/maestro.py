@@ -1,7 +1,7 @@
 """A Pololu Maestro with its factory limits. Pulses are in quarters of a microsecond."""
 
-from drivers.emulators.wire import Firmware
-from drivers.emulators.world import World
+from lobula.drivers.emulators.wire import Firmware
+from lobula.drivers.emulators.world import World
 
 _CHANNELS = 6
 _LEAST, _MOST = 992 * 4, 2000 * 4

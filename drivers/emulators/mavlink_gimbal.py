@@ -5,9 +5,9 @@ import time
 from abc import abstractmethod
 from typing import Any
 
-from drivers.emulators.wire import Firmware
-from drivers.emulators.world import World
-from drivers.errors import needing_extra
+from lobula.drivers.emulators.wire import Firmware
+from lobula.drivers.emulators.world import World
+from lobula.drivers.errors import needing_extra
 
 with needing_extra("mavlink"):
     from pymavlink.dialects.v20 import common as mav

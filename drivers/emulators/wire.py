@@ -11,8 +11,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
 
-from drivers.emulators.world import World
-from drivers.errors import LobulaError
+from lobula.drivers.emulators.world import World
+from lobula.drivers.errors import LobulaError
 
 LOOPBACK = "127.0.0.1"
 

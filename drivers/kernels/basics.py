@@ -5,8 +5,8 @@ import math
 import numpy as np
 import numpy.typing as npt
 
-from drivers.kernels.jit import kernel
-from drivers.kernels.lanes import (
+from lobula.drivers.kernels.jit import kernel
+from lobula.drivers.kernels.lanes import (
     LANES,
     Lanes,
     convert,

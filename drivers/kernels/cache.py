@@ -11,8 +11,8 @@ from pathlib import Path
 
 import platformdirs
 
-_ROOT = Path(__file__).parents[2]
-_OWN_IMPORT = re.compile(r"^from ((?:drivers|controllers)[\w.]*) import (\w*)", re.MULTILINE)
+_ROOT = Path(__file__).parents[3]
+_OWN_IMPORT = re.compile(r"^from (lobula[\w.]*) import (\w*)", re.MULTILINE)
 
 
 def _path_of(module: str) -> Path:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from drivers.kernels.cache import cache_folder
+from lobula.drivers.kernels.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

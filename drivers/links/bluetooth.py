@@ -6,9 +6,9 @@ import re
 import select
 from typing import Any
 
-from drivers.address import Address
-from drivers.errors import DeviceError
-from drivers.links.ports import POLL_S
+from lobula.drivers.address import Address
+from lobula.drivers.errors import DeviceError
+from lobula.drivers.links.ports import POLL_S
 
 WITHOUT_PYBLUEZ = (
     "Bluetooth addresses need Lobula's `bluetooth` extra. Without it, pair the robot in your "

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TypeVar
 
-from drivers.errors import DeviceError
+from lobula.drivers.errors import DeviceError
 
 SILENCE_S = 0.3
 """After this long without a byte, a reply counts as missed."""

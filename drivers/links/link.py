@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from drivers.address import Address
-from drivers.errors import DeviceError
-from drivers.links.bluetooth import Rfcomm
-from drivers.links.exchanges import SILENCE_S, BadReply
-from drivers.links.ports import Port, open_serial, open_tcp
+from lobula.drivers.address import Address
+from lobula.drivers.errors import DeviceError
+from lobula.drivers.links.bluetooth import Rfcomm
+from lobula.drivers.links.exchanges import SILENCE_S, BadReply
+from lobula.drivers.links.ports import Port, open_serial, open_tcp
 
 Result = TypeVar("Result")
 
@@ -21,6 +21,7 @@ class Link:
 
     def __init__(self, port: Port, baud: int) -> None:
         self.baud = baud
+        self.before_sending: Callable[[], None] = lambda: None
         self._port = port
         self._unread = bytearray()
         self._last_byte_s = self._deadline_s = 0.0
@@ -42,6 +43,7 @@ class Link:
 
     def send(self, request: bytes, reply_bytes: int = 0) -> None:
         """The reply is due once `reply_bytes` have had time to cross the wire."""
+        self.before_sending()
         self._guarded(lambda: self._port.send(request))
         self._last_byte_s, self._heard = time.monotonic(), False
         wire_s = (len(request) + reply_bytes) * _BITS_PER_BYTE / self.baud

@@ -9,8 +9,8 @@ from typing import Protocol
 import serial
 from serial.urlhandler import protocol_socket
 
-from drivers.address import Address
-from drivers.errors import DeviceError
+from lobula.drivers.address import Address
+from lobula.drivers.errors import DeviceError
 
 POLL_S = 0.02
 

@@ -24,9 +24,9 @@ from mcap.stream_reader import breakup_chunk
 from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError
 
-from drivers.device import STOP, Command, Description, Image, Playback, Reading, Sensor
-from drivers.errors import DeviceError
-from drivers.recordings.layout import CAMERA, COMMAND, METADATA, SENSORS, VERSION
+from lobula.drivers.device import STOP, Command, Description, Image, Playback, Reading, Sensor
+from lobula.drivers.errors import DeviceError
+from lobula.drivers.recordings.layout import CAMERA, COMMAND, METADATA, SENSORS, VERSION
 
 _RECORD_HEAD, _CHUNK_HEAD = struct.Struct("<BQ"), struct.Struct("<3Q")
 _MOST_CHUNK_BYTES = 512 * 1024 * 1024

@@ -11,9 +11,9 @@ from foxglove_schemas_protobuf.Log_pb2 import Log
 from mcap.records import Channel, Message, Schema
 from mcap.writer import Writer
 
-from drivers.files import replacing
-from drivers.recordings.layout import EVENTS, METADATA
-from drivers.recordings.reader import Recording
+from lobula.drivers.files import replacing
+from lobula.drivers.recordings.layout import EVENTS, METADATA
+from lobula.drivers.recordings.reader import Recording
 
 
 def _changed_event(data: bytes, change: Callable[[str], str]) -> bytes:

@@ -13,8 +13,8 @@ from foxglove_schemas_protobuf.Log_pb2 import Log
 from mcap.writer import Writer
 from mcap_protobuf.schema import register_schema
 
-from drivers.device import Actuator, Description, Image, Reading
-from drivers.recordings.layout import CAMERA, COMMAND, EVENTS, METADATA, SENSORS, VERSION
+from lobula.drivers.device import Actuator, Description, Image, Reading
+from lobula.drivers.recordings.layout import CAMERA, COMMAND, EVENTS, METADATA, SENSORS, VERSION
 
 _JPEG_QUALITY = 90
 _MOST_LOSSLESS_PIXELS = 64 * 64

@@ -3,13 +3,13 @@
 import contextlib
 import time
 
-from drivers.address import Address
-from drivers.device import LINK_QUALITY, STOP, Command, Description, Reading
-from drivers.errors import DeviceError, needing_extra
-from drivers.links.exchanges import BadReply
-from drivers.links.link import Link
-from drivers.robots.linked import LinkedRobot
-from drivers.robots.servos import TOP_DEG_S, Goals, servo_numbers, servo_pair
+from lobula.drivers.address import Address
+from lobula.drivers.device import LINK_QUALITY, STOP, Command, Description, Reading
+from lobula.drivers.errors import DeviceError, needing_extra
+from lobula.drivers.links.exchanges import BadReply
+from lobula.drivers.links.link import Link
+from lobula.drivers.robots.linked import LinkedRobot
+from lobula.drivers.robots.servos import TOP_DEG_S, Goals, servo_numbers, servo_pair
 
 with needing_extra("dynamixel"):
     from dynamixel_sdk import COMM_SUCCESS, PacketHandler

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivers.address import Address
-from drivers.device import (
+from lobula.drivers.address import Address
+from lobula.drivers.device import (
     BATTERY,
     LEFT_TRAVEL,
     LINK_QUALITY,
@@ -22,9 +22,9 @@ from drivers.device import (
     Image,
     Reading,
 )
-from drivers.links.exchanges import BadReply
-from drivers.links.link import Link
-from drivers.robots.linked import LinkedRobot
+from lobula.drivers.links.exchanges import BadReply
+from lobula.drivers.links.link import Link
+from lobula.drivers.robots.linked import LinkedRobot
 
 _STEP_M = 0.000128
 _TOP_STEPS_S = 1000

@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from drivers.address import Address
-from drivers.device import LINK_QUALITY, Actuator, Command, Description, Reading, Sensor
-from drivers.errors import DeviceError
-from drivers.links.exchanges import BadReply
-from drivers.links.link import Link
-from drivers.robots.frames import DESCRIBE, END, NO_VALUE, READ, SET, Frame, decode
-from drivers.robots.linked import LinkedRobot
-from drivers.robots.servos import Goals
+from lobula.drivers.address import Address
+from lobula.drivers.device import LINK_QUALITY, Actuator, Command, Description, Reading, Sensor
+from lobula.drivers.errors import DeviceError
+from lobula.drivers.links.exchanges import BadReply
+from lobula.drivers.links.link import Link
+from lobula.drivers.robots.frames import DESCRIBE, END, NO_VALUE, READ, SET, Frame, decode
+from lobula.drivers.robots.linked import LinkedRobot
+from lobula.drivers.robots.servos import Goals
 
 VERSION = 1
 FULL_POWER = 1000

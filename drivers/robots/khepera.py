@@ -5,8 +5,8 @@ import time
 
 import numpy as np
 
-from drivers.address import Address
-from drivers.device import (
+from lobula.drivers.address import Address
+from lobula.drivers.device import (
     LEFT_SPEED,
     LINK_QUALITY,
     PROXIMITY,
@@ -16,9 +16,9 @@ from drivers.device import (
     Description,
     Reading,
 )
-from drivers.errors import DeviceError
-from drivers.links.link import Link
-from drivers.robots.linked import LinkedRobot, numbers_in
+from lobula.drivers.errors import DeviceError
+from lobula.drivers.links.link import Link
+from lobula.drivers.robots.linked import LinkedRobot, numbers_in
 
 _SPEED_UNIT_M_S = 0.008
 _TOP_SPEED_UNITS = 50

@@ -3,14 +3,15 @@
 import re
 from abc import abstractmethod
 
-from drivers.device import Description, Device
-from drivers.links.exchanges import BadReply, Exchanges
-from drivers.links.link import Link
+from lobula.drivers.device import Description, Device
+from lobula.drivers.links.exchanges import BadReply, Exchanges
+from lobula.drivers.links.link import Link
 
 
 class LinkedRobot(Device):
     def __init__(self, link: Link, remedy: str) -> None:
         self._link, self._exchanges = link, Exchanges(remedy)
+        link.before_sending = lambda: self.before_sending()
         try:
             self.description = self._greet()
         except BaseException:

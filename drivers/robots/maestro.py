@@ -1,11 +1,11 @@
 """Two hobby servos on a Pololu Maestro, by its compact protocol."""
 
-from drivers.address import Address
-from drivers.device import LINK_QUALITY, Command, Description, Reading
-from drivers.links.exchanges import BadReply
-from drivers.links.link import Link
-from drivers.robots.linked import LinkedRobot
-from drivers.robots.servos import TOP_DEG_S, Goals, servo_numbers, servo_pair
+from lobula.drivers.address import Address
+from lobula.drivers.device import LINK_QUALITY, Command, Description, Reading
+from lobula.drivers.links.exchanges import BadReply
+from lobula.drivers.links.link import Link
+from lobula.drivers.robots.linked import LinkedRobot
+from lobula.drivers.robots.servos import TOP_DEG_S, Goals, servo_numbers, servo_pair
 
 _SET_TARGET, _GET_POSITION, _GET_ERRORS = 0x84, 0x90, 0xA1
 # In quarters of a microsecond.

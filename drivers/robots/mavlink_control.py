@@ -2,8 +2,8 @@
 
 import time
 
-from drivers.errors import DeviceError
-from drivers.robots.mavlink_peer import US, Peer, mav
+from lobula.drivers.errors import DeviceError
+from lobula.drivers.robots.mavlink_peer import US, Peer, mav
 
 HANDOVER_S = 1.5
 

@@ -6,15 +6,15 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from drivers.address import Address
-from drivers.device import PAN, TILT, Actuator, Command, Description, Reading
-from drivers.errors import DeviceError
-from drivers.links.link import Link
-from drivers.robots.attitude import pitch_and_yaw_rad, quaternion
-from drivers.robots.linked import LinkedRobot
-from drivers.robots.mavlink_control import HANDOVER_S, Control
-from drivers.robots.mavlink_peer import Peer, mav
-from drivers.robots.servos import Goals
+from lobula.drivers.address import Address
+from lobula.drivers.device import PAN, TILT, Actuator, Command, Description, Reading
+from lobula.drivers.errors import DeviceError
+from lobula.drivers.links.link import Link
+from lobula.drivers.robots.attitude import pitch_and_yaw_rad, quaternion
+from lobula.drivers.robots.linked import LinkedRobot
+from lobula.drivers.robots.mavlink_control import HANDOVER_S, Control
+from lobula.drivers.robots.mavlink_peer import Peer, mav
+from lobula.drivers.robots.servos import Goals
 
 _TOP_DEG_S, _RATE_HZ = 60.0, 20.0
 _SILENCE_S, _HOLDING_S = 0.8, 1.0

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from drivers.errors import DeviceError, needing_extra
-from drivers.links.link import Link
+from lobula.drivers.errors import DeviceError, needing_extra
+from lobula.drivers.links.link import Link
 
 with needing_extra("mavlink"):
     from pymavlink.dialects.v20 import common as mav

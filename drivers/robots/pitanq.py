@@ -6,8 +6,8 @@ from typing import Any
 
 import httpx
 
-from drivers.address import Address
-from drivers.device import (
+from lobula.drivers.address import Address
+from lobula.drivers.device import (
     LINK_QUALITY,
     RANGE,
     STOP,
@@ -17,8 +17,8 @@ from drivers.device import (
     Device,
     Reading,
 )
-from drivers.errors import DeviceError
-from drivers.links.exchanges import SILENCE_S, BadReply, Exchanges
+from lobula.drivers.errors import DeviceError
+from lobula.drivers.links.exchanges import SILENCE_S, BadReply, Exchanges
 
 _RATE_HZ = 10.0
 _LONGEST_STEP_S = 0.2

@@ -5,9 +5,9 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from drivers.address import Address
-from drivers.device import LINK_QUALITY, PAN, TILT, Actuator, Command, Description
-from drivers.errors import DeviceError
+from lobula.drivers.address import Address
+from lobula.drivers.device import LINK_QUALITY, PAN, TILT, Actuator, Command, Description
+from lobula.drivers.errors import DeviceError
 
 TOP_DEG_S = 120.0
 

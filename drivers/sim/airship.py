@@ -2,9 +2,9 @@
 
 import math
 
-from drivers.kernels.basics import clip, cos, load, sin, store, uniform
-from drivers.kernels.jit import kernel
-from drivers.kernels.lanes import (
+from lobula.drivers.kernels.basics import clip, cos, load, sin, store, uniform
+from lobula.drivers.kernels.jit import kernel
+from lobula.drivers.kernels.lanes import (
     Lanes,
     Record,
     load_row,
@@ -14,8 +14,8 @@ from drivers.kernels.lanes import (
     store_row,
     where,
 )
-from drivers.sim.bodies import PERIOD_S, Body
-from drivers.sim.room import Rooms, offset_from_wall
+from lobula.drivers.sim.bodies import PERIOD_S, Body
+from lobula.drivers.sim.room import Rooms, offset_from_wall
 
 BUMPERS = ("front", "front_left", "rear_left", "rear", "rear_right", "front_right")
 _BUMPER_COUNT = len(BUMPERS)

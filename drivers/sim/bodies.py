@@ -3,9 +3,8 @@
 import math
 from typing import NamedTuple
 
-from drivers.address import Address
+from lobula.drivers.address import SIM, Address
 
-SIM = "sim"
 PERIOD_S = 0.1
 
 
@@ -82,14 +81,14 @@ class World(NamedTuple):
     driver: str
 
 
-PARK = World("sim://park", "park rover", "drivers.sim.park:open_park")
-ROOM = World("sim://room", "guarded room", "drivers.sim.guarded_room:GuardedRoom")
-GIMBAL = World("sim://gimbal", "gimbal", "drivers.sim.gimbal:SimulatedGimbal")
-DOOR = World("sim://door", "door", "drivers.sim.door:Door")
+PARK = World("sim://park", "park rover", "lobula.drivers.sim.park:open_park")
+ROOM = World("sim://room", "guarded room", "lobula.drivers.sim.guarded_room:GuardedRoom")
+GIMBAL = World("sim://gimbal", "gimbal", "lobula.drivers.sim.gimbal:SimulatedGimbal")
+DOOR = World("sim://door", "door", "lobula.drivers.sim.door:Door")
 COURSES = (
     DOOR,
     *(
-        World(f"sim://{name}", name, f"drivers.sim.primers:{name.title()}")
+        World(f"sim://{name}", name, f"lobula.drivers.sim.primers:{name.title()}")
         for name in ("line", "stripes", "crossing")
     ),
 )
@@ -113,9 +112,8 @@ def body_at(address: Address) -> str:
 
 
 def world_at(address: Address) -> World | None:
-    return WORLDS.get(address.target.rstrip("/").lower()) if address.protocol == SIM else None
+    return WORLDS.get(address.simulator)
 
 
 def simulated_robot(address: Address) -> str | None:
-    name = address.target.rstrip("/").lower().replace("-", "")
-    return name if address.protocol == SIM and name in BODIES else None
+    return address.simulator if address.simulator in BODIES else None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from drivers.documents import Section
+from lobula.drivers.documents import Section
 
 
 class Conditions(NamedTuple):

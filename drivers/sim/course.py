@@ -7,12 +7,21 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from drivers.address import Address
-from drivers.device import STOP, Actuator, Command, Description, Image, Reading, Scene, Simulator
-from drivers.sim import scenery
-from drivers.sim.bodies import PERIOD_S
-from drivers.sim.rover import Rover
-from drivers.sim.stage import Camera, Panel, Vector
+from lobula.drivers.address import Address
+from lobula.drivers.device import (
+    STOP,
+    Actuator,
+    Command,
+    Description,
+    Image,
+    Reading,
+    Scene,
+    Simulator,
+)
+from lobula.drivers.sim import scenery
+from lobula.drivers.sim.bodies import PERIOD_S
+from lobula.drivers.sim.rover import Rover
+from lobula.drivers.sim.stage import Camera, Panel, Vector
 
 RED, LOW_M, HIGH_M = (186, 58, 52), np.array([-0.8, -1.8, 0]), np.array([6.4, 1.8, 1.2])
 AHEAD = Command(0.6, 0.6)

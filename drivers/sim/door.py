@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from drivers.device import STOP, Command, Image, Scene
-from drivers.sim import scenery
-from drivers.sim.course import HIGH_M, LOW_M, RED, Course, painted_line
-from drivers.sim.stage import Panel
+from lobula.drivers.device import STOP, Command, Image, Scene
+from lobula.drivers.sim import scenery
+from lobula.drivers.sim.course import HIGH_M, LOW_M, RED, Course, painted_line
+from lobula.drivers.sim.stage import Panel
 
 _XS_M = np.linspace(-0.4, 5.6, 121)
 _PATH_M = np.column_stack(

@@ -6,16 +6,33 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from drivers.altitude import CRUISE_HEIGHT_M
-from drivers.kernels.basics import clip, cos, load, new_generators, sin, store, uniform, wrapped
-from drivers.kernels.jit import kernel
-from drivers.kernels.lanes import LANES, Lanes, Record, aligned_zeros, load_row, rint, store_row
-from drivers.sim.airship import BUMPERS, fly
-from drivers.sim.bodies import Body
-from drivers.sim.conditions import Conditions, Variation
-from drivers.sim.plan import FloorPlan, standard_plan, start_places
-from drivers.sim.room import Rooms, draw_rooms, first_hit, shade_seen
-from drivers.sim.wheels import roll
+from lobula.drivers.altitude import CRUISE_HEIGHT_M
+from lobula.drivers.kernels.basics import (
+    clip,
+    cos,
+    load,
+    new_generators,
+    sin,
+    store,
+    uniform,
+    wrapped,
+)
+from lobula.drivers.kernels.jit import kernel
+from lobula.drivers.kernels.lanes import (
+    LANES,
+    Lanes,
+    Record,
+    aligned_zeros,
+    load_row,
+    rint,
+    store_row,
+)
+from lobula.drivers.sim.airship import BUMPERS, fly
+from lobula.drivers.sim.bodies import Body
+from lobula.drivers.sim.conditions import Conditions, Variation
+from lobula.drivers.sim.plan import FloorPlan, standard_plan, start_places
+from lobula.drivers.sim.room import Rooms, draw_rooms, first_hit, shade_seen
+from lobula.drivers.sim.wheels import roll
 
 MOTOR_NOISE = 0.05
 PIXEL_NOISE = 10.0

@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from drivers.address import Address
-from drivers.device import (
+from lobula.drivers.address import Address
+from lobula.drivers.device import (
     PAN,
     STOP,
     TILT,
@@ -18,9 +18,9 @@ from drivers.device import (
     Scene,
     Simulator,
 )
-from drivers.sim import scenery
-from drivers.sim.gimbals import END_STOPS_DEG, STEP_S, TOP_DEG_S, VIEW_DEG, Build, Gimbals
-from drivers.sim.stage import Camera, Panel
+from lobula.drivers.sim import scenery
+from lobula.drivers.sim.gimbals import END_STOPS_DEG, STEP_S, TOP_DEG_S, VIEW_DEG, Build, Gimbals
+from lobula.drivers.sim.stage import Camera, Panel
 
 _LOW_M, _HIGH_M = np.array([-3.0, -3.0, -1.3]), np.array([3.0, 3.0, 1.5])
 _BALL_M, _DISTANCE_M = 0.2, 1.5

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from drivers.address import Address
+from lobula.drivers.address import Address
 
 STEP_S = 0.05
 EPISODE_STEPS = 200

@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from drivers.address import Address
-from drivers.cameras.photos import read_photo
-from drivers.device import (
+from lobula.drivers.address import Address
+from lobula.drivers.cameras.photos import read_photo
+from lobula.drivers.device import (
     PAN,
     STOP,
     TILT,
@@ -22,10 +22,10 @@ from drivers.device import (
     Scene,
     Simulator,
 )
-from drivers.sim import scenery
-from drivers.sim.bodies import PERIOD_S
-from drivers.sim.rover import MOTOR_NOISE, Rover
-from drivers.sim.stage import Camera, Panel
+from lobula.drivers.sim import scenery
+from lobula.drivers.sim.bodies import PERIOD_S
+from lobula.drivers.sim.rover import MOTOR_NOISE, Rover
+from lobula.drivers.sim.stage import Camera, Panel
 
 VIEW_RAD = math.radians(60)
 BRIGHT = ((235, 228, 205), (205, 210, 222), (226, 182, 150))

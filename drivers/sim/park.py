@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from drivers.address import Address
-from drivers.device import STOP, Actuator, Command, Description, Reading, Scene, Simulator
-from drivers.sim.bodies import PERIOD_S
-from drivers.sim.ground import (
+from lobula.drivers.address import Address
+from lobula.drivers.device import STOP, Actuator, Command, Description, Reading, Scene, Simulator
+from lobula.drivers.sim.bodies import PERIOD_S
+from lobula.drivers.sim.ground import (
     HEIGHT,
     HORIZON,
     VIEW_RAD,
@@ -19,7 +19,7 @@ from drivers.sim.ground import (
     cloudy,
     sample,
 )
-from drivers.sim.rover import Rover
+from lobula.drivers.sim.rover import Rover
 
 TOP_SPEED_M_S = 1.2
 

@@ -8,10 +8,10 @@ import numpy as np
 import numpy.typing as npt
 from pydantic import Field, model_validator
 
-from drivers.address import Address
-from drivers.documents import Document, Section
-from drivers.errors import LobulaError
-from drivers.sim.bodies import BODIES, Body, body_at
+from lobula.drivers.address import Address
+from lobula.drivers.documents import Document, Section
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.sim.bodies import BODIES, Body, body_at
 
 VERSION = 1
 MAX_WALLS = 200
@@ -103,7 +103,7 @@ class FloorPlan(Document):
         plan = cls.from_json(path) if path.suffix == ".json" else cls.from_toml(path)
         if plan.texture is None or plan.texture.levels:
             return plan
-        from drivers.cameras.photos import read_photo
+        from lobula.drivers.cameras.photos import read_photo
 
         photo = np.atleast_3d(read_photo(path.parent / plan.texture.image))
         horizon = photo[len(photo) // 2, :: -(-photo.shape[1] // _MOST_TEXTURE_PIXELS)]

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from drivers.device import STOP, Command, Image, Reading
-from drivers.sim import scenery
-from drivers.sim.course import AHEAD, RED, Course, painted_line
-from drivers.sim.stage import Panel
+from lobula.drivers.device import STOP, Command, Image, Reading
+from lobula.drivers.sim import scenery
+from lobula.drivers.sim.course import AHEAD, RED, Course, painted_line
+from lobula.drivers.sim.stage import Panel
 
 _BOARD_M, _BOARD_HEIGHTS_M = 1.0, (0.0, 0.7)
 _TURNING_STEPS = (14, 24)

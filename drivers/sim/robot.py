@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from drivers.address import Address
-from drivers.device import (
+from lobula.drivers.address import SIM, Address
+from lobula.drivers.device import (
     AIRSPEED,
     ALTITUDE,
     LEFT_SPEED,
@@ -21,12 +21,19 @@ from drivers.device import (
     Sensor,
     Simulator,
 )
-from drivers.kernels.lanes import LANES
-from drivers.sim.airship import BUMPERS
-from drivers.sim.bodies import BODIES, PERIOD_S, SIM, TITLES, Body, body_at
-from drivers.sim.fleet import advance, measure_gaps, new_fleet, photograph, pixel_rays, rays_at
-from drivers.sim.plan import plan_at, standard_plan
-from drivers.sim.room import stripe_outline
+from lobula.drivers.kernels.lanes import LANES
+from lobula.drivers.sim.airship import BUMPERS
+from lobula.drivers.sim.bodies import BODIES, PERIOD_S, TITLES, Body, body_at
+from lobula.drivers.sim.fleet import (
+    advance,
+    measure_gaps,
+    new_fleet,
+    photograph,
+    pixel_rays,
+    rays_at,
+)
+from lobula.drivers.sim.plan import plan_at, standard_plan
+from lobula.drivers.sim.room import stripe_outline
 
 _TRAIL_STEPS = 600
 _BUMPER_SENSORS = tuple(Sensor(f"bumper_{place}") for place in BUMPERS)

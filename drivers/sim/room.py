@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from drivers.kernels.basics import clip
-from drivers.kernels.jit import kernel
-from drivers.kernels.lanes import LANES, Lanes, convert, full, look_up, minimum, sqrt, where
-from drivers.sim.plan import Points, Stripes, Texture
+from lobula.drivers.kernels.basics import clip
+from lobula.drivers.kernels.jit import kernel
+from lobula.drivers.kernels.lanes import LANES, Lanes, convert, full, look_up, minimum, sqrt, where
+from lobula.drivers.sim.plan import Points, Stripes, Texture
 
 _LEAST_TEXELS = 4096
 _TEXELS_PER_STRIPE = 8

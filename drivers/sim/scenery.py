@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from drivers.device import Image
-from drivers.sim.stage import Panel, Vector
+from lobula.drivers.device import Image
+from lobula.drivers.sim.stage import Panel, Vector
 
 Colour = tuple[int, int, int]
 

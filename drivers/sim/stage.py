@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from drivers.device import Image
+from lobula.drivers.device import Image
 
 Vector = npt.NDArray[np.float64]
 

@@ -1,10 +1,10 @@
 """A round robot on two wheels, driven by speed."""
 
-from drivers.kernels.basics import clip, cos, load, sin, store
-from drivers.kernels.jit import kernel
-from drivers.kernels.lanes import Lanes, Record, where
-from drivers.sim.bodies import PERIOD_S, Body
-from drivers.sim.room import Rooms, distance_to_walls
+from lobula.drivers.kernels.basics import clip, cos, load, sin, store
+from lobula.drivers.kernels.jit import kernel
+from lobula.drivers.kernels.lanes import Lanes, Record, where
+from lobula.drivers.sim.bodies import PERIOD_S, Body
+from lobula.drivers.sim.room import Rooms, distance_to_walls
 
 _TOUCH_M = 1e-4
 

@@ -10,15 +10,16 @@ from contextlib import closing
 import PIL.Image
 import pytest
 
-from app.main import run
-from controllers.evolution.genome import Genome
-from controllers.evolution.store import RunStore
-from controllers.walkway.masks import overlap, read_mask
-from drivers import discovery
-from drivers.registry import open_device
+from lobula.app.main import run
+from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.evolution.store import RunStore
+from lobula.controllers.walkway.masks import overlap, read_mask
+from lobula.drivers import discovery
+from lobula.drivers.registry import open_device
+from tests.genomes import random_genome, small_robot_recipe
 from tests.photos import path_mask, photo_folder
 from tests.rigs import MjpegServer
-from tests.support import LOBULA, eventually, guardians, random_genome, small_robot_recipe
+from tests.support import LOBULA, eventually, guardians
 
 
 @pytest.fixture

@@ -9,12 +9,13 @@ import PIL.Image
 import pytest
 import typer.main
 
-from app.main import cli, run
-from controllers.networks.export import to_onnx
-from controllers.walkway.masks import png_of
-from resources import GIMBAL_POLICY
+from lobula.app.main import command_line, run
+from lobula.controllers.networks.export import to_onnx
+from lobula.controllers.walkway.masks import png_of
+from lobula.resources import GIMBAL_POLICY
+from tests.genomes import random_genome, recipe_file
 from tests.photos import path_mask
-from tests.support import random_genome, recipe_file, striped_image
+from tests.support import striped_image
 
 DATABASE = "workspace/lobula.sqlite"
 
@@ -133,7 +134,7 @@ def path_options(command, words=()):
 
 
 def test_every_option_that_takes_a_path_is_covered_here():
-    options = path_options(typer.main.get_command(cli))
+    options = path_options(typer.main.get_command(command_line()))
     assert {each for each in options if each.split()[-1] not in NO_OUTPUTS} == {*FILES, *FOLDERS}
 
 

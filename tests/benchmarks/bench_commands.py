@@ -2,7 +2,7 @@
 
 import subprocess
 
-from drivers.registry import open_device
+from lobula.drivers.registry import open_device
 from tests.benchmarks.timing import SCRATCH, seconds
 from tests.support import LOBULA, write_video
 

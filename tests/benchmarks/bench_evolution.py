@@ -6,10 +6,11 @@ from subprocess import DEVNULL
 
 import psutil
 
-from controllers.evolution.search import continue_run, start_run
-from controllers.workspace import Workspace
+from lobula.controllers.evolution.search import continue_run, start_run
+from lobula.controllers.workspace import Workspace
 from tests.benchmarks.timing import SCRATCH, best_seconds
-from tests.support import LOBULA, recipe_file
+from tests.genomes import recipe_file
+from tests.support import LOBULA
 
 STEPS_PER_INDIVIDUAL = 2 * 40_000
 

@@ -4,14 +4,14 @@ import time
 
 import numpy as np
 
-from controllers.gimbal.comparison import compare_quickly
-from controllers.gimbal.learning import Course, QuickRig, learn, refit
-from controllers.gimbal.pilots import Sighting
-from controllers.gimbal.policy import Policy, QPilot
-from controllers.gimbal.recipe import NAMES, Recipe
-from controllers.gimbal.trials import fly, rms
-from drivers.sim.gimbals import Build, Gimbals
-from resources import GIMBAL_POLICY
+from lobula.controllers.gimbal.comparison import compare_quickly
+from lobula.controllers.gimbal.learning import Course, QuickRig, learn, refit
+from lobula.controllers.gimbal.pilots import Sighting
+from lobula.controllers.gimbal.policy import Policy, QPilot
+from lobula.controllers.gimbal.recipe import NAMES, Recipe
+from lobula.controllers.gimbal.trials import fly, rms
+from lobula.drivers.sim.gimbals import Build, Gimbals
+from lobula.resources import GIMBAL_POLICY
 from tests.benchmarks.timing import SCRATCH, seconds
 
 DEFAULT = Recipe.load("history")

@@ -9,22 +9,22 @@ import time
 
 import numpy as np
 
-from controllers.gimbal.experience import Episode, Experience
-from controllers.surveillance import scenes
-from controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
-from controllers.surveillance.clips import Reel
-from controllers.surveillance.geometry import Size
-from controllers.surveillance.logbook import Logbook
-from controllers.surveillance.patrol import Habits
-from controllers.surveillance.sentry import Sentry
-from controllers.teaching.demonstrations import Trim
-from controllers.walkway.collection import Collection
-from controllers.walkway.label import Label, State
-from controllers.workspace import Workspace
-from drivers.cameras.video import Video
-from drivers.device import Description, Reading
-from drivers.recordings.reader import Recording
-from drivers.recordings.writer import RecordingWriter
+from lobula.controllers.gimbal.experience import Episode, Experience
+from lobula.controllers.surveillance import scenes
+from lobula.controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
+from lobula.controllers.surveillance.clips import Reel
+from lobula.controllers.surveillance.geometry import Size
+from lobula.controllers.surveillance.logbook import Logbook
+from lobula.controllers.surveillance.patrol import Habits
+from lobula.controllers.surveillance.sentry import Sentry
+from lobula.controllers.teaching.demonstrations import Trim
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.label import Label, State
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.cameras.video import Video
+from lobula.drivers.device import Description, Reading
+from lobula.drivers.recordings.reader import Recording
+from lobula.drivers.recordings.writer import RecordingWriter
 from tests.benchmarks.timing import SCRATCH
 from tests.photos import photo_folder
 from tests.support import striped_image

@@ -4,9 +4,9 @@ import importlib.machinery
 
 import numpy as np
 
-from controllers.evolution.search import start_run
-from controllers.evolution.study import continue_study, retest_winners
-from controllers.workspace import Workspace
+from lobula.controllers.evolution.search import start_run
+from lobula.controllers.evolution.study import continue_study, retest_winners
+from lobula.controllers.workspace import Workspace
 from tests.benchmarks.timing import seconds
 from tests.outside.enki import ENKI_FOLDER, crosses_in_enki
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from controllers.evolution.breeding import first_population
-from controllers.evolution.network import new_networks, run_cycle
-from controllers.evolution.recipe import Recipe
-from controllers.evolution.wiring import decode
-from drivers.kernels.jit import kernel
-from drivers.kernels.lanes import LANES, load_row, store_row
+from lobula.controllers.evolution.breeding import first_population
+from lobula.controllers.evolution.network import new_networks, run_cycle
+from lobula.controllers.evolution.recipe import Recipe
+from lobula.controllers.evolution.wiring import decode
+from lobula.drivers.kernels.jit import kernel
+from lobula.drivers.kernels.lanes import LANES, load_row, store_row
 from tests.benchmarks import peers
 from tests.benchmarks.timing import best_seconds, use_one_core
 

@@ -11,8 +11,8 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication
 
-from controllers.devices.connection import LinkState
-from drivers.robots.khepera import Khepera
+from lobula.controllers.devices.connection import LinkState
+from lobula.drivers.robots.khepera import Khepera
 from tests.benchmarks import desk
 from tests.benchmarks.timing import SCRATCH, percentiles_ms
 from tests.rigs import EmulatedRobot, MjpegServer
@@ -84,7 +84,7 @@ def high_definition(window):
     with MjpegServer(picture=lambda number: scene[:, number : number + 1280]) as server:
         connection = window.station.connect(server.address)
         desk.run_until(lambda: connection.snapshot)
-        window.devices.toggle_recording(connection)
+        window.panels.controller("Connection").toggle_recording(connection)
         recorder, process = window.station.recorder_of(connection), psutil.Process()
         desk.run_for(10)
         early_mb, first, started_s = process.memory_info().rss / 1e6, recorder.readings, time.time()
@@ -105,9 +105,9 @@ if __name__ == "__main__":
         connection = stop_latency(window, robot)
         jitter(window, connection, "while evolving")
         loss(robot, connection)
-        window.evolution.task.cancel()
+        window.panels.controller("Evolution").task.cancel()
         window.layouts.switch("Drive")
-        desk.run_until(lambda: not window.evolution.busy)
+        desk.run_until(lambda: not window.panels.controller("Evolution").busy)
         jitter(window, connection, "while driving")
         window.station.disconnect(connection)
         high_definition(window)

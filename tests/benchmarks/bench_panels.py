@@ -12,11 +12,11 @@ import numpy as np
 import PIL.Image
 from PySide6.QtCore import Qt, QTimer
 
-from controllers.evolution.controller import Order
-from controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
-from controllers.walkway.formats import EXPORT_KINDS
-from controllers.workspace import Workspace
-from drivers.sim.bodies import GIMBAL
+from lobula.controllers.evolution.controller import Order
+from lobula.controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
+from lobula.controllers.walkway.formats import EXPORT_KINDS
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.sim.bodies import GIMBAL
 from tests.benchmarks import desk
 from tests.benchmarks.timing import SCRATCH
 from tests.photos import path_mask, path_photo
@@ -62,7 +62,11 @@ def driving(window, factor):
 
 def evolving(window, factor):
     opened(window, "Evolve", "Evolution")
-    evolution, table, picture = window.evolution, SCRATCH / "a.csv", SCRATCH / "a.png"
+    evolution, table, picture = (
+        window.panels.controller("Evolution"),
+        SCRATCH / "a.csv",
+        SCRATCH / "a.png",
+    )
     for name, order in (
         (f"Evolve {100 * factor} generations", Order("khepera", "paper", 1, 100 * factor)),
         (f"A study of {10 * factor} runs", Order("khepera", "paper", 1, 10, 10 * factor)),
@@ -109,7 +113,7 @@ def watching(window, factor):
             name, kind = f"Camera {number % 4}", list(Kind)[number % 5]
             table.save(Alarm(str(number), name, name, kind, time.time(), thumbnail=bytes(4000)))
         database.execute("COMMIT")
-    panel, watch = opened(window, "Watch", "Alarms"), window.surveillance
+    panel, watch = opened(window, "Watch", "Alarms"), window.panels.controller("Alarms")
     desk.run_until(lambda: watch.listing.total == count)
     timed(f"Export {count:,} alarms", lambda: watch.export(Filter(), path), path.exists)
     timed("Filter them", lambda: watch.show(Filter(Kind.LOST)), lambda: watch.listing.total < count)

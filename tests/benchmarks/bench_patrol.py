@@ -6,10 +6,10 @@ import sys
 import cv2
 import numpy as np
 
-from controllers.surveillance.geometry import shrunk
-from controllers.surveillance.patrol import Curiosity
-from controllers.surveillance.sentry import Parts, Sentry
-from controllers.surveillance.shuffled import ShuffledLinearModel
+from lobula.controllers.surveillance.geometry import shrunk
+from lobula.controllers.surveillance.patrol import Curiosity
+from lobula.controllers.surveillance.sentry import Parts, Sentry
+from lobula.controllers.surveillance.shuffled import ShuffledLinearModel
 from tests.benchmarks.timing import use_one_core
 from tests.patrols import Beat, contest, ours
 from tests.support import SHARED_DATA

@@ -15,9 +15,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QPushButton, QTabBar
 
-from controllers.evolution.controller import Order
-from controllers.journal import listening
-from drivers.sim.bodies import GIMBAL, ROOM
+from lobula.controllers.evolution.controller import Order
+from lobula.controllers.journal import listening
+from lobula.drivers.sim.bodies import GIMBAL, ROOM
 from tests.benchmarks import desk
 from tests.benchmarks.timing import percentiles_ms
 
@@ -43,18 +43,18 @@ def idle_share(seconds):
 
 
 def keep_busy(window):
-    station, gimbal = window.station, window.panels.gimbal
+    station, gimbal = window.station, window.panels.controller("Gimbal")
     station.stop.release()
-    running = [post for post in window.surveillance.posts if post.running]
+    running = [post for post in window.panels.controller("Alarms").posts if post.running]
     watches = {str(post.connection.address): post for post in running}
     if not watches.pop(ROOM.address, None):
-        window.surveillance.watch(station.connect(ROOM.address))
+        window.panels.controller("Alarms").watch(station.connect(ROOM.address))
     for fourth_job in watches.values():
-        window.surveillance.stop(fourth_job)
+        window.panels.controller("Alarms").stop(fourth_job)
     if not (gimbal.job or gimbal.busy):
         gimbal.track_simulated()
-    if not window.evolution.busy:
-        window.evolution.evolve(Order("khepera", "paper", 1, 1000))
+    if not window.panels.controller("Evolution").busy:
+        window.panels.controller("Evolution").evolve(Order("khepera", "paper", 1, 1000))
     for extra in station.connections:
         if str(extra.address) not in (ROOM.address, GIMBAL.address):
             station.disconnect(extra)
@@ -97,7 +97,9 @@ def meddle(window):
 
 
 def scene_bytes(window):
-    sentries = (post.guard and post.guard.sentry for post in window.surveillance.posts)
+    sentries = (
+        post.guard and post.guard.sentry for post in window.panels.controller("Alarms").posts
+    )
     views = [view for each in sentries if each for view in list(each.atlas.views.values())]
     return sum(view.memory.nbytes for view in views)
 

@@ -6,14 +6,14 @@ import time
 import cv2
 import psutil
 
-from controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
-from controllers.surveillance.geometry import working_size
-from controllers.surveillance.guard import Brief, Guard
-from controllers.surveillance.logbook import Logbook
-from controllers.surveillance.sentry import Sentry
-from controllers.workspace import Workspace
-from drivers.device import Reading
-from drivers.registry import open_device
+from lobula.controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
+from lobula.controllers.surveillance.geometry import working_size
+from lobula.controllers.surveillance.guard import Brief, Guard
+from lobula.controllers.surveillance.logbook import Logbook
+from lobula.controllers.surveillance.sentry import Sentry
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.device import Reading
+from lobula.drivers.registry import open_device
 from tests.benchmarks.timing import best_seconds, seconds
 from tests.support import SHARED_DATA
 

@@ -4,15 +4,15 @@ import tracemalloc
 
 import numpy as np
 
-from controllers.progress import unwatched
-from controllers.teaching import learning, trials
-from controllers.teaching.decider import Decider, Selection
-from controllers.teaching.demonstrations import read_folder
-from controllers.teaching.evaluation import evaluate
-from controllers.teaching.library import library
-from controllers.teaching.tubs import import_tub
-from controllers.workspace import Workspace
-from drivers.address import Address
+from lobula.controllers.progress import unwatched
+from lobula.controllers.teaching import learning, trials
+from lobula.controllers.teaching.decider import Decider, Selection
+from lobula.controllers.teaching.demonstrations import read_folder
+from lobula.controllers.teaching.evaluation import evaluate
+from lobula.controllers.teaching.library import library
+from lobula.controllers.teaching.tubs import import_tub
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.address import Address
 from tests.benchmarks.timing import SCRATCH, percentiles_ms, seconds
 from tests.support import SHARED_DATA
 

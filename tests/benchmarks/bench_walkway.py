@@ -10,9 +10,9 @@ import PIL.Image
 import psutil
 from PIL.PngImagePlugin import PngInfo
 
-from controllers.walkway.follow import Follower
-from controllers.walkway.migration import old_home
-from drivers.sim.park import Park
+from lobula.controllers.walkway.follow import Follower
+from lobula.controllers.walkway.migration import old_home
+from lobula.drivers.sim.park import Park
 from tests.benchmarks import desk
 from tests.benchmarks.timing import SCRATCH, best_seconds, percentiles_ms, seconds, use_one_core
 from tests.photos import path_mask

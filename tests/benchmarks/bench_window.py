@@ -4,14 +4,14 @@ import subprocess
 import sys
 import time
 
-from controllers.evolution.controller import Order
+from lobula.controllers.evolution.controller import Order
 from tests.benchmarks import desk
 from tests.benchmarks.timing import percentiles_ms
 
 IMPORTS = "import PySide6.QtWidgets, pyqtgraph"
 USABLE = """
-import app.main
-from app.launch import Workspace, opened_window
+import lobula.app.main
+from lobula.app.launch import Workspace, opened_window
 with opened_window(Workspace.find()) as window:
     assert window.docks["Evolution"].panel.setup.evolve.isVisible()
     window.repaint()
@@ -35,8 +35,8 @@ def start_up():
 def lag():
     with desk.window() as window:
         started_s = time.perf_counter()
-        window.evolution.evolve(Order("khepera", "paper", 1))
-        desk.run_until(lambda: window.evolution.lab.activity)
+        window.panels.controller("Evolution").evolve(Order("khepera", "paper", 1))
+        desk.run_until(lambda: window.panels.controller("Evolution").lab.activity)
         print(f"from Evolve to a running winner: {time.perf_counter() - started_s:.2f} s")
         desk.evolve_on_every_core(window)
         print(f"lag while evolving: {percentiles_ms(desk.event_loop_lags_s(20))}")

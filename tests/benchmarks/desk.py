@@ -6,9 +6,10 @@ from contextlib import contextmanager
 import numpy as np
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 
-from app.launch import opened_window
-from controllers.evolution.controller import Order
-from controllers.workspace import Workspace
+from lobula.app.jobs import JOBS
+from lobula.app.launch import opened_window
+from lobula.controllers.evolution.controller import Order
+from lobula.controllers.workspace import Workspace
 from tests.benchmarks import timing  # noqa: F401  # for its scratch workspace
 
 _TICK_MS = 5
@@ -26,15 +27,15 @@ def run_until(condition):
 
 @contextmanager
 def window():
-    with opened_window(Workspace.find()) as window:
+    with opened_window(Workspace.find(), JOBS) as window:
         run_until(lambda: window.station.current and window.station.current.snapshot)
         run_until(lambda: not window.station.tasks.active)
         yield window
 
 
 def evolve_on_every_core(window):
-    window.evolution.evolve(Order("khepera", "paper", 1, 99_999))
-    run_until(lambda: window.evolution.view.generation)
+    window.panels.controller("Evolution").evolve(Order("khepera", "paper", 1, 99_999))
+    run_until(lambda: window.panels.controller("Evolution").view.generation)
 
 
 def event_loop_lags_s(seconds):

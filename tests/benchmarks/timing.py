@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from controllers.workspace import ENVIRONMENT_VARIABLE
+from lobula.controllers.workspace import ENVIRONMENT_VARIABLE
 
 _scratch = tempfile.TemporaryDirectory()
 SCRATCH = Path(_scratch.name)

@@ -3,13 +3,13 @@ import time
 
 import pytest
 
-from controllers.devices.connection import Connection, LinkState
-from controllers.devices.relay import STALLED
-from controllers.loop import ControlLoop
-from controllers.safety import EmergencyStop
-from drivers.address import Address
-from drivers.device import STOP, Actuator, Command, Reading
-from drivers.errors import DeviceError
+from lobula.controllers.devices.connection import Connection, LinkState
+from lobula.controllers.devices.relay import STALLED
+from lobula.controllers.loop import ControlLoop
+from lobula.controllers.safety import EmergencyStop
+from lobula.drivers.address import Address
+from lobula.drivers.device import STOP, Actuator, Command, Reading
+from lobula.drivers.errors import DeviceError
 from tests.support import AHEAD, Cruise, FakeHost, FakeRobot, eventually, striped_image, write_video
 
 

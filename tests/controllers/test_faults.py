@@ -12,15 +12,15 @@ import psutil
 import pytest
 import wakepy
 
-from controllers import awake
-from controllers.devices.connection import LinkState
-from controllers.devices.gamepad import Gamepad
-from controllers.devices.heartbeat import Heartbeat
-from controllers.devices.relay import STALLED
-from controllers.devices.tuning import Tuning
-from drivers.device import STOP, Actuator, Command
-from drivers.pace import FIRST_SILENCE_S
-from drivers.registry import open_device
+from lobula.controllers import awake
+from lobula.controllers.devices.connection import LinkState
+from lobula.controllers.devices.gamepad import Gamepad
+from lobula.controllers.devices.heartbeat import Heartbeat
+from lobula.controllers.devices.relay import STALLED
+from lobula.controllers.devices.tuning import Tuning
+from lobula.drivers.device import STOP, Actuator, Command
+from lobula.drivers.pace import FIRST_SILENCE_S
+from lobula.drivers.registry import open_device
 from tests.rigs import MjpegServer, number_in, virtual_gamepad
 from tests.support import LOBULA, PATIENCE_S, Cruise, eventually, guardians
 
@@ -137,6 +137,27 @@ def test_the_robot_of_a_suspended_station_is_stopped_and_its_job_ends(bench, tcp
     assert not robot.moving
 
 
+def test_a_station_that_wakes_in_mid_command_does_not_send_it_again(bench):
+    robot, suspended = bench(), threading.Event()
+    line = f"drive {robot.address} --left 1 --right 1 --seconds 60"
+    with subprocess.Popen([*LOBULA, *line.split()], stderr=subprocess.PIPE) as drive:
+
+        def suspend(reply):
+            if robot.moving and not suspended.is_set():
+                drive.send_signal(signal.SIGSTOP)
+                suspended.set()
+            return reply
+
+        robot.wire.tamper = suspend
+        try:
+            eventually(lambda: suspended.is_set() and robot.heard[-1] == STOP)
+            robot.heard.clear()
+        finally:
+            drive.send_signal(signal.SIGCONT)
+        assert b"Traceback" not in drive.stderr.read()
+    assert set(robot.heard) == {STOP}
+
+
 def test_a_killed_guardian_is_replaced_and_stops_a_robot_whose_link_thread_hangs(station, bench):
     connection, loop = cruise(station, robot := bench("epuck"))
     (first,) = guardians()
@@ -251,7 +272,7 @@ def test_a_camera_that_is_only_watched_may_show_one_picture_for_ever(station):
 
 
 def test_a_camera_that_falls_silent_is_overdue_and_lost(station, monkeypatch):
-    monkeypatch.setattr("drivers.pace._LEAST_SILENCE_S", 0.2)
+    monkeypatch.setattr("lobula.drivers.pace._LEAST_SILENCE_S", 0.2)
     with MjpegServer() as server:
         (camera := station.connect(server.address)).wait_open()
         readings_pass(camera, 6)

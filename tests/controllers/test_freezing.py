@@ -5,8 +5,8 @@ import cv2
 import numpy as np
 import pytest
 
-from controllers.devices.freezing import FreezeDetector
-from drivers.device import STOP, Command
+from lobula.controllers.devices.freezing import FreezeDetector
+from lobula.drivers.device import STOP, Command
 from tests.support import AHEAD
 
 ROOM = cv2.resize(np.random.default_rng(0).integers(0, 255, (24, 60, 3), np.uint8), (400, 120))

@@ -3,14 +3,14 @@ from urllib.parse import quote
 
 import pytest
 
-from controllers.devices.address_book import AddressBook
-from controllers.devices.tuning import Tuning
-from controllers.gimbal.experience import TRANSITIONS
-from controllers.gimbal.policy import POLICY
-from controllers.outputs import OutputKind, Outputs, table
-from drivers.address import Address
-from drivers.errors import LobulaError
-from resources import GIMBAL_POLICY
+from lobula.controllers.devices.address_book import AddressBook
+from lobula.controllers.devices.tuning import Tuning
+from lobula.controllers.gimbal.experience import TRANSITIONS
+from lobula.controllers.gimbal.policy import POLICY
+from lobula.controllers.outputs import OutputKind, Outputs, table
+from lobula.drivers.address import Address
+from lobula.drivers.errors import LobulaError
+from lobula.resources import GIMBAL_POLICY
 
 ANYTHING = OutputKind("file", lambda _: True)
 

@@ -5,8 +5,8 @@ import sys
 from tests.support import ROOT
 
 RUN_A_MODEL = """
-from controllers.networks.model import Model
-from resources import GIMBAL_POLICY
+from lobula.controllers.networks.model import Model
+from lobula.resources import GIMBAL_POLICY
 Model(GIMBAL_POLICY)
 """
 

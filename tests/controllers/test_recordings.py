@@ -10,16 +10,17 @@ from mcap.reader import make_reader
 from mcap.writer import Writer
 from mcap_protobuf.decoder import DecoderFactory
 
-from controllers.devices.tuning import Tuning
-from controllers.evolution.pilot import Pilot
-from controllers.progress import unwatched
-from drivers.device import Actuator, Command, Description, Reading, Sensor
-from drivers.errors import DeviceError
-from drivers.recordings import writer
-from drivers.recordings.writer import RecordingWriter
-from drivers.registry import open_device
+from lobula.controllers.devices.tuning import Tuning
+from lobula.controllers.evolution.pilot import Pilot
+from lobula.controllers.progress import unwatched
+from lobula.drivers.device import Actuator, Command, Description, Reading, Sensor
+from lobula.drivers.errors import DeviceError
+from lobula.drivers.recordings import writer
+from lobula.drivers.recordings.writer import RecordingWriter
+from lobula.drivers.registry import open_device
+from tests.genomes import forward_genome
 from tests.rigs import MjpegServer, number_in, numbered_picture
-from tests.support import LOBULA, Cruise, eventually, forward_genome, write_video
+from tests.support import LOBULA, Cruise, eventually, write_video
 
 ROVER = Description("Rover", 10, True, frozenset({Actuator.DRIVE}), (Sensor("range", "m"),))
 
@@ -99,7 +100,7 @@ def test_a_drive_with_an_outside_camera_is_recorded_for_foxglove(station, bench,
         task = station.tasks.start("", lambda _: recorder.run(unwatched))
         station.run(Cruise(), connection)
         eventually(lambda: recorder.readings > 8 and connection.snapshot.reading.command.left)
-        logging.getLogger("drivers").warning("Lost rtsp://me:hunter2@camera.")
+        logging.getLogger("lobula.drivers").warning("Lost rtsp://me:hunter2@camera.")
         station.stop.press()
         station.disconnect(connection)
         task.wait()
@@ -111,7 +112,7 @@ def test_a_drive_with_an_outside_camera_is_recorded_for_foxglove(station, bench,
     assert schemas["/command"] == "foxglove.JointStates"
     assert schemas["/sensors/left_speed"] == "foxglove.KeyValuePair"
     events = [each.decoded_message.message for each in messages if each.channel.topic == "/events"]
-    assert events[-2:] == ["Lost rtsp://me:***@camera.", "Emergency stop."]
+    assert events[-2:] == ["Lost rtsp://camera/***.", "Emergency stop."]
     pictured = [each for each in read_all(path) if each.image is not None]
     assert len(pictured) > 1.5 * recorder.readings, "frames come at the camera's rate"
     assert (np.diff([number_in(each.image) for each in pictured]) > 0).all()

@@ -3,9 +3,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from controllers.safety import Arbiter, EmergencyStop
-from drivers.device import STOP, Actuator, Command
-from drivers.errors import LobulaError
+from lobula.controllers.pacing import now
+from lobula.controllers.safety import Arbiter, EmergencyStop
+from lobula.drivers.device import STOP, Actuator, Command
+from lobula.drivers.errors import LobulaError
 
 DRIVE, LIFT = Actuator.DRIVE, Actuator.LIFT
 AHEAD, BACK = Command(1, 1), Command(-1, -1)
@@ -81,11 +82,11 @@ def test_the_stop_cuts_every_motor_of_every_device_and_latches(stop, arbiter):
 
 
 def test_a_job_asked_for_before_a_stop_cannot_start_after_it(stop, arbiter):
-    epoch = arbiter.epoch
+    asked_at = now()
     stop.press()
     stop.release()
     with pytest.raises(LobulaError, match="emergency stop"):
-        arbiter.claim("A slow job", {DRIVE}, epoch)
+        arbiter.claim("A slow job", {DRIVE}, asked_at)
 
 
 def test_commands_are_bounded_and_nan_is_a_stop(arbiter):

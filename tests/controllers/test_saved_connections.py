@@ -5,11 +5,11 @@ import keyring.backends.null
 import numpy as np
 import pytest
 
-from controllers.devices.address_book import AddressBook, address_named
-from controllers.devices.tuning import Tuning
-from drivers.address import Address
-from drivers.device import Actuator, Command
-from drivers.errors import LobulaError
+from lobula.controllers.devices.address_book import AddressBook, address_named
+from lobula.controllers.devices.tuning import Tuning
+from lobula.drivers.address import Address
+from lobula.drivers.device import Actuator, Command
+from lobula.drivers.errors import LobulaError
 from tests.support import eventually
 
 SECRET = "rtsp://me:p@ss@camera.invalid/live?token=hunter2"

@@ -5,10 +5,10 @@ import time
 
 import pytest
 
-from controllers.progress import Progress
-from controllers.tasks import Chores, Notice, TaskState
-from controllers.turns import Turns
-from drivers.errors import LobulaError
+from lobula.controllers.controller import Controller, ControllerState, Notice
+from lobula.controllers.progress import Progress
+from lobula.controllers.tasks import TaskQueue, TaskState
+from lobula.drivers.errors import LobulaError
 from tests.support import eventually
 
 
@@ -88,20 +88,20 @@ def test_work_that_never_reports_can_still_be_cancelled(station):
     assert task.state is TaskState.CANCELLED
 
 
-def test_chores_leave_a_notice(station):
-    chores = Chores(station.tasks)
-    chores.start(refuse).wait()
-    assert chores.notice == Notice("No.", is_error=True)
-    chores.start(lambda _: None, "Saved.").wait()
-    assert chores.notice == Notice("Saved.")
+def test_a_controllers_work_leaves_a_notice(station):
+    controller = Controller(station, ControllerState())
+    controller.enqueue(refuse).wait()
+    assert controller.state.notice == Notice("No.", is_error=True)
+    controller.enqueue(lambda _: None, when_done="Saved.").wait()
+    assert controller.state.notice == Notice("Saved.")
 
 
 def test_queued_work_that_is_cancelled_never_runs(station):
-    turns, go_on, done = Turns(Chores(station.tasks)), threading.Event(), []
-    turns.start(lambda _: go_on.wait(), "", "First")
-    turns.start(done.append, "", "Second")
-    turns.cancel()
-    turns.start(lambda _: done.append("third"), "", "Third")
+    queue, go_on, done = TaskQueue(station.tasks), threading.Event(), []
+    queue.start("First", lambda _: go_on.wait())
+    queue.start("Second", done.append)
+    queue.cancel()
+    queue.start("Third", lambda _: done.append("third"))
     go_on.set()
-    eventually(lambda: not turns.busy)
+    eventually(lambda: not queue.busy)
     assert done == ["third"]

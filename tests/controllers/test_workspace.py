@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from controllers.journal import Journal
-from controllers.workspace import Workspace
-from controllers.workspace.schema import VERSION
-from drivers.errors import LobulaError
-from drivers.files import replacing, write_text
+from lobula.controllers.journal import Journal
+from lobula.controllers.workspace import Workspace
+from lobula.controllers.workspace.schema import VERSION
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import replacing, write_text
 
 
 def pragma(workspace, text):
@@ -63,7 +63,9 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 
 def test_the_journal_keeps_lines_and_no_password(workspace):
     with Journal(workspace) as journal:
-        logging.getLogger("drivers.any").warning("No answer from rtsp://me:hunter2@host/key.")
+        logging.getLogger("lobula.drivers.any").warning(
+            "No answer from rtsp://me:hunter2@host/key."
+        )
         (line,), count = journal.lines_after(0)
         assert journal.lines_after(count) == ([], count)
     assert line.endswith("rtsp://host/***.")

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from drivers.address import Address, without_secrets
-from drivers.errors import LobulaError
-from drivers.registry import open_device
+from lobula.drivers.address import Address, without_secrets
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.registry import open_device
 
 
 @pytest.mark.parametrize(

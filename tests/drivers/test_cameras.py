@@ -6,9 +6,9 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from drivers.errors import DeviceError, LobulaError
-from drivers.pace import Pace
-from drivers.registry import open_device
+from lobula.drivers.errors import DeviceError, LobulaError
+from lobula.drivers.pace import Pace
+from lobula.drivers.registry import open_device
 from tests.support import SHARED_DATA, write_video
 
 RED = np.full((48, 64, 3), (200, 0, 0), np.uint8)

@@ -10,10 +10,10 @@ import pytest
 import serial
 from serial.tools.list_ports_common import ListPortInfo
 
-from drivers import discovery
-from drivers.emulators.wire import Firmware, TcpWire
-from drivers.errors import DeviceError
-from drivers.registry import open_device
+from lobula.drivers import discovery
+from lobula.drivers.emulators.wire import Firmware, TcpWire
+from lobula.drivers.errors import DeviceError
+from lobula.drivers.registry import open_device
 from tests.support import ROOT, Cruise, eventually
 
 

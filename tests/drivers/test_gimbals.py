@@ -8,16 +8,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from controllers.devices.tuning import Tuning
-from controllers.gimbal.live_rig import Centring
-from controllers.gimbal.trackers import Tracker
-from drivers.device import STOP, Actuator, Command
-from drivers.emulators import dynamixel
-from drivers.emulators.dynamixel import DynamixelFirmware
-from drivers.emulators.maestro import MaestroFirmware
-from drivers.errors import DeviceError
-from drivers.registry import open_device
-from drivers.sim.gimbals import END_STOPS_DEG, STEP_S, Build, Gimbals
+from lobula.controllers.devices.tuning import Tuning
+from lobula.controllers.gimbal.live_rig import Centring
+from lobula.controllers.gimbal.trackers import Tracker
+from lobula.drivers.device import STOP, Actuator, Command
+from lobula.drivers.emulators import dynamixel
+from lobula.drivers.emulators.dynamixel import DynamixelFirmware
+from lobula.drivers.emulators.maestro import MaestroFirmware
+from lobula.drivers.errors import DeviceError
+from lobula.drivers.registry import open_device
+from lobula.drivers.sim.gimbals import END_STOPS_DEG, STEP_S, Build, Gimbals
 from tests.support import eventually
 
 KINDS = ["maestro", "dynamixel", "mavlink"]
@@ -131,7 +131,7 @@ def test_a_maestro_channel_without_pulses_starts_within_the_newest_limits(bench)
 
 
 def test_a_maestros_own_channel_limit_is_named(bench, monkeypatch):
-    monkeypatch.setattr("drivers.emulators.maestro._MOST", 6100)
+    monkeypatch.setattr("lobula.drivers.emulators.maestro._MOST", 6100)
     with (
         closing(open_device(bench("maestro").address)) as device,
         pytest.raises(DeviceError, match="pan servo is at the limit of its Maestro channel"),
@@ -216,7 +216,7 @@ def targets_heard_by(rig):
 
 @pytest.mark.parametrize("mode", [RC_TARGETING, HOME])
 def test_ardupilot_gets_its_mode_back_and_no_target_at_rest(bench, monkeypatch, mode):
-    monkeypatch.setattr("drivers.robots.mavlink_gimbal._HOLDING_S", 0.3)
+    monkeypatch.setattr("lobula.drivers.robots.mavlink_gimbal._HOLDING_S", 0.3)
     rig = bench("mavlink")
     rig.firmware.mode = rig.firmware.default_mode = mode
     targets = targets_heard_by(rig)

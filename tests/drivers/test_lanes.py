@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from drivers.kernels import cache
-from drivers.kernels.basics import clip, cos, new_generators, sin, uniform
-from drivers.kernels.lanes import (
+from lobula.drivers.kernels import cache
+from lobula.drivers.kernels.basics import clip, cos, new_generators, sin, uniform
+from lobula.drivers.kernels.lanes import (
     LANES,
     aligned_zeros,
     convert,
@@ -73,6 +73,6 @@ def test_arrays_start_on_a_cache_line():
 
 
 def test_the_cache_follows_the_files_that_kernels_call_into():
-    names = {path.name for path in cache._sources("controllers.evolution.trials")}
+    names = {path.name for path in cache._sources("lobula.controllers.evolution.trials")}
     assert {"trials.py", "lanes.py", "altitude.py", "vision.py", "bodies.py"} <= names
     assert "station.py" not in names

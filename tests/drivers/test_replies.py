@@ -8,17 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from drivers.address import Address
-from drivers.device import STOP, Command
-from drivers.emulators.catalogue import new_firmware, new_world
-from drivers.errors import DeviceError
-from drivers.links import link
-from drivers.links.exchanges import BadReply
-from drivers.registry import open_device
-from drivers.robots.epuck import decode_image
-from drivers.robots.frames import END, Frame, decode
-from drivers.robots.home_built import parse_profile
-from drivers.robots.linked import numbers_in
+from lobula.drivers.address import Address
+from lobula.drivers.device import STOP, Command
+from lobula.drivers.emulators.catalogue import new_firmware, new_world
+from lobula.drivers.errors import DeviceError
+from lobula.drivers.links import link
+from lobula.drivers.links.exchanges import BadReply
+from lobula.drivers.registry import open_device
+from lobula.drivers.robots.epuck import decode_image
+from lobula.drivers.robots.frames import END, Frame, decode
+from lobula.drivers.robots.home_built import parse_profile
+from lobula.drivers.robots.linked import numbers_in
 
 octets = st.integers(0, 255)
 awkward = st.lists(st.sampled_from(b"\xc0\xdb\xdc\xdd\0")).map(bytes)

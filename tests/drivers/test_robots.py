@@ -12,11 +12,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drivers.cameras import webcam
-from drivers.device import PROXIMITY, STOP, Actuator, Command
-from drivers.emulators.catalogue import new_firmware, new_world
-from drivers.errors import DeviceError, LobulaError
-from drivers.registry import open_device
+from lobula.drivers.cameras import webcam
+from lobula.drivers.device import PROXIMITY, STOP, Actuator, Command
+from lobula.drivers.emulators.catalogue import new_firmware, new_world
+from lobula.drivers.errors import DeviceError, LobulaError
+from lobula.drivers.registry import open_device
 from tests.support import eventually
 
 ON_A_WIRE = ["khepera", "epuck", "epuck2", "lobula", "lobula-blimp"]
@@ -143,7 +143,7 @@ def test_a_khepera_that_pushed_on_a_wall_has_no_travel_to_make_up(bench):
 
 
 def test_a_khepera_is_sent_one_move_for_each_reading_and_stopped_by_speed(bench, monkeypatch):
-    monkeypatch.setattr("drivers.robots.khepera._FRESH_S", 60)
+    monkeypatch.setattr("lobula.drivers.robots.khepera._FRESH_S", 60)
     robot, requests = bench("khepera", paced=False, lockstep=True), []
     receive = robot.firmware.receive
     with closing(open_device(robot.address)) as device:

@@ -3,13 +3,13 @@ import math
 import numpy as np
 import pytest
 
-from drivers.altitude import CRUISE_HEIGHT_M, hold_altitude
-from drivers.device import Command
-from drivers.kernels.lanes import LANES
-from drivers.registry import open_device
-from drivers.sim.bodies import BODIES
-from drivers.sim.fleet import PIXEL_NOISE, advance, new_fleet, photograph, pixel_rays
-from drivers.sim.room import stripe_outline
+from lobula.drivers.altitude import CRUISE_HEIGHT_M, hold_altitude
+from lobula.drivers.device import Command
+from lobula.drivers.kernels.lanes import LANES
+from lobula.drivers.registry import open_device
+from lobula.drivers.sim.bodies import BODIES
+from lobula.drivers.sim.fleet import PIXEL_NOISE, advance, new_fleet, photograph, pixel_rays
+from lobula.drivers.sim.room import stripe_outline
 
 
 def fleet_of(robot, **state):

@@ -7,14 +7,14 @@ from contextlib import closing
 
 import numpy as np
 
-from controllers.evolution.pilot import Pilot
-from controllers.station import Station
-from drivers.device import PROXIMITY, Description, Device, Reading
-from drivers.emulators.catalogue import new_firmware
-from drivers.emulators.wire import TcpWire
-from drivers.emulators.world import World
-from drivers.sim.bodies import BODIES
-from tests.support import crosses
+from lobula.controllers.evolution.pilot import Pilot
+from lobula.controllers.station import Station
+from lobula.drivers.device import PROXIMITY, Description, Device, Reading
+from lobula.drivers.emulators.catalogue import new_firmware
+from lobula.drivers.emulators.wire import TcpWire
+from lobula.drivers.emulators.world import World
+from lobula.drivers.sim.bodies import BODIES
+from tests.genomes import crosses
 
 ROOM = BODIES["epuck"]
 ENKI_FOLDER = "/usr/lib/python3/dist-packages"

@@ -7,13 +7,13 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from app.main import run
-from controllers.progress import unwatched
-from controllers.walkway.backbone import Backbone
-from controllers.walkway.controller import WalkwayController
-from controllers.walkway.feature_source import WITH_DINO
-from controllers.walkway.masks import overlap, read_mask
-from controllers.walkway.park_trials import render_dataset
+from lobula.app.main import run
+from lobula.controllers.progress import unwatched
+from lobula.controllers.walkway.backbone import Backbone
+from lobula.controllers.walkway.controller import WalkwayController
+from lobula.controllers.walkway.feature_source import WITH_DINO
+from lobula.controllers.walkway.masks import overlap, read_mask
+from lobula.controllers.walkway.park_trials import render_dataset
 from tests.outside.dino_reference import PATCHES, picture
 from tests.support import eventually
 

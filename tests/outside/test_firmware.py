@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from drivers.device import Actuator, Command
-from drivers.registry import open_device
-from drivers.robots.frames import SET, Frame
-from resources import SKETCH
+from lobula.drivers.device import Actuator, Command
+from lobula.drivers.registry import open_device
+from lobula.drivers.robots.frames import SET, Frame
+from lobula.resources import SKETCH
 from tests.support import eventually
 
 pytestmark = pytest.mark.outside

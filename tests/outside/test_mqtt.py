@@ -10,10 +10,10 @@ import time
 import pytest
 from paho.mqtt import client as mqtt
 
-from controllers.devices.address_book import AddressBook
-from controllers.surveillance.alarms import Alarm, Kind
-from controllers.surveillance.home_assistant import HomeAssistant
-from drivers.address import Address
+from lobula.controllers.devices.address_book import AddressBook
+from lobula.controllers.surveillance.alarms import Alarm, Kind
+from lobula.controllers.surveillance.home_assistant import HomeAssistant
+from lobula.drivers.address import Address
 from tests.support import eventually
 
 pytestmark = pytest.mark.outside

@@ -27,16 +27,20 @@ def test_the_wheel_works_offline_outside_the_checkout_and_writes_nothing_beside_
     site = tmp_path / "site"
     pip("wheel", ROOT, "--wheel-dir", tmp_path)
     pip("install", *tmp_path.glob("*.whl"), "--target", site)
-    shipped = {path.relative_to(site) for path in site.glob("resources/**/*")}
+    shipped = {path.relative_to(site / "lobula") for path in site.glob("lobula/resources/**/*")}
     sources = (path for path in ROOT.glob("resources/**/*") if "__pycache__" not in path.parts)
     assert {path.relative_to(ROOT) for path in sources} <= shipped
+    assert {path.name for path in site.iterdir() if "dist-info" not in path.name} == {
+        "bin",
+        "lobula",
+    }
     before = files_in(site)
     apart = {
         "cwd": tmp_path,
         "env": os.environ | {"PYTHONPATH": str(site), "XDG_CACHE_HOME": str(tmp_path / "cache")},
     }
     where = subprocess.check_output(
-        [sys.executable, "-c", "import drivers; print(drivers.__file__)"], text=True, **apart
+        [sys.executable, "-c", "import lobula; print(lobula.__file__)"], text=True, **apart
     )
     assert Path(where.strip()).is_relative_to(site)
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from controllers.devices.connection import LinkState
-from drivers.errors import DeviceError
-from drivers.registry import open_device
+from lobula.controllers.devices.connection import LinkState
+from lobula.drivers.errors import DeviceError
+from lobula.drivers.registry import open_device
 from tests.support import eventually
 
 pytestmark = pytest.mark.outside

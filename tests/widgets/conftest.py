@@ -2,8 +2,8 @@ import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
-from app.window import MainWindow
-from controllers.journal import Journal
+from lobula.app.jobs import JOBS
+from lobula.app.window import MainWindow
 from tests.widgets.user import User
 
 
@@ -13,15 +13,15 @@ def open_window(qtbot, station, caplog, monkeypatch):
     monkeypatch.setattr(station.tasks, "warm_worker", lambda module: None)
     windows = []
 
-    def open_window():
-        windows.append(window := MainWindow(station, journal))
+    def open_window(jobs=JOBS):
+        windows.append(window := MainWindow(station, jobs))
         window.resize(1366, 740)
         with qtbot.waitActive(window):
             window.show()
         window.start()
         return User(qtbot, window)
 
-    with Journal(station.workspace) as journal:
+    with station.journal:
         yield open_window
         for window in windows:
             window.quit_now()

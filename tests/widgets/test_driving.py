@@ -4,9 +4,9 @@ import pytest
 from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtWidgets import QFileDialog, QLineEdit
 
-from app.launch import stop_on_exception
-from drivers.device import STOP, Command
-from tests.support import forward_genome
+from lobula.app.launch import stop_on_exception
+from lobula.drivers.device import STOP, Command
+from tests.genomes import forward_genome
 from tests.widgets.user import cell
 
 Key, LEFT_BUTTON = Qt.Key, Qt.MouseButton.LeftButton

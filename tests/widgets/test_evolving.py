@@ -1,11 +1,12 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
-from controllers.evolution.genome import Genome
-from controllers.tasks import TaskState
-from tests.support import ROOT, forward_genome, random_genome, recipe_with
+from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.tasks import TaskState
+from lobula.widgets.genome.matrix import FIRST_SENDER, ON, SIGN
+from tests.genomes import forward_genome, random_genome, recipe_with
+from tests.support import ROOT
 from tests.widgets.user import cell
-from widgets.genome.matrix import FIRST_SENDER, ON, SIGN
 
 
 def test_one_click_evolves_a_pilot_that_then_steers(user):

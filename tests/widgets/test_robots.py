@@ -6,9 +6,9 @@ import pytest
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtWidgets import QApplication, QWidget
 
-from drivers import discovery
-from drivers.address import Address
-from drivers.device import Command
+from lobula.drivers import discovery
+from lobula.drivers.address import Address
+from lobula.drivers.device import Command
 from tests.rigs import MjpegServer, virtual_gamepad
 from tests.widgets.user import cell
 
@@ -33,7 +33,7 @@ def test_a_found_robot_is_driven_within_its_speed_limit(user, panel, bench, monk
     robot = bench()
     found = discovery.Found("serial", "USB adapter", Address.parse(robot.address).target)
     monkeypatch.setattr(discovery, "serial_ports", lambda: [found])
-    user.until(lambda: found in user.window.devices.choices.plugged_in)
+    user.until(lambda: found in user.controller("Connection").state.plugged_in)
     user.pick(panel.find_button, "USB adapter", "Khepera")
     user.until(lambda: panel.driving.limit_text.text() == "20%, 80 mm/s")
     assert "no watchdog" not in panel.driving.warning.text()
@@ -78,7 +78,7 @@ def test_losing_the_focus_lets_go_of_keys_and_gamepad(user, panel, bench):
         user.until(user.window.isActiveWindow)
         user.wait_readings()
         assert not robot.moving, "the stick has not been centred"
-        user.window.devices.gamepad.close()
+        user.controller("Connection").gamepad.close()
 
 
 def test_set_up_is_saved_and_comes_back_by_name(user, panel, bench):
@@ -93,7 +93,7 @@ def test_set_up_is_saved_and_comes_back_by_name(user, panel, bench):
         user.type_in(set_up.camera.lineEdit(), server.address, enter=True)
         user.until(lambda: connection.eye.snapshot and connection.camera)
         user.bot.keyClick(set_up.rotation, Key.Key_Down)
-        user.until(lambda: len(user.window.devices.choices.saved) == 2)
+        user.until(lambda: len(user.controller("Connection").state.saved) == 2)
         user.click(panel.disconnect_button)
         user.until(lambda: len(user.station.connections) == 1)
 

@@ -1,7 +1,7 @@
 import pytest
 
-from controllers.teaching.demonstrations import Trim
-from drivers.device import STOP
+from lobula.controllers.teaching.demonstrations import Trim
+from lobula.drivers.device import STOP
 from tests.widgets.user import cell
 
 

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF
 
-from controllers.devices.tuning import Tuning
-from controllers.gimbal.likeness import Box
-from controllers.gimbal.pilots import Pid
-from controllers.gimbal.shelf import Shelf
-from controllers.gimbal.trackers import Tracker
-from controllers.progress import Cancelled
-from drivers.device import STOP
-from drivers.files import write_bytes
-from drivers.registry import open_device
-from resources import GIMBAL_POLICY
+from lobula.controllers.boxes import Box
+from lobula.controllers.devices.tuning import Tuning
+from lobula.controllers.gimbal.pilots import Pid
+from lobula.controllers.gimbal.shelf import Shelf
+from lobula.controllers.gimbal.trackers import Tracker
+from lobula.controllers.progress import Cancelled
+from lobula.drivers.device import STOP
+from lobula.drivers.files import write_bytes
+from lobula.drivers.registry import open_device
+from lobula.resources import GIMBAL_POLICY
 from tests.rigs import MjpegServer
 
 

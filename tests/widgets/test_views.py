@@ -6,14 +6,14 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QColor, QPalette, QShortcut
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QSlider, QSpinBox
 
-from app.layouts import LAYOUTS
-from app.pulse import BRISK_MS, RESTING_MS
-from app.shortcuts import ShortcutsDialog
-from controllers.evolution.vision import contrast_row, photoreceptors
-from tests.support import ROOT, forward_genome, striped_image, write_video
-from widgets.views.plot import Plot
-from widgets.views.table import Table
-from widgets.views.theme import ORANGE, RED
+from lobula.app.pulse import BRISK_MS, RESTING_MS
+from lobula.app.shortcuts import ShortcutsDialog
+from lobula.controllers.evolution.vision import contrast_row, photoreceptors
+from lobula.widgets.views.plot import Plot
+from lobula.widgets.views.table import Table
+from lobula.widgets.views.theme import ORANGE, RED
+from tests.genomes import forward_genome
+from tests.support import ROOT, striped_image, write_video
 
 
 def shows(widget, colour, as_painted=False):
@@ -78,7 +78,7 @@ def test_hidden_panels_are_neither_built_nor_refreshed(user):
 
 def test_an_idle_window_rests_until_a_key_or_a_job_wakes_it(user, monkeypatch):
     pulse = user.window.pulse
-    monkeypatch.setattr("app.pulse._LINGER_S", 0)
+    monkeypatch.setattr("lobula.app.pulse._LINGER_S", 0)
     user.until(lambda: pulse.interval() == RESTING_MS)
     user.bot.keyClick(user.window, user.Key.Key_Shift)
     assert pulse.interval() == BRISK_MS
@@ -132,7 +132,7 @@ def test_help_lists_every_shortcut(user):
 
 
 def test_no_sensor_line_crosses_the_time_when_the_panel_was_hidden(user, monkeypatch):
-    monkeypatch.setattr("widgets.sensors._LONGEST_STEP_S", 0.5)
+    monkeypatch.setattr("lobula.widgets.sensors._LONGEST_STEP_S", 0.5)
     user.click_action(user.window.layout_actions["Drive"])
     sensors = user.panel("Sensors")
     user.until(lambda: sensors.curves)
@@ -207,4 +207,4 @@ def test_the_first_releases_layouts_open_without_the_newer_panels(open_window, w
     for name in ("Drive", "Evolve"):
         user.click_action(user.window.layout_actions[name])
         shown = {title for title, dock in user.window.docks.items() if not dock.isHidden()}
-        assert shown == set(LAYOUTS[name].titles)
+        assert shown == set(user.window.layouts.by_name[name].titles)

@@ -5,11 +5,11 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from controllers.walkway.collection import Collection
-from controllers.walkway.label import State
-from controllers.walkway.masks import overlap
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.label import State
+from lobula.controllers.walkway.masks import overlap
+from lobula.widgets.walkway.filmstrip import CELL_PX
 from tests.photos import done, lean_of, path_mask, photo_folder
-from widgets.walkway.filmstrip import CELL_PX
 
 Key, LEFT, RIGHT = Qt.Key, Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -127,7 +127,7 @@ def test_a_failed_save_never_shows_as_saved_and_holds_the_window_open(user, pane
 def test_a_key_never_replaces_the_mask_of_another_window(user, panel, editor, monkeypatch):
     other = Collection(user.station.workspace, editor.labeller.collection.folder)
     with monkeypatch.context() as patch:
-        patch.setattr("controllers.walkway.labeller._WATCH_S", 1e9)
+        patch.setattr("lobula.controllers.walkway.labeller._WATCH_S", 1e9)
         other.save("0.png", done(path_mask()))
         editor.press(Key.Key_N)
         user.until(lambda: "0.png was changed in another window" in panel.notice.text())

@@ -11,7 +11,9 @@ class User:
 
     def __init__(self, qtbot, window):
         self.bot, self.window, self.station = qtbot, window, window.station
-        self.evolution, self.lab = window.evolution, window.evolution.lab
+        self.controller = window.panels.controller
+        self.evolution = self.controller("Evolution")
+        self.lab = self.evolution.lab
 
     def until(self, condition):
         self.bot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_S * 1000)

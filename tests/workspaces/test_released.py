@@ -9,22 +9,24 @@ from pathlib import Path
 import pytest
 from mcap.reader import make_reader
 
-from app.main import run
-from controllers.devices.address_book import AddressBook
-from controllers.evolution.genome import Genome
-from controllers.gimbal.experience import Experience
-from controllers.gimbal.policy import Policy
-from controllers.surveillance import scenes
-from controllers.surveillance.settings import read_settings
-from controllers.teaching.demonstrations import read_demonstration
-from controllers.teaching.library import library
-from controllers.teaching.skill import Skill
-from controllers.walkway.collection import Collection
-from controllers.walkway.sources import captures_folder
-from controllers.workspace.schema import VERSION
-from drivers.address import Address
-from drivers.registry import open_device
-from tests.support import LOBULA, history, stored_alarms, visit_video
+from lobula.app.main import run
+from lobula.controllers.devices.address_book import AddressBook
+from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.gimbal.experience import Experience
+from lobula.controllers.gimbal.policy import Policy
+from lobula.controllers.surveillance import scenes
+from lobula.controllers.surveillance.settings import read_settings
+from lobula.controllers.teaching.demonstrations import read_demonstration
+from lobula.controllers.teaching.library import library
+from lobula.controllers.teaching.skill import Skill
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.sources import captures_folder
+from lobula.controllers.workspace.schema import VERSION
+from lobula.drivers.address import Address
+from lobula.drivers.registry import open_device
+from tests.alarms import stored_alarms, visit_video
+from tests.genomes import history
+from tests.support import LOBULA
 
 
 def unpack(workspace, version):
@@ -106,8 +108,8 @@ def test_two_programs_upgrade_and_use_one_workspace_at_once(workspace, tmp_path)
 
 def on_a_full_disk(*arguments):
     """A limit on the size of files stands in for it."""
-    full = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (2000, 2000)); import app.main as m"
-    command = [sys.executable, "-B", "-c", f"{full}; m.main()", *map(str, arguments)]
+    full = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (2000, 2000))"
+    command = [sys.executable, "-B", "-c", f"{full}; import lobula.__main__", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True)
 
 

@@ -13,14 +13,14 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from app.main import run
-from controllers.progress import unwatched
-from controllers.walkway.collection import Collection
-from controllers.walkway.controller import WalkwayController
-from controllers.walkway.identity import identify
-from controllers.walkway.label import State
-from controllers.walkway.sources import folder_of, save_photo
-from controllers.walkway.store import Conflict
+from lobula.app.main import run
+from lobula.controllers.progress import unwatched
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.controller import WalkwayController
+from lobula.controllers.walkway.identity import identify
+from lobula.controllers.walkway.label import State
+from lobula.controllers.walkway.sources import folder_of, save_photo
+from lobula.controllers.walkway.store import Conflict
 from tests.photos import done, opened, path_mask, path_photo, photo_folder
 from tests.support import eventually
 
@@ -175,8 +175,8 @@ def test_a_renamed_video_finds_its_old_frames_only_if_they_are_its_own(workspace
 
 MIGRATE = """
 import os, pathlib, sys
-from controllers.walkway.collection import Collection
-from controllers.workspace import Workspace
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.workspace import Workspace
 
 def die_at_it(event, arguments):
     if event == sys.argv[2] and any(str(each).endswith(sys.argv[3]) for each in arguments):

@@ -6,11 +6,11 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from controllers.devices.manual import Grip
-from controllers.safety import Arbiter
-from drivers.device import Actuator
-from widgets.views.picture import fitted
-from widgets.views.theme import BLUE, ink, paper
+from lobula.controllers.devices.manual import Grip
+from lobula.controllers.safety import Arbiter
+from lobula.drivers.device import Actuator
+from lobula.widgets.views.picture import fitted
+from lobula.widgets.views.theme import BLUE, ink, paper
 
 _REPEAT_MS = 100
 _KEY_TURN = 0.5

@@ -3,13 +3,13 @@
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QSlider, QWidget
 
-from controllers.devices.connection import Connection, LinkState
-from controllers.devices.gamepad import Gamepad
-from controllers.station import Station
-from controllers.tasks import Notice
-from drivers.device import Actuator
-from widgets.connection.drive_pad import DrivePad
-from widgets.views.controls import (
+from lobula.controllers.controller import Notice
+from lobula.controllers.devices.connection import Connection, LinkState
+from lobula.controllers.devices.gamepad import Gamepad
+from lobula.controllers.station import Station
+from lobula.drivers.device import Actuator
+from lobula.widgets.connection.drive_pad import DrivePad
+from lobula.widgets.views.controls import (
     STRETCH,
     NoticeLabel,
     check_box,

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu
 
-from controllers.devices.recorder import recordings_folder
-from controllers.operating import Choices, DevicesController
-from controllers.workspace import Workspace
-from drivers.sim.bodies import SIMULATORS
-from widgets.views.controls import choose_path
+from lobula.controllers.driving.controller import DrivingController, DrivingState
+from lobula.controllers.workspace import Workspace
+from lobula.controllers.workspace.places import Place
+from lobula.drivers.sim.bodies import SIMULATORS
+from lobula.widgets.views.controls import choose_path
 
 _VIDEOS = "Videos and images (*.mp4 *.avi *.mov *.mkv *.webm *.jpg *.jpeg *.png)"
 
@@ -25,15 +25,15 @@ class FindMenu:
     def __init__(
         self,
         menu: QMenu,
-        devices: DevicesController,
+        devices: DrivingController,
         workspace: Workspace,
         connect: Callable[[str], None],
     ) -> None:
         self._menu, self._devices, self._connect = menu, devices, connect
-        self._recordings = recordings_folder(workspace)
-        menu.aboutToShow.connect(lambda: self._fill(devices.choices))
+        self._recordings = workspace.folder / Place.RECORDINGS
+        menu.aboutToShow.connect(lambda: self._fill(devices.state))
 
-    def _fill(self, choices: Choices) -> None:
+    def _fill(self, choices: DrivingState) -> None:
         menu = self._menu
         for submenu in menu.findChildren(QMenu):
             submenu.deleteLater()
@@ -56,8 +56,8 @@ class FindMenu:
         ):
             menu.addAction(f"{text}…", partial(self._pick, text, kinds, folder))
 
-    def _add_found(self, choices: Choices) -> None:
-        from drivers.discovery import PROTOCOLS
+    def _add_found(self, choices: DrivingState) -> None:
+        from lobula.drivers.discovery import PROTOCOLS
 
         if not choices.plugged_in:
             self._menu.addAction("No serial port or camera").setEnabled(False)

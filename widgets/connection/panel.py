@@ -4,17 +4,14 @@ import time
 
 from PySide6.QtWidgets import QLineEdit, QTabWidget
 
-from controllers.devices.address_book import address_named
-from controllers.devices.connection import Connection, LinkState
-from controllers.operating import DevicesController
-from controllers.station import Station
-from controllers.tasks import Notice
-from drivers.errors import LobulaError
-from widgets.connection.driving import Driving
-from widgets.connection.find_menu import FindMenu
-from widgets.connection.set_up import SetUp
-from widgets.dock import Latest, Panel
-from widgets.views.controls import (
+from lobula.controllers.controller import Notice
+from lobula.controllers.devices.connection import Connection, LinkState
+from lobula.controllers.driving.controller import DrivingController
+from lobula.widgets.connection.driving import Driving
+from lobula.widgets.connection.find_menu import FindMenu
+from lobula.widgets.connection.set_up import SetUp
+from lobula.widgets.dock import Latest, Panel
+from lobula.widgets.views.controls import (
     STRETCH,
     NoticeLabel,
     button,
@@ -24,7 +21,7 @@ from widgets.views.controls import (
     row,
     scrolling,
 )
-from widgets.views.table import Table
+from lobula.widgets.views.table import Table
 
 _LOOK_INTERVAL_S = 2.0
 _HEADINGS = {
@@ -55,12 +52,13 @@ def _fault(connection: Connection | None) -> Notice | None:
     if connection is None or not (error := connection.error or connection.eye.error):
         return None
     retrying = LinkState.LOST in (connection.state, connection.eye.state)
-    return Notice(error + " Reconnecting…" * retrying, is_error=True)
+    return Notice(f"{error} Reconnecting…" if retrying else error, is_error=True)
 
 
 class ConnectionPanel(Panel):
-    def __init__(self, station: Station, controller: DevicesController) -> None:
+    def __init__(self, controller: DrivingController) -> None:
         super().__init__()
+        station = controller.station
         self._station, self._controller = station, controller
         self._listed: tuple[Connection, ...] = ()
         self._rows: object = None
@@ -110,12 +108,12 @@ class ConnectionPanel(Panel):
         if self._current.changed(opened) and opened and not self.address.isModified():
             self.address.setText(str(opened.address))
             self.address.setCursorPosition(0)
-        self.notice.display(_fault(current) or self._controller.chores.notice)
+        self.notice.display(_fault(current) or self._controller.state.notice)
         self.disconnect_button.setEnabled(current is not None)
         recording = self._station.recorder_of(current) is not None
         relabel(self.record, *(("Finish", "stop") if recording else ("Record", "record")))
         self.record.setEnabled(recording or bool(current and not current.is_stale))
-        self.replay.setVisible(self._controller.last_recording is not None)
+        self.replay.setVisible(self._controller.state.last_recording is not None)
         self.driving.refresh()
         self.set_up.refresh()
 
@@ -124,11 +122,7 @@ class ConnectionPanel(Panel):
 
     def _connect(self, text: str) -> None:
         self.address.setText(text)
-        self._controller.chores.notice = None
-        try:
-            self._station.connect(address_named(self._controller.choices.saved, text))
-        except LobulaError as error:
-            self._controller.chores.notice = Notice(str(error), is_error=True)
+        self._controller.connect(text)
 
     def _choose(self, place: int) -> None:
         self._station.current = self._listed[place]
@@ -139,7 +133,7 @@ class ConnectionPanel(Panel):
             self._controller.toggle_recording(current)
 
     def _replay(self) -> None:
-        self._connect(str(self._controller.last_recording))
+        self._connect(str(self._controller.state.last_recording))
 
     def _disconnect(self) -> None:
         if self._station.current:

@@ -6,16 +6,14 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QSizePolicy, QSpinBox, QWidget
 
-from controllers.devices.connection import Connection
-from controllers.devices.tuning import MAX_TRIM
-from controllers.operating import DevicesController
-from controllers.station import Station
-from controllers.tasks import Notice
-from drivers.address import Address
-from drivers.device import Actuator
-from drivers.errors import LobulaError
-from widgets.dock import Latest
-from widgets.views.controls import STRETCH, button, check_box, row, tipped
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.devices.tuning import MAX_TRIM
+from lobula.controllers.driving.controller import DrivingController
+from lobula.controllers.station import Station
+from lobula.drivers.address import Address
+from lobula.drivers.device import Actuator
+from lobula.widgets.dock import Latest
+from lobula.widgets.views.controls import STRETCH, button, check_box, row, tipped
 
 _MOTORS = {motor: actuator for actuator in Actuator for motor in actuator.value}
 
@@ -30,7 +28,7 @@ def _camera_of(robot: Connection) -> str:
 class SetUp(QWidget):
     """Each change takes effect, and is saved, at once."""
 
-    def __init__(self, station: Station, devices: DevicesController) -> None:
+    def __init__(self, station: Station, devices: DrivingController) -> None:
         super().__init__()
         self._station, self._devices = station, devices
         self._shown: Connection | None = None
@@ -80,17 +78,17 @@ class SetUp(QWidget):
         form.addRow(row(STRETCH, self.forget, self.save))
 
     def refresh(self) -> None:
-        current, choices = self._station.current, self._devices.choices
+        current, plugged_in = self._station.current, self._devices.state.plugged_in
         offered = current.offered if current else None
         self.setEnabled(offered is not None)
         if current is None or offered is None:
             self._shown = None
             return
         self._shown, tuning, eye = current, current.tuning, current.eye
-        if self._cameras.changed(choices):
+        if self._cameras.changed(plugged_in):
             typed = self.camera.currentText()
             self.camera.clear()
-            cameras = (each.address() for each in choices.plugged_in if each.kind == "camera")
+            cameras = (each.address() for each in plugged_in if each.kind == "camera")
             self.camera.addItems(["", *cameras])
             self.camera.setCurrentText(typed)
         if not self._latest.changed(current, offered, tuning, eye.tuning, eye.address):
@@ -109,11 +107,8 @@ class SetUp(QWidget):
             box.setVisible(_MOTORS[motor] in offered.actuators)
 
     def _tune(self, **changes: Any) -> None:
-        try:
-            if self._shown:
-                self._devices.tune(self._shown, **changes)
-        except LobulaError as error:
-            self._devices.chores.notice = Notice(str(error), is_error=True)
+        if self._shown:
+            self._devices.tune(self._shown, **changes)
 
     def _rename(self) -> None:
         if self.name.isModified():

@@ -6,12 +6,12 @@ from PySide6.QtCore import QBuffer, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
-from controllers.evolution.catalogue import CURVES_SOFTWARE
-from controllers.evolution.controller import RunsView
-from controllers.evolution.spread import quartiles
-from widgets.views.controls import column
-from widgets.views.plot import Plot
-from widgets.views.theme import BLUE, ORANGE, SERIES
+from lobula.controllers.evolution.catalogue import CURVES_SOFTWARE
+from lobula.controllers.evolution.controller import RunsView
+from lobula.controllers.evolution.spread import quartiles
+from lobula.widgets.views.controls import column
+from lobula.widgets.views.plot import Plot
+from lobula.widgets.views.theme import BLUE, ORANGE, SERIES
 
 
 class Curves(QWidget):

@@ -1,30 +1,26 @@
 """Start and follow runs of evolution, and pick individuals from them."""
 
-from collections.abc import Callable
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter
 
-from controllers.evolution.controller import EvolutionController
-from controllers.station import Station
-from widgets.dock import Latest, Panel
-from widgets.evolution.curves import Curves
-from widgets.evolution.population import Population
-from widgets.evolution.run_list import RunList
-from widgets.evolution.setup import RunSetup
-from widgets.views.controls import NoticeLabel, button, column
-from widgets.views.empty import OrEmpty
-from widgets.views.task_bar import TaskBar
-from widgets.views.throttle import Throttle
+from lobula.controllers.evolution.controller import EvolutionController
+from lobula.widgets.dock import Latest, Panel
+from lobula.widgets.evolution.curves import Curves
+from lobula.widgets.evolution.population import Population
+from lobula.widgets.evolution.run_list import RunList
+from lobula.widgets.evolution.setup import RunSetup
+from lobula.widgets.views.controls import NoticeLabel, button, column
+from lobula.widgets.views.empty import OrEmpty
+from lobula.widgets.views.task_bar import TaskBar
+from lobula.widgets.views.throttle import Throttle
 
 _PLOT_EVERY_S = 0.2
 
 
 class EvolutionPanel(Panel):
-    def __init__(
-        self, station: Station, controller: EvolutionController, inspect: Callable[[], None]
-    ) -> None:
+    def __init__(self, controller: EvolutionController) -> None:
         super().__init__()
+        station = controller.station
         self._controller = controller
         self._latest, self._plotting = Latest(), Throttle(_PLOT_EVERY_S)
         self.setup = RunSetup(station, controller)
@@ -32,7 +28,7 @@ class EvolutionPanel(Panel):
         self.notice = NoticeLabel()
         self.curves = Curves()
         self.runs = RunList(controller, lambda: self.setup.order)
-        self.population = Population(station, controller, inspect)
+        self.population = Population(station, controller, lambda: self.wants_panel.emit("Genome"))
 
         tables = QSplitter(childrenCollapsible=False, handleWidth=10)
         tables.addWidget(self.runs)

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QSpinBox, QWidget
 
-from controllers.evolution.controller import EvolutionController, RunsView
-from controllers.station import Station
-from widgets.dock import Latest
-from widgets.views.controls import STRETCH, button, column, label, relabel, row
-from widgets.views.table import Table
+from lobula.controllers.evolution.controller import EvolutionController, RunsView
+from lobula.controllers.station import Station
+from lobula.widgets.dock import Latest
+from lobula.widgets.views.controls import STRETCH, button, column, label, relabel, row
+from lobula.widgets.views.table import Table
 
 _HEADINGS = {
     "Rank": "Double-click an individual to run it",

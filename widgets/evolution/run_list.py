@@ -6,11 +6,11 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from controllers.evolution.controller import EvolutionController, Order, RunsView
-from drivers.sim.bodies import TITLES
-from widgets.dock import Latest
-from widgets.evolution.curves import picture_of
-from widgets.views.controls import (
+from lobula.controllers.evolution.controller import EvolutionController, Order, RunsView
+from lobula.drivers.sim.bodies import TITLES
+from lobula.widgets.dock import Latest
+from lobula.widgets.evolution.curves import picture_of
+from lobula.widgets.views.controls import (
     STRETCH,
     button,
     choose_path,
@@ -20,7 +20,7 @@ from widgets.views.controls import (
     relabel,
     row,
 )
-from widgets.views.table import Cell, Table
+from lobula.widgets.views.table import Cell, Table
 
 _MORE_GENERATIONS, _MORE_ON_A_ROBOT = 30, 5
 _HEADINGS = {

@@ -6,14 +6,14 @@ from PySide6.QtCore import QRegularExpression
 from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSpinBox, QWidget
 
-from controllers.devices.connection import Connection
-from controllers.evolution.catalogue import MAX_RUNS, RECIPE_NAMES
-from controllers.evolution.controller import EvolutionController, Order
-from controllers.station import Station
-from drivers.device import Actuator
-from drivers.sim.bodies import BODIES, TITLES
-from widgets.dock import Latest
-from widgets.views.controls import (
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.evolution.catalogue import MAX_RUNS, RECIPE_NAMES
+from lobula.controllers.evolution.controller import EvolutionController, Order
+from lobula.controllers.station import Station
+from lobula.drivers.device import Actuator
+from lobula.drivers.sim.bodies import BODIES, TITLES, simulated_robot
+from lobula.widgets.dock import Latest
+from lobula.widgets.views.controls import (
     STRETCH,
     button,
     choose_path,
@@ -136,7 +136,7 @@ class RunSetup(QWidget):
         chosen = self._robots[self.robot.currentIndex()] if self._robots else None
         current = self._station.current
         if self._device.changed(current, current in robots) and current:
-            chosen = current if current in robots else current.simulated_robot or chosen
+            chosen = current if current in robots else simulated_robot(current.address) or chosen
         if robots != self._robots:
             self._robots = robots
             self.robot.clear()

@@ -5,10 +5,10 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QWidget
 
-from controllers.evolution.pilot import SHOWN_MS, Activity
-from widgets.views.controls import row
-from widgets.views.plot import Plot
-from widgets.views.theme import BLUE, ORANGE, ink, rgba
+from lobula.controllers.evolution.pilot import SHOWN_MS, Activity
+from lobula.widgets.views.controls import row
+from lobula.widgets.views.plot import Plot
+from lobula.widgets.views.theme import BLUE, ORANGE, ink, rgba
 
 
 class ActivityView(QWidget):

@@ -9,10 +9,10 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from widgets.views.theme import BLUE, ORANGE, PURPLE, RED, faded, ink, paper
+from lobula.widgets.views.theme import BLUE, ORANGE, PURPLE, RED, faded, ink, paper
 
 if TYPE_CHECKING:
-    from controllers.evolution.genome import Genome
+    from lobula.controllers.evolution.genome import Genome
 
 _MOST_NEURONS_FULLY_DRAWN = 24  # beyond this, all the connections together are a grey blur
 _ARROW_PX = 7

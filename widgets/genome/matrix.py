@@ -8,14 +8,14 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from controllers.evolution.catalogue import MOTOR_NEURONS
-from controllers.evolution.lab import GenomeLab
-from widgets.genome.circuit import strength
-from widgets.views.picture import draw_array
-from widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, RED, ink, paper, rgba
+from lobula.controllers.evolution.catalogue import MOTOR_NEURONS
+from lobula.controllers.evolution.lab import GenomeLab
+from lobula.widgets.genome.circuit import strength
+from lobula.widgets.views.picture import draw_array
+from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, RED, ink, paper, rgba
 
 if TYPE_CHECKING:
-    from controllers.evolution.genome import Genome
+    from lobula.controllers.evolution.genome import Genome
 
 ON, SIGN, FIRST_SENDER = 0, 1, 2
 

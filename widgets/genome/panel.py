@@ -7,15 +7,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSplitter
 
-from controllers.evolution.controller import EvolutionController, Order
-from controllers.evolution.lab import RETEST_TRIALS, Bench
-from drivers.sim.bodies import TITLES
-from resources import GENOMES
-from widgets.dock import Latest, Panel
-from widgets.genome.activity import ActivityView
-from widgets.genome.circuit import Circuit
-from widgets.genome.matrix import Matrix
-from widgets.views.controls import (
+from lobula.controllers.evolution.controller import EvolutionController, Order
+from lobula.controllers.evolution.lab import RETEST_TRIALS, Bench
+from lobula.drivers.sim.bodies import TITLES
+from lobula.resources import GENOMES
+from lobula.widgets.dock import Latest, Panel
+from lobula.widgets.genome.activity import ActivityView
+from lobula.widgets.genome.circuit import Circuit
+from lobula.widgets.genome.matrix import Matrix
+from lobula.widgets.views.controls import (
     NoticeLabel,
     boxed,
     button,
@@ -26,11 +26,11 @@ from widgets.views.controls import (
     relabel,
     row,
 )
-from widgets.views.empty import OrEmpty
-from widgets.views.table import Table
+from lobula.widgets.views.empty import OrEmpty
+from lobula.widgets.views.table import Table
 
 if TYPE_CHECKING:
-    from controllers.evolution.genome import Genome
+    from lobula.controllers.evolution.genome import Genome
 
 _GENOME_FILES = "Genomes (*.json)"
 _HEADINGS = {

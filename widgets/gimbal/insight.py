@@ -3,17 +3,18 @@
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
-from controllers.gimbal.policy import QPilot
-from controllers.gimbal.recipe import LEVELS
-from controllers.gimbal.tracking import HISTORY_STEPS, Holding, Tracking
-from drivers.device import Actuator
-from drivers.sim.gimbals import STEP_S
-from widgets.connection.drive_pad import DrivePad
-from widgets.views.controls import column, row
-from widgets.views.picture import coloured
-from widgets.views.picture_view import PictureView
-from widgets.views.plot import Plot
-from widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, paper
+from lobula.controllers.boxes import Box
+from lobula.controllers.gimbal.policy import QPilot
+from lobula.controllers.gimbal.recipe import LEVELS
+from lobula.controllers.gimbal.tracking import HISTORY_STEPS, Holding, Tracking
+from lobula.drivers.device import Actuator
+from lobula.drivers.sim.gimbals import STEP_S
+from lobula.widgets.connection.drive_pad import DrivePad
+from lobula.widgets.views.controls import column, row
+from lobula.widgets.views.picture import coloured
+from lobula.widgets.views.picture_view import PictureView
+from lobula.widgets.views.plot import Plot
+from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, paper
 
 
 class Insight(QWidget):
@@ -59,5 +60,5 @@ class Insight(QWidget):
         shares = np.sqrt((costs - costs.min()) / (np.ptp(costs) + 1e-9))
         self.q_map.display(
             coloured(shares, (BLUE, paper())),
-            [((place / LEVELS, line / LEVELS, 1 / LEVELS, 1 / LEVELS), ORANGE)],
+            [(Box(place, line, 1, 1), ORANGE)],
         )

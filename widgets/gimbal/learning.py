@@ -5,15 +5,23 @@ import math
 import numpy as np
 from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
 
-from controllers.gimbal.controller import GimbalController
-from controllers.gimbal.recipe import NAMES
-from controllers.gimbal.trials import Errors, rms
-from controllers.station import Station
-from widgets.dock import Latest
-from widgets.views.bars import Bars
-from widgets.views.controls import button, choose_path, column, menu_button, readout, row, tipped
-from widgets.views.plot import Plot
-from widgets.views.theme import BLUE, RED
+from lobula.controllers.gimbal.controller import GimbalController
+from lobula.controllers.gimbal.recipe import NAMES
+from lobula.controllers.gimbal.trials import Errors, rms
+from lobula.controllers.station import Station
+from lobula.widgets.dock import Latest
+from lobula.widgets.views.bars import Bars
+from lobula.widgets.views.controls import (
+    button,
+    choose_path,
+    column,
+    menu_button,
+    readout,
+    row,
+    tipped,
+)
+from lobula.widgets.views.plot import Plot
+from lobula.widgets.views.theme import BLUE, RED
 
 TITLES = {"nfq": "Learned", "open-loop": "Open loop", "pid": "PID"}
 

@@ -3,17 +3,17 @@
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QGridLayout, QSpinBox, QWidget
 
-from controllers.devices.connection import Connection
-from controllers.operating import DevicesController
-from drivers.device import PAN, TILT
-from widgets.dock import Latest
-from widgets.views.controls import STRETCH, button, column, label, row, tipped
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.gimbal.controller import GimbalController
+from lobula.drivers.device import PAN, TILT
+from lobula.widgets.dock import Latest
+from lobula.widgets.views.controls import STRETCH, button, column, label, row, tipped
 
 _COLUMNS = ("Lowest", "Centre", "Highest")
 
 
 class Limits(QWidget):
-    def __init__(self, devices: DevicesController) -> None:
+    def __init__(self, devices: GimbalController) -> None:
         super().__init__()
         self._devices, self._latest = devices, Latest()
         self._shown: Connection | None = None

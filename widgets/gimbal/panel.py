@@ -5,22 +5,20 @@ from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QComboBox, QTabWidget
 
-from controllers.devices.connection import Connection, LinkState
-from controllers.gimbal.comparison import CONTROLLERS
-from controllers.gimbal.controller import GimbalController
-from controllers.gimbal.likeness import box_in
-from controllers.gimbal.policy import Policy
-from controllers.gimbal.rigs import can_steer
-from controllers.gimbal.tracking import Tracking
-from controllers.operating import DevicesController
-from controllers.station import Station
-from controllers.tasks import Notice
-from drivers.device import Image
-from widgets.dock import Latest, Panel
-from widgets.gimbal.insight import Insight
-from widgets.gimbal.learning import TITLES, Learning
-from widgets.gimbal.limits import Limits
-from widgets.views.controls import (
+from lobula.controllers.boxes import Box
+from lobula.controllers.controller import Notice
+from lobula.controllers.devices.connection import Connection, LinkState
+from lobula.controllers.gimbal.comparison import CONTROLLERS
+from lobula.controllers.gimbal.controller import GimbalController
+from lobula.controllers.gimbal.policy import Policy
+from lobula.controllers.gimbal.rigs import can_steer
+from lobula.controllers.gimbal.tracking import Tracking
+from lobula.drivers.device import Image
+from lobula.widgets.dock import Latest, Panel
+from lobula.widgets.gimbal.insight import Insight
+from lobula.widgets.gimbal.learning import TITLES, Learning
+from lobula.widgets.gimbal.limits import Limits
+from lobula.widgets.views.controls import (
     STRETCH,
     NoticeLabel,
     boxed,
@@ -31,12 +29,12 @@ from widgets.views.controls import (
     row,
     tipped,
 )
-from widgets.views.cues import Cues
-from widgets.views.empty import OrEmpty
-from widgets.views.picture_view import PictureView
-from widgets.views.task_bar import TaskBar
-from widgets.views.theme import ORANGE, YELLOW
-from widgets.views.throttle import Throttle
+from lobula.widgets.views.cues import Cues
+from lobula.widgets.views.empty import OrEmpty
+from lobula.widgets.views.picture_view import PictureView
+from lobula.widgets.views.task_bar import TaskBar
+from lobula.widgets.views.theme import ORANGE, YELLOW
+from lobula.widgets.views.throttle import Throttle
 
 _NO_CAMERA = "This gimbal has no camera. Give it one under Set-up, in the Connection panel."
 _PLOT_EVERY_S = 0.1
@@ -66,10 +64,9 @@ def _with_fault(notice: Notice | None, fault: str) -> Notice | None:
 
 
 class GimbalPanel(Panel):
-    def __init__(
-        self, station: Station, controller: GimbalController, devices: DevicesController
-    ) -> None:
+    def __init__(self, controller: GimbalController) -> None:
         super().__init__()
+        station = controller.station
         self._station, self.controller = station, controller
         self._frame, self._plotting = Latest(), Throttle(_PLOT_EVERY_S)
         self._arrows: tuple[Policy, np.ndarray] | None = None
@@ -105,7 +102,7 @@ class GimbalPanel(Panel):
         self.insight, self.learning, self.limits = (
             Insight(),
             Learning(station, controller),
-            Limits(devices),
+            Limits(controller),
         )
         self.tabs = QTabWidget()
         for tab, title in (
@@ -191,7 +188,7 @@ class GimbalPanel(Panel):
             if image is None or box is None:
                 picture.display(image)
             else:
-                picture.display(image, [(tuple(np.divide(box, image.shape[1::-1] * 2)), ORANGE)])
+                picture.display(image, [(box, ORANGE)])
 
     def _refresh_tab(self, device: Connection, steers: bool) -> None:
         if self.learning.isVisible():
@@ -203,9 +200,9 @@ class GimbalPanel(Panel):
             self.insight.pad.attach(device.arbiter if live else None)
             self.insight.draw(self.controller.job)
 
-    def _track(self, shares: tuple[float, ...]) -> None:
+    def _track(self, box: Box) -> None:
         if (device := self._station.current) and (image := self.picture.image) is not None:
-            self.controller.track(device, image, box_in(image, shares))
+            self.controller.track(device, image, box)
 
     def _centre(self) -> None:
         if device := self._station.current:

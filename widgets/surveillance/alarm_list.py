@@ -1,19 +1,18 @@
 """The Alarms panel: the list, its filters, and the chosen alarm's clip."""
 
-from collections.abc import Callable
 from functools import lru_cache, partial
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QComboBox
 
-from controllers.surveillance.alarms import PAGE, Alarm, Filter, Kind
-from controllers.surveillance.controller import Handover, SurveillanceController
-from controllers.surveillance.settings import LONGEST_SNOOZE_S
-from controllers.tasks import Notice
-from widgets.dock import Latest, Panel
-from widgets.views.clip_view import ClipView
-from widgets.views.controls import (
+from lobula.controllers.controller import Notice
+from lobula.controllers.surveillance.alarms import PAGE, Alarm, Filter, Kind
+from lobula.controllers.surveillance.controller import SurveillanceController
+from lobula.controllers.surveillance.settings import LONGEST_SNOOZE_S
+from lobula.widgets.dock import Latest, Panel
+from lobula.widgets.views.clip_view import ClipView
+from lobula.widgets.views.controls import (
     NoticeLabel,
     button,
     check_box,
@@ -25,7 +24,7 @@ from widgets.views.controls import (
     row,
     tipped,
 )
-from widgets.views.table import Cell, Table
+from lobula.widgets.views.table import Cell, Table
 
 _THUMBNAIL = QSize(48, 36)
 _SNOOZES_S = {
@@ -50,9 +49,7 @@ def _state(alarm: Alarm) -> str:
 
 
 class AlarmsPanel(Panel):
-    def __init__(
-        self, controller: SurveillanceController, track: Callable[[Handover], None]
-    ) -> None:
+    def __init__(self, controller: SurveillanceController) -> None:
         super().__init__()
         self._controller, self._latest = controller, Latest()
         self._alarms: tuple[Alarm, ...] = ()
@@ -112,7 +109,7 @@ class AlarmsPanel(Panel):
             "Track",
             "target",
             "Follow this intruder with the gimbal tracker",
-            lambda: self._hand_over(track),
+            self._hand_over,
         )
         self.notice = NoticeLabel()
         self.actions_row = row(self.acknowledge, self.false, self.track, self.keep)
@@ -215,9 +212,9 @@ class AlarmsPanel(Panel):
         key = self._chosen_key
         self._controller.logbook.edit(lambda table: getattr(table, how)(key, *more))
 
-    def _hand_over(self, track: Callable[[Handover], None]) -> None:
+    def _hand_over(self) -> None:
         if self.chosen and (intruder := self._controller.hand_over(self.chosen)):
-            track(intruder)
+            self.hands_over.emit(intruder)
 
     def _acknowledge_all(self) -> None:
         wanted = self._filter()

@@ -7,22 +7,22 @@ from PySide6.QtCore import QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QComboBox, QSlider, QWidget
 
-from controllers.station import Station
-from controllers.surveillance.alarms import Box
-from controllers.surveillance.controller import SurveillanceController
-from controllers.surveillance.guard import Guard, Outlook
-from controllers.surveillance.motors import Motors
-from controllers.surveillance.post import Post
-from controllers.surveillance.settings import SENSITIVITIES
-from controllers.surveillance.zones import Zone
-from widgets.views.bars import Bars
-from widgets.views.controls import button, check_box, column, label, readout, row, tipped
-from widgets.views.cues import Cues
-from widgets.views.picture import coloured
-from widgets.views.picture_view import PictureView
-from widgets.views.plot import Plot
-from widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, RED, faded, ink, paper, rgba
-from widgets.views.throttle import Throttle
+from lobula.controllers.boxes import Box
+from lobula.controllers.station import Station
+from lobula.controllers.surveillance.controller import SurveillanceController
+from lobula.controllers.surveillance.guard import Guard, Outlook
+from lobula.controllers.surveillance.motors import Motors
+from lobula.controllers.surveillance.post import Post
+from lobula.controllers.surveillance.settings import SENSITIVITIES
+from lobula.controllers.surveillance.zones import Zone
+from lobula.widgets.views.bars import Bars
+from lobula.widgets.views.controls import button, check_box, column, label, readout, row, tipped
+from lobula.widgets.views.cues import Cues
+from lobula.widgets.views.picture import coloured
+from lobula.widgets.views.picture_view import PictureView
+from lobula.widgets.views.plot import Plot
+from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, RED, faded, ink, paper, rgba
+from lobula.widgets.views.throttle import Throttle
 
 _TOOLS = {
     "Draw a zone…": None,
@@ -164,12 +164,15 @@ class Live(QWidget):
 
     def _draw(self, outlook: Outlook) -> None:
         self._shown, verdict = outlook, outlook.verdict
-        boxes = [(blob.box, RED) for blob in verdict.intruders]
+        boxes = [(Box.from_shares(blob.box, outlook.image), RED) for blob in verdict.intruders]
         self.seen.display(
             outlook.image, boxes, None if outlook.zones is None else _ZONE_TINTS[outlook.zones]
         )
         self.predicted.display(outlook.expected)
-        self.error.display(coloured(verdict.evidence / 8, _HEAT), boxes)
+        heat = coloured(verdict.evidence / 8, _HEAT)
+        self.error.display(
+            heat, [(Box.from_shares(blob.box, heat), RED) for blob in verdict.intruders]
+        )
         if self._plotting.passes():
             ago_s, score, threshold = outlook.scores.T
             self._score.setData(-ago_s, score.clip(0.01))
@@ -195,4 +198,6 @@ class Live(QWidget):
 
     def _paint_zone(self, box: Box) -> None:
         if self._guard and self._shown and (zone := _TOOLS[self.tool.currentText()]) is not None:
-            self._guard.paint_zone(zone, box, self._shown.verdict)
+            self._guard.paint_zone(
+                zone, Box(*box.as_shares(self._shown.image)), self._shown.verdict
+            )

@@ -2,20 +2,20 @@
 
 from PySide6.QtWidgets import QTabBar, QTabWidget
 
-from controllers.station import Station
-from controllers.surveillance.controller import SurveillanceController
-from controllers.surveillance.post import Post
-from controllers.tasks import Notice
-from widgets.dock import Panel
-from widgets.surveillance.live import Live, state_of
-from widgets.surveillance.settings import SettingsTab
-from widgets.views.controls import NoticeLabel, button, column, relabel, tipped
-from widgets.views.empty import OrEmpty
+from lobula.controllers.controller import Notice
+from lobula.controllers.surveillance.controller import SurveillanceController
+from lobula.controllers.surveillance.post import Post
+from lobula.widgets.dock import Panel
+from lobula.widgets.surveillance.live import Live, state_of
+from lobula.widgets.surveillance.settings import SettingsTab
+from lobula.widgets.views.controls import NoticeLabel, button, column, relabel, tipped
+from lobula.widgets.views.empty import OrEmpty
 
 
 class SurveillancePanel(Panel):
-    def __init__(self, station: Station, controller: SurveillanceController) -> None:
+    def __init__(self, controller: SurveillanceController) -> None:
         super().__init__()
+        station = controller.station
         self._station, self.controller = station, controller
         self._listed: list[Post] = []
         self.live, self.settings = Live(station, controller), SettingsTab(controller)

@@ -4,9 +4,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QSpinBox, QWidget
 
-from controllers.surveillance.controller import SurveillanceController
-from widgets.dock import Latest
-from widgets.views.controls import STRETCH, button, check_box, label, row, tipped
+from lobula.controllers.surveillance.controller import SurveillanceController
+from lobula.widgets.dock import Latest
+from lobula.widgets.views.controls import STRETCH, button, check_box, label, row, tipped
 
 _EXAMPLES = {
     "mqtt": "mqtt://name:password@homeassistant.local",

@@ -2,15 +2,23 @@
 
 from PySide6.QtWidgets import QWidget
 
-from controllers.devices.recorder import recordings_folder
-from controllers.station import Station
-from controllers.teaching.controller import TeachingController
-from controllers.teaching.task_folders import Entry
-from controllers.teaching.trials import is_course
-from widgets.dock import Latest
-from widgets.views.clip_view import ClipView
-from widgets.views.controls import STRETCH, button, choose_path, column, menu_button, relabel, row
-from widgets.views.table import Table
+from lobula.controllers.station import Station
+from lobula.controllers.teaching.controller import TeachingController
+from lobula.controllers.teaching.task_folders import Entry
+from lobula.controllers.teaching.trials import is_course
+from lobula.controllers.workspace.places import Place
+from lobula.widgets.dock import Latest
+from lobula.widgets.views.clip_view import ClipView
+from lobula.widgets.views.controls import (
+    STRETCH,
+    button,
+    choose_path,
+    column,
+    menu_button,
+    relabel,
+    row,
+)
+from lobula.widgets.views.table import Table
 
 
 def _cells(entry: Entry) -> list[str]:
@@ -31,7 +39,7 @@ class Demonstrating(QWidget):
             "Add", "plus", "A recording, a DonkeyCar tub, or the scripted teacher"
         )
         self._scripted = menu.addAction("One by the scripted teacher", self._add_scripted)
-        recordings = recordings_folder(station.workspace)
+        recordings = station.workspace.folder / Place.RECORDINGS
         menu.addAction(
             "A recording…",
             lambda: choose_path(

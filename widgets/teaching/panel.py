@@ -2,13 +2,12 @@
 
 from PySide6.QtWidgets import QComboBox, QTabWidget
 
-from controllers.station import Station
-from controllers.tasks import Notice
-from controllers.teaching.controller import TeachingController
-from widgets.dock import Latest, Panel
-from widgets.teaching.demonstrating import Demonstrating
-from widgets.teaching.running import Running
-from widgets.views.controls import (
+from lobula.controllers.controller import Notice
+from lobula.controllers.teaching.controller import TeachingController
+from lobula.widgets.dock import Latest, Panel
+from lobula.widgets.teaching.demonstrating import Demonstrating
+from lobula.widgets.teaching.running import Running
+from lobula.widgets.views.controls import (
     NoticeLabel,
     boxed,
     button,
@@ -21,8 +20,8 @@ from widgets.views.controls import (
     row,
     tipped,
 )
-from widgets.views.empty import OrEmpty
-from widgets.views.task_bar import TaskBar
+from lobula.widgets.views.empty import OrEmpty
+from lobula.widgets.views.task_bar import TaskBar
 
 _ASKING = Notice(
     "The robot has stopped. If it has not arrived, drive it a little to show it the way.", True
@@ -31,8 +30,9 @@ _CORRECTING = Notice("You are driving. This will join the demonstrations.")
 
 
 class TeachingPanel(Panel):
-    def __init__(self, station: Station, controller: TeachingController) -> None:
+    def __init__(self, controller: TeachingController) -> None:
         super().__init__()
+        station = controller.station
         self._station, self.controller = station, controller
         self._lesson, self._loop, self._begun = Latest(), Latest(), False
         self.name = tipped(

@@ -5,17 +5,17 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from controllers.teaching.decider import Decision
-from controllers.teaching.extractors import HEIGHT, WIDTH, Kind
-from controllers.teaching.performing import TIMELINE_STEPS, Performing
-from controllers.teaching.skill import Sense, Skill
-from drivers.device import Image
-from widgets.dock import Latest
-from widgets.views.bars import Bars
-from widgets.views.controls import column, label, plain_tip, row
-from widgets.views.picture import coloured, draw_array
-from widgets.views.picture_view import PictureView
-from widgets.views.theme import BLUE, GREEN, ORANGE, ink, paper
+from lobula.controllers.teaching.decider import Decision
+from lobula.controllers.teaching.extractors import HEIGHT, WIDTH, Kind
+from lobula.controllers.teaching.performing import TIMELINE_STEPS, Performing
+from lobula.controllers.teaching.skill import Sense, Skill
+from lobula.drivers.device import Image
+from lobula.widgets.dock import Latest
+from lobula.widgets.views.bars import Bars
+from lobula.widgets.views.controls import column, label, plain_tip, row
+from lobula.widgets.views.picture import coloured, draw_array
+from lobula.widgets.views.picture_view import PictureView
+from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, ink, paper
 
 _GLOW = (QColor("#101828"), ORANGE, QColor("white"))
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from widgets.views.theme import BLUE, ORANGE, ink
+from lobula.widgets.views.theme import BLUE, ORANGE, ink
 
 
 class Bars(QWidget):

@@ -5,13 +5,13 @@ from pathlib import Path
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QWidget
 
-from controllers.devices.connection import Connection, Host
-from controllers.safety import EmergencyStop
-from drivers.address import FILE, Address
-from widgets.dock import Latest
-from widgets.views.controls import column
-from widgets.views.picture_view import PictureView
-from widgets.views.transport import Transport
+from lobula.controllers.devices.connection import Connection, Host
+from lobula.controllers.safety import EmergencyStop
+from lobula.drivers.address import FILE, Address
+from lobula.widgets.dock import Latest
+from lobula.widgets.views.controls import column
+from lobula.widgets.views.picture_view import PictureView
+from lobula.widgets.views.transport import Transport
 
 
 class ClipView(QWidget):

@@ -23,8 +23,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from controllers.tasks import Notice
-from widgets.views.theme import BLUE, RED, icon
+from lobula.controllers.controller import Notice
+from lobula.widgets.views.theme import BLUE, RED, icon
 
 STRETCH = None
 

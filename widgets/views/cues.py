@@ -4,8 +4,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QPushButton, QWidget
 
-from controllers.devices.connection import Connection
-from widgets.views.controls import STRETCH, label, row, tipped
+from lobula.controllers.devices.connection import Connection
+from lobula.widgets.views.controls import STRETCH, label, row, tipped
 
 
 class Cues(QWidget):

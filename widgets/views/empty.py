@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from widgets.views.controls import STRETCH, boxed, button, column, label, row
+from lobula.widgets.views.controls import STRETCH, boxed, button, column, label, row
 
 
 class OrEmpty(QStackedWidget):

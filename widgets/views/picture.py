@@ -7,7 +7,7 @@ import numpy.typing as npt
 from PySide6.QtCore import QRectF, QSizeF
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from drivers.device import Image
+from lobula.drivers.device import Image
 
 _FORMATS = {
     1: QImage.Format.Format_Grayscale8,

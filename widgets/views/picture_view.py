@@ -6,18 +6,18 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from drivers.device import Image
-from widgets.views.picture import draw_array, fitted
-from widgets.views.theme import BLUE, ink
-
-Box = tuple[float, float, float, float]
-"""Left, top, width and height, as shares of the picture's."""
+from lobula.controllers.boxes import Box
+from lobula.drivers.device import Image
+from lobula.widgets.views.picture import draw_array, fitted
+from lobula.widgets.views.theme import BLUE, ink
 
 _LEAST_DRAG_PX = 4
 
 
 class PictureView(QWidget):
-    dragged = Signal(tuple)
+    """Shows a picture. Its boxes, drawn or dragged, are in the picture's pixels."""
+
+    dragged = Signal(object)
 
     def __init__(self, caption: str, tip: str, smooth: bool = True) -> None:
         super().__init__(toolTip=tip, accessibleName=caption)
@@ -80,12 +80,11 @@ class PictureView(QWidget):
                 if layer is not None:
                     draw_array(painter, frame, layer)
             painter.setClipRect(frame)
-            for (left, top, width, height), colour in (*self.boxes, *self._dragged_box()):
+            scale = frame.width() / self.image.shape[1]
+            for box, colour in (*self.boxes, *self._dragged_box()):
                 painter.setPen(QPen(colour, 2))
-                corner = frame.topLeft() + QPointF(left * frame.width(), top * frame.height())
-                painter.drawRect(
-                    QRectF(corner.x(), corner.y(), width * frame.width(), height * frame.height())
-                )
+                area = QRectF(*(scale * value for value in box))
+                painter.drawRect(area.translated(frame.topLeft()))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self.decorate(painter, frame)
 
@@ -106,18 +105,13 @@ class PictureView(QWidget):
             self.dragged.emit(box)
 
     def _caption_px(self) -> int:
-        return (self.fontMetrics().height() + 2) * bool(self.caption)
+        return self.fontMetrics().height() + 2 if self.caption else 0
 
     def _dragged_box(self) -> list[tuple[Box, QColor]]:
         frame = self.frame
         area = QRectF(*self._drag).normalized().intersected(frame) if self._drag else QRectF()
-        if min(area.width(), area.height()) < _LEAST_DRAG_PX:
+        if self.shape is None or min(area.width(), area.height()) < _LEAST_DRAG_PX:
             return []
         area.translate(-frame.topLeft())
-        width, height = frame.width(), frame.height()
-        return [
-            (
-                (area.x() / width, area.y() / height, area.width() / width, area.height() / height),
-                BLUE,
-            )
-        ]
+        scale, sides = self.shape[0] / frame.width(), (area.width(), area.height())
+        return [(Box(*(scale * value for value in (area.x(), area.y(), *sides))), BLUE)]

@@ -7,7 +7,7 @@ from PySide6.QtCore import QCoreApplication, QEvent, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
-from widgets.views.theme import faded, ink, paper
+from lobula.widgets.views.theme import faded, ink, paper
 
 pg.setConfigOptions(imageAxisOrder="row-major")
 

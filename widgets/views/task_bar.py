@@ -4,9 +4,9 @@ from typing import Any
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from controllers.tasks import Task, TaskState
-from widgets.views.controls import button, label, relabel, row
-from widgets.views.throttle import Throttle
+from lobula.controllers.tasks import Task, TaskState
+from lobula.widgets.views.controls import button, label, relabel, row
+from lobula.widgets.views.throttle import Throttle
 
 _STEPS, _TELL_EVERY_S = 1000, 0.2
 

@@ -4,8 +4,8 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QComboBox, QSlider, QStyle, QWidget
 
-from controllers.devices.player import SPEEDS, Player
-from widgets.views.controls import button, label, relabel, row, tipped
+from lobula.controllers.devices.player import SPEEDS, Player
+from lobula.widgets.views.controls import button, label, relabel, row, tipped
 
 
 def _clock(time_s: float) -> str:

@@ -16,11 +16,11 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from controllers.walkway.identity import Picture
-from controllers.walkway.sheet import Point, Sheet
-from widgets.dock import Latest
-from widgets.views.picture import draw_array, fitted
-from widgets.views.theme import BLUE, GREEN, ORANGE, RED, faded, ink
+from lobula.controllers.walkway.identity import Picture
+from lobula.controllers.walkway.sheet import Point, Sheet
+from lobula.widgets.dock import Latest
+from lobula.widgets.views.picture import draw_array, fitted
+from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, RED, faded, ink
 
 _MOST_SCREEN_PX_A_PIXEL = 32
 _WHEEL_ZOOM = 1.25

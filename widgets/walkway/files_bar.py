@@ -4,12 +4,12 @@ from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from controllers.devices.recorder import recordings_folder
-from controllers.walkway.controller import WalkwayController
-from controllers.walkway.formats import EXPORT_KINDS
-from controllers.workspace import Workspace
-from widgets.dock import Latest
-from widgets.views.controls import (
+from lobula.controllers.walkway.controller import WalkwayController
+from lobula.controllers.walkway.formats import EXPORT_KINDS
+from lobula.controllers.workspace import Workspace
+from lobula.controllers.workspace.places import Place
+from lobula.widgets.dock import Latest
+from lobula.widgets.views.controls import (
     STRETCH,
     boxed,
     button,
@@ -31,8 +31,8 @@ class FilesBar(QWidget):
         for text, kinds, folder in (
             ("A folder or DonkeyCar tub", None, None),
             ("A video", "Videos (*.mp4 *.avi *.mov *.mkv *.webm)", None),
-            ("A recording", "Recordings (*.mcap)", recordings_folder(workspace)),
-            ("Earlier captures or frames", None, workspace.folder / "walkway" / "photos"),
+            ("A recording", "Recordings (*.mcap)", workspace.folder / Place.RECORDINGS),
+            ("Earlier captures or frames", None, workspace.folder / Place.PHOTOS),
         ):
             menu.addAction(
                 f"{text}…", partial(choose_path, self, text, controller.open, kinds, None, folder)

@@ -4,10 +4,10 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea
 
-from controllers.walkway.label import State
-from controllers.walkway.labeller import Labeller
-from widgets.views.picture import draw_array, fitted
-from widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, RED, faded, ink
+from lobula.controllers.walkway.label import State
+from lobula.controllers.walkway.labeller import Labeller
+from lobula.widgets.views.picture import draw_array, fitted
+from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, RED, faded, ink
 
 CELL_PX = 100
 

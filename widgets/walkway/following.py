@@ -6,15 +6,15 @@ from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
-from controllers.walkway.controller import WalkwayController
-from controllers.walkway.follow import NO_WALKWAY, Decision
-from controllers.walkway.masks import tinted
-from controllers.walkway.segmenter import GREY, STARTER
-from widgets.dock import Latest
-from widgets.views.controls import button, choose_path, column, label, relabel, row, tipped
-from widgets.views.empty import OrEmpty
-from widgets.views.picture_view import PictureView
-from widgets.views.theme import ORANGE
+from lobula.controllers.walkway.controller import WalkwayController
+from lobula.controllers.walkway.follow import NO_WALKWAY, Decision
+from lobula.controllers.walkway.masks import tinted
+from lobula.controllers.walkway.segmenter import GREY, STARTER
+from lobula.widgets.dock import Latest
+from lobula.widgets.views.controls import button, choose_path, column, label, relabel, row, tipped
+from lobula.widgets.views.empty import OrEmpty
+from lobula.widgets.views.picture_view import PictureView
+from lobula.widgets.views.theme import ORANGE
 
 _STEERING_KINDS = (".steering", ".original")
 

@@ -7,15 +7,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QButtonGroup, QHBoxLayout, QPushButton, QSlider, QWidget
 
-from controllers.tasks import Notice
-from controllers.walkway.controller import WalkwayController
-from controllers.walkway.label import ACCEPTED
-from controllers.walkway.labeller import Labeller
-from controllers.walkway.sheet import Sheet
-from widgets.dock import Latest
-from widgets.views.controls import STRETCH, button, column, label, readout, row, tipped
-from widgets.walkway.canvas import Canvas, Tool
-from widgets.walkway.filmstrip import Filmstrip
+from lobula.controllers.controller import Notice
+from lobula.controllers.walkway.controller import WalkwayController
+from lobula.controllers.walkway.label import ACCEPTED
+from lobula.controllers.walkway.labeller import Labeller
+from lobula.controllers.walkway.sheet import Sheet
+from lobula.widgets.dock import Latest
+from lobula.widgets.views.controls import STRETCH, button, column, label, readout, row, tipped
+from lobula.widgets.walkway.canvas import Canvas, Tool
+from lobula.widgets.walkway.filmstrip import Filmstrip
 
 _TOOLS = {
     Tool.CLICK: (

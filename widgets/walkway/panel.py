@@ -2,22 +2,22 @@
 
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from controllers.tasks import Notice
-from controllers.walkway.controller import WalkwayController
-from controllers.workspace import Workspace
-from widgets.dock import Latest, Panel
-from widgets.views.controls import NoticeLabel, column
-from widgets.views.empty import OrEmpty
-from widgets.views.task_bar import TaskBar
-from widgets.walkway.files_bar import FilesBar
-from widgets.walkway.following import Following
-from widgets.walkway.labelling import Labelling
-from widgets.walkway.training import Training
+from lobula.controllers.controller import Notice
+from lobula.controllers.walkway.controller import WalkwayController
+from lobula.widgets.dock import Latest, Panel
+from lobula.widgets.views.controls import NoticeLabel, column
+from lobula.widgets.views.empty import OrEmpty
+from lobula.widgets.views.task_bar import TaskBar
+from lobula.widgets.walkway.files_bar import FilesBar
+from lobula.widgets.walkway.following import Following
+from lobula.widgets.walkway.labelling import Labelling
+from lobula.widgets.walkway.training import Training
 
 
 class WalkwayPanel(Panel):
-    def __init__(self, controller: WalkwayController, workspace: Workspace) -> None:
+    def __init__(self, controller: WalkwayController) -> None:
         super().__init__()
+        workspace = controller.station.workspace
         self.controller, self._labeller = controller, Latest()
         self.files, self.labelling = FilesBar(controller, workspace), Labelling(controller)
         self.training, self.following = Training(controller), Following(controller)

@@ -5,13 +5,13 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from controllers.walkway.controller import TRAININGS, WalkwayController
-from controllers.walkway.outcome import WORST_SHOWN, Case, Point, Trained
-from widgets.dock import Latest
-from widgets.views.controls import STRETCH, boxed, button, column, label, row, tipped
-from widgets.views.picture import draw_array, fitted
-from widgets.views.plot import Plot
-from widgets.views.theme import BLUE, ORANGE, faded
+from lobula.controllers.walkway.controller import TRAININGS, WalkwayController
+from lobula.controllers.walkway.outcome import WORST_SHOWN, Case, Point, Trained
+from lobula.widgets.dock import Latest
+from lobula.widgets.views.controls import STRETCH, boxed, button, column, label, row, tipped
+from lobula.widgets.views.picture import draw_array, fitted
+from lobula.widgets.views.plot import Plot
+from lobula.widgets.views.theme import BLUE, ORANGE, faded
 
 _PURPOSE = "Trains on the masks that you have accepted under Label, and saves the model as ONNX."
 

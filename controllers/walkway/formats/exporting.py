@@ -10,15 +10,15 @@ import cv2
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from controllers.outputs import Outputs
-from controllers.progress import Progress, Report, unwatched
-from controllers.walkway.collection import Collection
-from controllers.walkway.examples import Example, from_collection
-from controllers.walkway.formats import EXPORT_KINDS
-from controllers.walkway.masks import Mask, png_of
-from controllers.walkway.segmenter import square
-from drivers.errors import LobulaError
-from drivers.files import write_bytes, write_text
+from lobula.controllers.outputs import Outputs
+from lobula.controllers.progress import Progress, Report, unwatched
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.examples import Example, from_collection
+from lobula.controllers.walkway.formats import EXPORT_KINDS
+from lobula.controllers.walkway.masks import Mask, png_of
+from lobula.controllers.walkway.segmenter import square
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import write_bytes, write_text
 
 CLASS = "walkway"
 

@@ -7,15 +7,15 @@ from functools import partial
 
 import numpy as np
 
-from controllers.progress import Progress, Report, unwatched
-from controllers.walkway.collection import Collection
-from controllers.walkway.formats.matching import aligned, by_name_or_stem
-from controllers.walkway.formats.reading import MALFORMED, Annotations
-from controllers.walkway.identity import opposite, turned
-from controllers.walkway.label import Label, State
-from controllers.walkway.masks import Mask
-from controllers.walkway.store import Photo
-from drivers.errors import LobulaError
+from lobula.controllers.progress import Progress, Report, unwatched
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.formats.matching import aligned, by_name_or_stem
+from lobula.controllers.walkway.formats.reading import MALFORMED, Annotations
+from lobula.controllers.walkway.identity import opposite, turned
+from lobula.controllers.walkway.label import Label, State
+from lobula.controllers.walkway.masks import Mask
+from lobula.controllers.walkway.store import Photo
+from lobula.drivers.errors import LobulaError
 
 
 @dataclass

@@ -10,10 +10,10 @@ import numpy as np
 import PIL.ExifTags
 import PIL.Image
 
-from controllers.walkway.identity import SIDEWAYS, turned
-from controllers.walkway.masks import Mask, above, coverage
-from drivers.cameras.photos import is_photo
-from drivers.errors import LobulaError
+from lobula.controllers.walkway.identity import SIDEWAYS, turned
+from lobula.controllers.walkway.masks import Mask, above, coverage
+from lobula.drivers.cameras.photos import is_photo
+from lobula.drivers.errors import LobulaError
 
 Value = TypeVar("Value")
 

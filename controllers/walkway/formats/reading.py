@@ -18,12 +18,12 @@ import PIL.Image
 import PIL.ImageDraw
 from pycocotools import mask as coco_mask
 
-from controllers.progress import Progress, Report, unwatched
-from controllers.walkway.label import State, facts_of
-from controllers.walkway.masks import Mask, read_values
-from drivers.cameras.photos import is_photo
-from drivers.errors import LobulaError
-from drivers.files import read_bytes
+from lobula.controllers.progress import Progress, Report, unwatched
+from lobula.controllers.walkway.label import State, facts_of
+from lobula.controllers.walkway.masks import Mask, read_values
+from lobula.drivers.cameras.photos import is_photo
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import read_bytes
 
 MOST_BYTES = 512 * 1024 * 1024
 MOST_CLASSES = 1000

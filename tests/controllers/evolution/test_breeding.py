@@ -3,9 +3,9 @@ import itertools
 import numpy as np
 import pytest
 
-from controllers.evolution.breeding import diversity, first_population, next_population
-from controllers.evolution.wiring import decode
-from tests.support import recipe_with
+from lobula.controllers.evolution.breeding import diversity, first_population, next_population
+from lobula.controllers.evolution.wiring import decode
+from tests.genomes import recipe_with
 
 
 def bred(ranked, **changes):

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from controllers.evolution.catalogue import recipe_path
-from controllers.evolution.genome import Genome
-from controllers.evolution.recipe import Recipe
-from controllers.evolution.search import start_run
-from drivers.errors import LobulaError
-from tests.support import random_genome, recipe_file, recipe_with
+from lobula.controllers.evolution.catalogue import recipe_path
+from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.evolution.recipe import Recipe
+from lobula.controllers.evolution.search import start_run
+from lobula.drivers.errors import LobulaError
+from tests.genomes import random_genome, recipe_file, recipe_with
 
 
 def test_the_paper_recipe_has_the_papers_genome():

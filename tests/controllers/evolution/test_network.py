@@ -4,14 +4,14 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from controllers.evolution.brain import new_brains, think
-from controllers.evolution.breeding import first_population
-from controllers.evolution.network import new_networks, run_cycle
-from controllers.evolution.recipe import Network, Recipe
-from controllers.evolution.vision import contrast_row, photoreceptors
-from controllers.evolution.wiring import decode
-from drivers.kernels.lanes import LANES
-from tests.support import random_genome
+from lobula.controllers.evolution.brain import new_brains, think
+from lobula.controllers.evolution.breeding import first_population
+from lobula.controllers.evolution.network import new_networks, run_cycle
+from lobula.controllers.evolution.recipe import Network, Recipe
+from lobula.controllers.evolution.vision import contrast_row, photoreceptors
+from lobula.controllers.evolution.wiring import decode
+from lobula.drivers.kernels.lanes import LANES
+from tests.genomes import random_genome
 
 CYCLES, RECEPTORS = 3, 7
 

@@ -5,16 +5,17 @@ import threading
 
 import pytest
 
-from controllers.devices.connection import LinkState
-from controllers.evolution import on_robot
-from controllers.evolution.on_robot import continue_on_robot
-from controllers.evolution.search import continue_run, start_run
-from controllers.evolution.store import RunStore
-from controllers.evolution.timing import estimate_s, hours_and_minutes
-from controllers.tasks import TaskState
-from drivers.device import STOP, Actuator, Command
-from drivers.errors import LobulaError
-from tests.support import eventually, recipe_with, small_robot_recipe
+from lobula.controllers.devices.connection import LinkState
+from lobula.controllers.evolution import on_robot
+from lobula.controllers.evolution.on_robot import continue_on_robot
+from lobula.controllers.evolution.search import continue_run, start_run
+from lobula.controllers.evolution.store import RunStore
+from lobula.controllers.evolution.timing import estimate_s, hours_and_minutes
+from lobula.controllers.tasks import TaskState
+from lobula.drivers.device import STOP, Actuator, Command
+from lobula.drivers.errors import LobulaError
+from tests.genomes import recipe_with, small_robot_recipe
+from tests.support import eventually
 
 
 class Rig:
@@ -113,7 +114,7 @@ def test_a_wall_ends_a_trial_and_the_robot_gets_clear_for_the_next(rig, name):
 
 
 def test_a_robot_that_cannot_get_clear_pauses_the_run(rig, monkeypatch):
-    monkeypatch.setattr("drivers.sim.robot._INFRARED_LEVELS", (1.0,) * 9)
+    monkeypatch.setattr("lobula.drivers.sim.robot._INFRARED_LEVELS", (1.0,) * 9)
     (rig := rig()).start()
     eventually(lambda: rig.faults == ["the robot is stuck"])
     assert rig.stored() == 0
@@ -165,7 +166,7 @@ def test_unattended_it_goes_on_by_itself_but_never_after_the_stop(rig, monkeypat
 
 
 def test_pausing_or_driving_by_hand_spoils_the_trial(rig, caplog):
-    caplog.set_level("INFO", "controllers")
+    caplog.set_level("INFO", "lobula.controllers")
     rig = rig("lobula", seconds=3000)
     rig.robot.world.body.write = lambda command: None
     task = rig.start()

@@ -6,22 +6,23 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from controllers.evolution import strategy
-from controllers.evolution.evaluation import evaluate
-from controllers.evolution.genome import Genome
-from controllers.evolution.pilot import Pilot
-from controllers.evolution.recipe import Recipe
-from controllers.evolution.search import continue_run, start_run
-from controllers.evolution.senses import encode, new_senses
-from controllers.evolution.store import RunStore
-from controllers.evolution.trials import Arena, TrialRunner
-from drivers.address import Address
-from drivers.device import STOP
-from drivers.errors import LobulaError
-from drivers.kernels.lanes import LANES
-from drivers.sim.bodies import BODIES
-from drivers.sim.robot import SimulatedRobot
-from tests.support import ROOT, crosses, recipe_with
+from lobula.controllers.evolution import strategy
+from lobula.controllers.evolution.evaluation import evaluate
+from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.evolution.pilot import Pilot
+from lobula.controllers.evolution.recipe import Recipe
+from lobula.controllers.evolution.search import continue_run, start_run
+from lobula.controllers.evolution.senses import encode, new_senses
+from lobula.controllers.evolution.store import RunStore
+from lobula.controllers.evolution.trials import Arena, TrialRunner
+from lobula.drivers.address import Address
+from lobula.drivers.device import STOP
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.kernels.lanes import LANES
+from lobula.drivers.sim.bodies import BODIES
+from lobula.drivers.sim.robot import SimulatedRobot
+from tests.genomes import crosses, recipe_with
+from tests.support import ROOT
 
 STRIPES = np.tile([50, 50, 50, 245, 245, 245], 4)
 

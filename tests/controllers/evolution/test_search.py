@@ -4,18 +4,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from controllers.evolution.evaluation import evaluate
-from controllers.evolution.genome import Genome
-from controllers.evolution.pilot import Pilot
-from controllers.evolution.search import continue_run, start_run
-from controllers.evolution.store import RunStore
-from controllers.evolution.trials import Arena, TrialRunner
-from controllers.progress import Cancelled
-from drivers.address import Address
-from drivers.device import STOP
-from drivers.errors import LobulaError
-from drivers.sim.robot import SimulatedRobot
-from tests.support import forward_genome, history, random_genome, recipe_file, recipe_with
+from lobula.controllers.evolution.evaluation import evaluate
+from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.evolution.pilot import Pilot
+from lobula.controllers.evolution.search import continue_run, start_run
+from lobula.controllers.evolution.store import RunStore
+from lobula.controllers.evolution.trials import Arena, TrialRunner
+from lobula.controllers.progress import Cancelled
+from lobula.drivers.address import Address
+from lobula.drivers.device import STOP
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.sim.robot import SimulatedRobot
+from tests.genomes import forward_genome, history, random_genome, recipe_file, recipe_with
 
 
 @pytest.mark.parametrize("robot", ["khepera", "blimp"])

@@ -6,14 +6,14 @@ import numpy as np
 import psutil
 import pytest
 
-from controllers.evolution.cluster import continue_on_cluster
-from controllers.evolution.search import continue_run, start_run
-from controllers.evolution.spread import quartiles
-from controllers.evolution.store import RunStore
-from controllers.evolution.study import continue_study, export_csv
-from controllers.outputs import Outputs
-from drivers.errors import LobulaError
-from tests.support import history, recipe_file
+from lobula.controllers.evolution.cluster import continue_on_cluster
+from lobula.controllers.evolution.search import continue_run, start_run
+from lobula.controllers.evolution.spread import quartiles
+from lobula.controllers.evolution.store import RunStore
+from lobula.controllers.evolution.study import continue_study, export_csv
+from lobula.controllers.outputs import Outputs
+from lobula.drivers.errors import LobulaError
+from tests.genomes import history, recipe_file
 
 
 def test_a_study_is_its_seeds_run_alone(workspace):

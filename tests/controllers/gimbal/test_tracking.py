@@ -9,34 +9,35 @@ import numpy as np
 import pytest
 from onnx import load as load_onnx
 
-from app.commands.gimbal import _steering
-from app.main import run
-from controllers.devices.address_book import AddressBook
-from controllers.devices.tuning import Tuning
-from controllers.gimbal.comparison import compare_quickly
-from controllers.gimbal.experience import Experience
-from controllers.gimbal.learning import Course, QuickRig, learn
-from controllers.gimbal.likeness import Box, Looks
-from controllers.gimbal.networks import first_weights, q_values
-from controllers.gimbal.pilots import Sighting
-from controllers.gimbal.policy import FACT, Policy
-from controllers.gimbal.recipe import NAMES, Recipe
-from controllers.gimbal.rigs import rig_name
-from controllers.gimbal.shelf import Shelf
-from controllers.gimbal.stills import Stills
-from controllers.gimbal.trackers import Tracker, parse_box
-from controllers.gimbal.trials import rms
-from controllers.networks.export import to_onnx
-from controllers.networks.model import Model
-from controllers.networks.training import JaxOps
-from controllers.station import Station
-from drivers.address import Address
-from drivers.device import Command
-from drivers.errors import LobulaError
-from drivers.registry import open_device
-from drivers.sim.gimbal import SimulatedGimbal
-from drivers.sim.gimbals import Build
-from resources import GIMBAL_POLICY, PARK_MODEL, RECIPES
+from lobula.app.commands.gimbal import _steering
+from lobula.app.main import run
+from lobula.controllers.boxes import Box
+from lobula.controllers.devices.address_book import AddressBook
+from lobula.controllers.devices.tuning import Tuning
+from lobula.controllers.gimbal.comparison import compare_quickly
+from lobula.controllers.gimbal.experience import Experience
+from lobula.controllers.gimbal.learning import Course, QuickRig, learn
+from lobula.controllers.gimbal.likeness import Looks
+from lobula.controllers.gimbal.networks import first_weights, q_values
+from lobula.controllers.gimbal.pilots import Sighting
+from lobula.controllers.gimbal.policy import FACT, Policy
+from lobula.controllers.gimbal.recipe import NAMES, Recipe
+from lobula.controllers.gimbal.rigs import rig_name
+from lobula.controllers.gimbal.shelf import Shelf
+from lobula.controllers.gimbal.stills import Stills
+from lobula.controllers.gimbal.trackers import Tracker, parse_box
+from lobula.controllers.gimbal.trials import rms
+from lobula.controllers.networks.export import to_onnx
+from lobula.controllers.networks.model import Model
+from lobula.controllers.networks.training import JaxOps
+from lobula.controllers.station import Station
+from lobula.drivers.address import Address
+from lobula.drivers.device import Command
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.registry import open_device
+from lobula.drivers.sim.gimbal import SimulatedGimbal
+from lobula.drivers.sim.gimbals import Build
+from lobula.resources import GIMBAL_POLICY, PARK_MODEL, RECIPES
 from tests.support import write_video
 
 

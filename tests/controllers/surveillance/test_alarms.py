@@ -14,18 +14,19 @@ import cv2
 import numpy as np
 import pytest
 
-from app.main import run
-from controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind, clips_folder
-from controllers.surveillance.guard import Brief, Guard, brief_for
-from controllers.surveillance.logbook import Logbook
-from controllers.surveillance.post import Post
-from controllers.surveillance.settings import write_settings
-from drivers.address import Address
-from drivers.errors import LobulaError
-from drivers.registry import open_device
-from drivers.sim.guarded_room import Intruder
+from lobula.app.main import run
+from lobula.controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind, clips_folder
+from lobula.controllers.surveillance.guard import Brief, Guard, brief_for
+from lobula.controllers.surveillance.logbook import Logbook
+from lobula.controllers.surveillance.post import Post
+from lobula.controllers.surveillance.settings import write_settings
+from lobula.drivers.address import Address
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.registry import open_device
+from lobula.drivers.sim.guarded_room import Intruder
+from tests.alarms import stored_alarms, visit_video
 from tests.rigs import MjpegServer
-from tests.support import LOBULA, eventually, stored_alarms, visit_video
+from tests.support import LOBULA, eventually
 from tests.webhooks import WebhookServer
 
 FIXED = "sim://room?mount=fixed&seed=1"
@@ -235,7 +236,7 @@ def clock(workspace, monkeypatch):
     with workspace.database() as database:
         clock = Clock(workspace, AlarmTable(workspace, database))
         stand_in = SimpleNamespace(time=lambda: clock.now_s)
-        monkeypatch.setattr("controllers.surveillance.alarms.time", stand_in)
+        monkeypatch.setattr("lobula.controllers.surveillance.alarms.time", stand_in)
         yield clock
 
 
@@ -263,8 +264,8 @@ def test_a_wrong_clock_deletes_nothing_early(workspace, clock, error_days):
 
 
 def test_a_webhook_gets_every_alarm_once_it_is_back_even_after_a_restart(logbook, monkeypatch):
-    monkeypatch.setattr("controllers.surveillance.webhook.FIRST_RETRY_S", 0.001)
-    monkeypatch.setattr("controllers.surveillance.webhook.LONGEST_RETRY_S", 0.001)
+    monkeypatch.setattr("lobula.controllers.surveillance.webhook.FIRST_RETRY_S", 0.001)
+    monkeypatch.setattr("lobula.controllers.surveillance.webhook.LONGEST_RETRY_S", 0.001)
     with WebhookServer() as hook:
         hook.is_down, address = True, Address.parse(hook.address)
         with watcher(logbook, webhook=address) as each:
@@ -296,7 +297,7 @@ def test_a_lost_stream_is_an_alarm_and_the_watch_goes_on(station, logbook, works
         connection = station.connect(camera.address)
         post = Post(station, connection, lambda: Guard(logbook, brief_for(connection)), True)
         station.on_close += [post.wait, post.stop]
-        eventually(lambda: post.guard and post.guard.frames)
+        eventually(lambda: post.guard and post.guard.frames > 10)
         camera.mode = "silent"
         eventually(lambda: Kind.LOST in post.guard.incidents.ongoing)
         camera.mode = "live"

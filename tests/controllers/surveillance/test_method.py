@@ -6,16 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from controllers.surveillance import pixels, scenes
-from controllers.surveillance.geometry import box_mask
-from controllers.surveillance.patrol import Curiosity, Habits
-from controllers.surveillance.sentry import Sentry, Sight
-from controllers.surveillance.shuffled import WIDTH
-from controllers.surveillance.zones import Zone
-from drivers.arrays import Damaged, write_arrays
-from drivers.device import Command
-from drivers.errors import LobulaError
-from drivers.sim.guarded_room import Intruder
+from lobula.controllers.surveillance import pixels, scenes
+from lobula.controllers.surveillance.geometry import box_mask
+from lobula.controllers.surveillance.patrol import Curiosity, Habits
+from lobula.controllers.surveillance.sentry import Sentry, Sight
+from lobula.controllers.surveillance.shuffled import WIDTH
+from lobula.controllers.surveillance.zones import Zone
+from lobula.drivers.arrays import Damaged, write_arrays
+from lobula.drivers.device import Command
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.sim.guarded_room import Intruder
 from tests.patrols import KINDS, Beat, contest, ours
 
 WARDROBE = Intruder(np.full((9, 9, 4), 255, np.uint8), 0, z_m=(0, 1.9))

@@ -9,27 +9,27 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.main import run
-from controllers.progress import unwatched
-from controllers.teaching import learning, trials
-from controllers.teaching.actions import Actions
-from controllers.teaching.controller import TeachingController
-from controllers.teaching.decider import Decider, Selection
-from controllers.teaching.demonstrations import (
+from lobula.app.main import run
+from lobula.controllers.progress import unwatched
+from lobula.controllers.teaching import learning, trials
+from lobula.controllers.teaching.actions import Actions
+from lobula.controllers.teaching.controller import TeachingController
+from lobula.controllers.teaching.decider import Decider, Selection
+from lobula.controllers.teaching.demonstrations import (
     Trim,
     read_demonstration,
     read_folder,
     write_recording,
 )
-from controllers.teaching.extractors import TAPS, Extractor, Kind
-from controllers.teaching.isodata import isodata
-from controllers.teaching.library import add, library
-from controllers.teaching.performing import Performing
-from controllers.teaching.skill import Skill
-from drivers.address import Address
-from drivers.device import STOP, Actuator, Command, Description, Reading
-from drivers.errors import LobulaError
-from drivers.registry import open_device
+from lobula.controllers.teaching.extractors import TAPS, Extractor, Kind
+from lobula.controllers.teaching.isodata import isodata
+from lobula.controllers.teaching.library import add, library
+from lobula.controllers.teaching.performing import Performing
+from lobula.controllers.teaching.skill import Skill
+from lobula.drivers.address import Address
+from lobula.drivers.device import STOP, Actuator, Command, Description, Reading
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.registry import open_device
 from tests.support import AHEAD, eventually, striped_image
 
 DOOR = Address.parse("sim://door")

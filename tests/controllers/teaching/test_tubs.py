@@ -3,11 +3,11 @@ import json
 import PIL.Image
 import pytest
 
-from app.main import run
-from controllers.progress import Cancelled, unwatched
-from controllers.teaching.demonstrations import read_demonstration
-from controllers.teaching.tubs import import_tub
-from drivers.errors import LobulaError
+from lobula.app.main import run
+from lobula.controllers.progress import Cancelled, unwatched
+from lobula.controllers.teaching.demonstrations import read_demonstration
+from lobula.controllers.teaching.tubs import import_tub
+from lobula.drivers.errors import LobulaError
 from tests.support import striped_image
 
 

@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from controllers.walkway.collection import Collection
-from controllers.walkway.examples import from_dataset, from_sorted_folders
-from controllers.walkway.formats.exporting import export_labels, outlines
-from controllers.walkway.formats.importing import chosen_class, import_labels
-from controllers.walkway.formats.reading import read_annotations
-from controllers.walkway.label import Label, State
-from controllers.walkway.masks import overlap
-from drivers.errors import LobulaError
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.examples import from_dataset, from_sorted_folders
+from lobula.controllers.walkway.formats.exporting import export_labels, outlines
+from lobula.controllers.walkway.formats.importing import chosen_class, import_labels
+from lobula.controllers.walkway.formats.reading import read_annotations
+from lobula.controllers.walkway.label import Label, State
+from lobula.controllers.walkway.masks import overlap
+from lobula.drivers.errors import LobulaError
 from tests.photos import SIZE, done, path_mask, path_photo, photo_folder, save_sideways
 from tests.support import SHARED_DATA
 

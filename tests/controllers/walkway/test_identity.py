@@ -9,18 +9,18 @@ import PIL.Image
 import pytest
 from PIL.PngImagePlugin import PngInfo
 
-from controllers.progress import unwatched
-from controllers.walkway import identity, sources
-from controllers.walkway.collection import Collection
-from controllers.walkway.controller import WalkwayController
-from controllers.walkway.formats.exporting import export_labels
-from controllers.walkway.formats.importing import import_labels
-from controllers.walkway.formats.reading import read_annotations
-from controllers.walkway.label import State
-from controllers.walkway.masks import overlap, read_mask
-from controllers.walkway.sources import folder_of
-from drivers.cameras.photos import read_photo
-from drivers.errors import LobulaError
+from lobula.controllers.progress import unwatched
+from lobula.controllers.walkway import identity, sources
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.controller import WalkwayController
+from lobula.controllers.walkway.formats.exporting import export_labels
+from lobula.controllers.walkway.formats.importing import import_labels
+from lobula.controllers.walkway.formats.reading import read_annotations
+from lobula.controllers.walkway.label import State
+from lobula.controllers.walkway.masks import overlap, read_mask
+from lobula.controllers.walkway.sources import folder_of
+from lobula.drivers.cameras.photos import read_photo
+from lobula.drivers.errors import LobulaError
 from tests.photos import done, opened, path_mask, path_photo, photo_folder, stored, with_exif
 from tests.support import eventually, write_video
 
@@ -29,7 +29,7 @@ LEANS = {"a": 0.5, "b": -0.5}
 
 @pytest.fixture
 def walkway(station, offline, monkeypatch):
-    monkeypatch.setattr("controllers.walkway.labeller._WATCH_S", 0.01)
+    monkeypatch.setattr("lobula.controllers.walkway.labeller._WATCH_S", 0.01)
     return WalkwayController(station)
 
 
@@ -72,7 +72,7 @@ def test_a_new_photo_has_no_label_though_the_disk_tells_of_no_change(
     workspace, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(identity, "stamp_of", lambda path: "same")
-    monkeypatch.setattr("controllers.walkway.store.stamp_of", lambda path: "same")
+    monkeypatch.setattr("lobula.controllers.walkway.store.stamp_of", lambda path: "same")
     folder = labelled(workspace, tmp_path / "photos", ".bmp")
     PIL.Image.fromarray(path_photo(seed=1)).save(folder / "a.bmp")
     assert exported(workspace, folder) == {"b": LEANS["b"]}
@@ -199,7 +199,7 @@ def test_a_folder_opens_before_its_photos_are_read(walkway, workspace, tmp_path,
         return identify(path)
 
     monkeypatch.setattr(identity, "identify", slowly)
-    monkeypatch.setattr("controllers.walkway.statuses._FIRST_LOOK_S", 0)
+    monkeypatch.setattr("lobula.controllers.walkway.statuses._FIRST_LOOK_S", 0)
     labeller = opened(walkway, folder)
     assert (labeller.states, labeller.statuses.unread > 0) == ({}, True)
     gate.set()

@@ -7,16 +7,16 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from controllers.walkway import dino
-from controllers.walkway import labeller as labeller_module
-from controllers.walkway.clicks import Click, Clicker
-from controllers.walkway.collection import Collection
-from controllers.walkway.controller import WalkwayController
-from controllers.walkway.feature_source import quick_features
-from controllers.walkway.label import Label, State
-from controllers.walkway.masks import overlap
-from controllers.walkway.store import LabelStore
-from drivers.errors import LobulaError
+from lobula.controllers.walkway import dino
+from lobula.controllers.walkway import labeller as labeller_module
+from lobula.controllers.walkway.clicks import Click, Clicker
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.controller import WalkwayController
+from lobula.controllers.walkway.feature_source import quick_features
+from lobula.controllers.walkway.label import Label, State
+from lobula.controllers.walkway.masks import overlap
+from lobula.controllers.walkway.store import LabelStore
+from lobula.drivers.errors import LobulaError
 from tests.photos import (
     SIZE,
     done,
@@ -182,9 +182,9 @@ def test_a_kill_in_mid_save_leaves_a_whole_label(workspace, tmp_path):
     folder = photo_folder(tmp_path / "photos", 1)
     script = f"""
 import itertools, pathlib, numpy
-from controllers.walkway.collection import Collection
-from controllers.walkway.label import Label, State
-from controllers.workspace import Workspace
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.label import Label, State
+from lobula.controllers.workspace import Workspace
 collection = Collection(Workspace.find(), pathlib.Path({str(folder)!r}))
 noise = numpy.random.default_rng(0).random((1500, 2000)) < 0.5
 collection.label("0.png")
@@ -230,7 +230,7 @@ def test_a_video_keeps_its_labels_when_it_is_moved(walkway, tmp_path):
 def test_a_label_from_a_newer_lobula_is_left_alone(walkway, workspace, tmp_path, monkeypatch):
     folder = photo_folder(tmp_path / "photos", 2)
     with monkeypatch.context() as patch:
-        patch.setattr("controllers.walkway.label.VERSION", 3)
+        patch.setattr("lobula.controllers.walkway.label.VERSION", 3)
         Collection(workspace, folder).save("0.png", done(path_mask()))
     labeller = opened(walkway, folder)
     assert labeller.sheet.name == "1.png"

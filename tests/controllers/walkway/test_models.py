@@ -4,22 +4,22 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from controllers.networks.export import to_onnx
-from controllers.networks.model import Model
-from controllers.networks.ops import new_weights
-from controllers.networks.training import JaxOps
-from controllers.walkway import segmenter_networks as networks
-from controllers.walkway.examples import Example, Examples, from_dataset, held_out
-from controllers.walkway.follow import NO_WALKWAY, Follower
-from controllers.walkway.masks import overlap
-from controllers.walkway.park_trials import render_dataset, run_trials
-from controllers.walkway.segmenter import GreyFilter, ModelSegmenter, open_segmenter, square
-from controllers.walkway.segmenter_training import train_large
-from controllers.walkway.steering import Classifier
-from controllers.walkway.steering_training import train_steering
-from drivers.device import STOP, Reading
-from drivers.errors import LobulaError
-from drivers.sim.park import Park
+from lobula.controllers.networks.export import to_onnx
+from lobula.controllers.networks.model import Model
+from lobula.controllers.networks.ops import new_weights
+from lobula.controllers.networks.training import JaxOps
+from lobula.controllers.walkway import segmenter_networks as networks
+from lobula.controllers.walkway.examples import Example, Examples, from_dataset, held_out
+from lobula.controllers.walkway.follow import NO_WALKWAY, Follower
+from lobula.controllers.walkway.masks import overlap
+from lobula.controllers.walkway.park_trials import render_dataset, run_trials
+from lobula.controllers.walkway.segmenter import GreyFilter, ModelSegmenter, open_segmenter, square
+from lobula.controllers.walkway.segmenter_training import train_large
+from lobula.controllers.walkway.steering import Classifier
+from lobula.controllers.walkway.steering_training import train_steering
+from lobula.drivers.device import STOP, Reading
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.sim.park import Park
 from tests.photos import path_mask, path_photo
 
 LEANS = {"left": -0.6, "straight": 0, "right": 0.6}

@@ -6,16 +6,16 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from app.main import run
-from controllers.walkway.collection import Collection
-from controllers.walkway.controller import WalkwayController
-from controllers.walkway.label import State, read_label
-from controllers.walkway.sheet import Sheet
-from controllers.walkway.store import Conflict
+from lobula.app.main import run
+from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.controller import WalkwayController
+from lobula.controllers.walkway.label import State, read_label
+from lobula.controllers.walkway.sheet import Sheet
+from lobula.controllers.walkway.store import Conflict
 from tests.photos import SIZE, done, opened, path_mask, photo_folder, stored
 from tests.support import eventually
 
-WATCH_S = "controllers.walkway.labeller._WATCH_S"
+WATCH_S = "lobula.controllers.walkway.labeller._WATCH_S"
 
 
 @pytest.fixture
@@ -27,7 +27,9 @@ def folder(tmp_path):
 def windows(station, offline, folder, monkeypatch):
     """Two, which notice nothing of each other until `notice` is called."""
     monkeypatch.setattr(WATCH_S, 1e9)
-    monkeypatch.setattr("controllers.walkway.feature_source.FeatureSource.load", lambda *_: None)
+    monkeypatch.setattr(
+        "lobula.controllers.walkway.feature_source.FeatureSource.load", lambda *_: None
+    )
     pair = WalkwayController(station), WalkwayController(station)
     for window in pair:
         opened(window, folder)

@@ -9,27 +9,23 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from app.commands.terminal import JsonOption, WorkspaceOption, finish, workspace_for
-from controllers.outputs import Outputs, copy_of
-from drivers.emulators.catalogue import EMULATED
-from drivers.errors import LobulaError
-from drivers.files import read_bytes
-from resources import SKETCH
+from lobula.app.commands.terminal import (
+    MAX_SECONDS,
+    DeviceArgument,
+    JsonOption,
+    RecordOption,
+    WorkspaceOption,
+    check_range,
+    finish,
+    workspace_for,
+)
+from lobula.controllers.outputs import Outputs, copy_of
+from lobula.drivers.emulators.catalogue import EMULATED
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import read_bytes
+from lobula.resources import SKETCH
 
 commands = typer.Typer()
-
-MAX_SECONDS = 7 * 24 * 3600
-
-DeviceArgument = Annotated[
-    str, Argument(metavar="URI", help="A device's address, or a saved connection's name.")
-]
-RecordOption = Annotated[Path | None, Option(metavar="FILE.mcap", help="Record it to this file.")]
-
-
-def check_range(name: str, value: float, low: float, high: float) -> None:
-    """Unlike the option parser's own bounds, this refuses a NaN."""
-    if not low <= value <= high:
-        raise LobulaError(f"--{name} must be from {low:g} to {high:g}.")
 
 
 @commands.command()
@@ -42,9 +38,9 @@ def devices(
     as_json: JsonOption = False,
 ) -> None:
     """List saved connections, ports, cameras and Bluetooth devices. Nothing is opened."""
-    from controllers.devices.address_book import AddressBook
-    from drivers import discovery
-    from drivers.sim.bodies import SIMULATORS
+    from lobula.controllers.devices.address_book import AddressBook
+    from lobula.drivers import discovery
+    from lobula.drivers.sim.bodies import SIMULATORS
 
     saved = AddressBook(workspace_for(context, workspace)).entries()
     rows = [("saved", tuning.name, address) for address, tuning in saved.items()]
@@ -79,9 +75,9 @@ def drive(
     as_json: JsonOption = False,
 ) -> None:
     """Drive a robot at steady speeds, then stop it."""
-    from app.commands.live import connected, run_job
-    from controllers.driving import Steady
-    from drivers.device import Command
+    from lobula.app.commands.live import connected, run_job
+    from lobula.controllers.driving.job import Steady
+    from lobula.drivers.device import Command
 
     check_range("left", left, -1, 1)
     check_range("right", right, -1, 1)
@@ -111,8 +107,8 @@ def record(
     as_json: JsonOption = False,
 ) -> None:
     """Record a device's pictures and sensors, without moving it."""
-    from app.commands.live import connected, run_job
-    from controllers.driving import Steady
+    from lobula.app.commands.live import connected, run_job
+    from lobula.controllers.driving.job import Steady
 
     check_range("seconds", seconds, 0.05, MAX_SECONDS)
     with connected(workspace_for(context, workspace), uri) as (station, connection):
@@ -135,7 +131,7 @@ def emulate(
     as_json: JsonOption = False,
 ) -> None:
     """Serve a simulated robot in a real protocol, until Ctrl+C, and print its address."""
-    from drivers.emulators import catalogue
+    from lobula.drivers.emulators import catalogue
 
     with contextlib.closing(catalogue.emulate(protocol, port, baud, seed)) as emulator:
         finish({"address": emulator.address}, emulator.address, as_json)

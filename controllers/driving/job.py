@@ -1,8 +1,8 @@
 """The job that holds one command."""
 
-from controllers.loop import Job
-from drivers.device import STOP, Actuator, Command, Description, Reading
-from drivers.errors import LobulaError
+from lobula.controllers.loop import Job
+from lobula.drivers.device import STOP, Actuator, Command, Description, Reading
+from lobula.drivers.errors import LobulaError
 
 
 class Steady(Job):

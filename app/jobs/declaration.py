@@ -1,0 +1,44 @@
+"""All that the window and the command line know of a job."""
+
+from dataclasses import dataclass, field
+
+import typer
+
+Tabs = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """An arrangement of panels, by their titles, with its button on the toolbar."""
+
+    name: str
+    icon: str
+    tip: str
+    columns: dict[tuple[Tabs, ...], int]
+    """Left to right: each column's cells from the top, and its share of the width in percent."""
+    heights: dict[str, int] = field(default_factory=dict)
+    """The share of its column, in percent, for the first tab of each cell."""
+    is_first: bool = False
+    """Whether a new workspace opens on it."""
+
+    @property
+    def titles(self) -> list[str]:
+        return [title for cells in self.columns for tabs in cells for title in tabs]
+
+
+@dataclass(frozen=True)
+class JobDeclaration:
+    """A job's parts. Classes are named as `module:Class`, so that each loads when first needed."""
+
+    controller: str
+    """It is made from the station."""
+    panels: dict[str, str]
+    """By title. Each is made from the controller."""
+    layout: Layout
+    commands: tuple[typer.Typer, ...] = ()
+    """One that has a name is a group of commands."""
+    keys: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For the list under Help: where they apply, then each key and what it does."""
+    starts_with_window: bool = False
+    takes_targets_in: str = ""
+    """The title of the panel that shows a `Target` which another job hands over."""

@@ -1,0 +1,20 @@
+"""Tracking with a gimbal."""
+
+from lobula.app.commands.gimbal import commands, track_command
+from lobula.app.jobs.declaration import JobDeclaration, Layout
+
+JOB = JobDeclaration(
+    controller="lobula.controllers.gimbal.controller:GimbalController",
+    panels={"Gimbal": "lobula.widgets.gimbal.panel:GimbalPanel"},
+    layout=Layout(
+        "Track",
+        "target",
+        "Keep a target in the middle with a gimbal",
+        columns={(("Gimbal", "Connection"),): 100},
+    ),
+    commands=(
+        track_command,
+        commands,
+    ),
+    takes_targets_in="Gimbal",
+)

@@ -1,0 +1,1 @@
+"""Operating a device by hand: finding, setting up, driving and recording it."""

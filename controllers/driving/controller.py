@@ -1,0 +1,123 @@
+"""Finding, saving and recording devices, as the window does it."""
+
+import contextlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lobula.controllers.controller import Controller, ControllerState
+from lobula.controllers.devices.address_book import address_named
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.devices.gamepad import Gamepad
+from lobula.controllers.devices.recorder import new_recording_path
+from lobula.controllers.devices.tuning import Tuning
+from lobula.controllers.progress import Cancelled
+from lobula.controllers.station import Station
+from lobula.controllers.tasks import Task
+from lobula.drivers.errors import LobulaError
+
+if TYPE_CHECKING:
+    from lobula.drivers.discovery import Found
+
+
+@dataclass(frozen=True)
+class DrivingState(ControllerState):
+    """What can be connected, and what was recorded last."""
+
+    saved: dict[str, Tuning] = field(default_factory=dict)
+    plugged_in: tuple["Found", ...] = ()
+    bluetooth: tuple["Found", ...] = ()
+    last_recording: Path | None = None
+
+
+class DrivingController(Controller[DrivingState]):
+    """Behind the panels that show and operate the current device."""
+
+    def __init__(self, station: Station) -> None:
+        super().__init__(station, DrivingState())
+        self.gamepad = Gamepad(lambda: station.current)
+        self._looking: Task[None] | None = None
+
+    def window_focused(self, has_focus: bool) -> None:
+        self.gamepad.window_has_focus = has_focus
+
+    def window_closing(self) -> None:
+        self.gamepad.close()
+
+    def connect(self, text: str) -> None:
+        """To an address, or a saved connection's name."""
+        self.update(notice=None)
+        try:
+            self.station.connect(address_named(self.state.saved, text))
+        except LobulaError as error:
+            self.tell(str(error), is_error=True)
+
+    def look(self) -> None:
+        """List the saved connections, ports and cameras."""
+
+        def look(_task: Task[None]) -> None:
+            from lobula.drivers import discovery
+
+            found = (*discovery.serial_ports(), *discovery.cameras())
+            if found != self.state.plugged_in:
+                self.update(plugged_in=found)
+            self._list_saved()
+
+        if not (self._looking and self._looking.active):
+            self._looking = self.station.tasks.start("", look)
+
+    def search_bluetooth(self) -> None:
+        def search(_task: Task[None]) -> None:
+            from lobula.drivers import discovery
+
+            self.update(bluetooth=(found := tuple(discovery.bluetooth_devices())))
+            self.tell(f"Bluetooth devices in range: {len(found)}. They are under Find.")
+
+        self.update(notice=None)
+        self.run_beside(search, "Searching for Bluetooth devices")
+
+    def tune(self, connection: Connection, **changes: Any) -> None:
+        """It takes effect at once, and the connection is saved."""
+
+        def save(_task: Task[None]) -> None:
+            self.station.save_tuning(connection)
+            self._list_saved()
+
+        self.update(notice=None)
+        try:
+            self.station.tune(connection, **changes)
+        except LobulaError as error:
+            self.tell(str(error), is_error=True)
+            return
+        self.run_beside(save)  # not queued, or quitting at once would cancel it
+
+    def forget(self, connection: Connection) -> None:
+        def forget(_task: Task[None]) -> None:
+            self.station.book.forget(connection.address)
+            self._list_saved()
+
+        self.station.retune(connection, Tuning())
+        self.run_beside(forget)
+
+    def toggle_recording(self, connection: Connection) -> None:
+        if running := self.station.recorder_of(connection):
+            running.finish()
+            return
+        path = new_recording_path(self.station.workspace)
+        recorder = self.station.record(connection, path)
+
+        def record(task: Task[None]) -> None:
+            with contextlib.suppress(Cancelled):
+                recorder.run(task.report)
+            self.update(last_recording=path)
+            if recorder.dropped:
+                slow = f"The disk was too slow for {recorder.dropped} frames."
+                self.tell(f"Saved {path}. {slow}", is_error=True)
+            else:
+                self.tell(f"Saved {path}.")
+
+        self.update(notice=None)
+        self.run_beside(record, "Recording")
+
+    def _list_saved(self) -> None:
+        self.update(saved=self.station.book.entries())

@@ -1,0 +1,28 @@
+"""Every file and folder that a workspace keeps for itself."""
+
+from enum import StrEnum
+
+
+class Place(StrEnum):
+    """A path within the workspace. No output of a user's may take one of them."""
+
+    DATABASE = "lobula.sqlite"
+    LOG = "lobula.log"
+    OLD_LOG = "lobula.old.log"
+    SECRETS = "secrets.json"
+    SECRETS_LOCK = "secrets.lock"
+    WINDOW = "window.ini"
+    RECORDINGS = "recordings"
+    ROOMS = "rooms"
+    WALKWAY = "walkway"
+    LABELS = "walkway/labels"
+    REFUSED_LABELS = "walkway/refused"
+    PICTURE_INDEXES = "walkway/index"
+    PHOTOS = "walkway/photos"
+    WALKWAY_MODELS = "walkway/models"
+    SCENES = "surveillance/scenes"
+    CLIPS = "surveillance/clips"
+    POLICIES = "gimbal"
+    STILLS = "gimbal/stills"
+    TAUGHT_TASKS = "teaching/tasks"
+    EXTRACTORS = "teaching/extractors"
