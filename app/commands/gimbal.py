@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from lobula.controllers.gimbal.live_rig import LiveRig
     from lobula.controllers.gimbal.policy import Policy
     from lobula.controllers.gimbal.tracking import Glimpse, Steering, Tracking
-    from lobula.drivers.sim.gimbals import Build
+    from lobula.drivers.sim.gimbal_mechanics import Build
 
 track_command, commands = (
     typer.Typer(),
@@ -271,7 +271,7 @@ def compare(
 
     from lobula.controllers.gimbal import comparison
     from lobula.controllers.gimbal.trials import SETTLING_STEPS, rms
-    from lobula.drivers.sim.gimbals import STEP_S
+    from lobula.drivers.sim.gimbal_mechanics import STEP_S
 
     learned, place = _policy(policy), workspace_for(context, workspace)
     outputs = Outputs(place, uri, _policy_path(policy))

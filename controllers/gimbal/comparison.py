@@ -12,7 +12,7 @@ from lobula.controllers.gimbal.recipe import OFFSET
 from lobula.controllers.gimbal.trials import SETTLING_STEPS, Errors, fly, tuned_gains
 from lobula.controllers.progress import Progress, Report, unwatched
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.gimbals import EPISODE_STEPS, FOCAL_WIDTHS, Build, Gimbals
+from lobula.drivers.sim.gimbal_mechanics import EPISODE_STEPS, FOCAL_WIDTHS, Build, Gimbals
 
 CONTROLLERS = (NFQ, OPEN_LOOP, PID)
 

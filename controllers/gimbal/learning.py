@@ -15,7 +15,7 @@ from lobula.controllers.gimbal.recipe import ANGLES, OFFSET, Recipe
 from lobula.controllers.networks.ops import Weights
 from lobula.controllers.progress import Progress, Report, unwatched
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.gimbals import EPISODE_STEPS, FOCAL_WIDTHS, Build, Gimbals
+from lobula.drivers.sim.gimbal_mechanics import EPISODE_STEPS, FOCAL_WIDTHS, Build, Gimbals
 
 _LEAST_STEPS = 80
 _REFITS = 4

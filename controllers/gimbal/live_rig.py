@@ -15,7 +15,7 @@ from lobula.controllers.loop import ControlLoop, Finished, Job
 from lobula.controllers.progress import Cancelled
 from lobula.drivers.device import PAN, TILT, Actuator, Command, Description, Reading
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.gimbals import EPISODE_STEPS, STEP_S, Pairs
+from lobula.drivers.sim.gimbal_mechanics import EPISODE_STEPS, STEP_S, Pairs
 
 _POLL_S = 0.05
 _HOMING_GAIN, _HOME_DEG, _NUDGE = 0.03, 1.5, 0.001

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import numpy.typing as npt
 
-from lobula.drivers.sim.gimbals import FOCAL_WIDTHS, STEP_S, TOP_DEG_S, Build, Pairs
+from lobula.drivers.sim.gimbal_mechanics import FOCAL_WIDTHS, STEP_S, TOP_DEG_S, Build, Pairs
 
 NFQ, OPEN_LOOP, PID = "nfq", "open-loop", "pid"
 

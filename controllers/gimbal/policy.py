@@ -12,7 +12,7 @@ from lobula.controllers.networks.model import Model
 from lobula.drivers.documents import Section
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import read_bytes
-from lobula.drivers.sim.gimbals import Pairs
+from lobula.drivers.sim.gimbal_mechanics import Pairs
 
 FACT = "lobula_gimbal"
 POLICY = outputs.model("gimbal policy", lambda facts: FACT in facts)

@@ -18,7 +18,7 @@ from lobula.controllers.loop import Job
 from lobula.controllers.sight import check_camera
 from lobula.drivers.device import PAN, STOP, TILT, Actuator, Command, Description, Image, Reading
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.gimbals import STEP_S, Pairs
+from lobula.drivers.sim.gimbal_mechanics import STEP_S, Pairs
 
 HISTORY_STEPS = 400
 _MOST_BLIND_S = 1.0

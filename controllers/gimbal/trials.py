@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lobula.controllers.gimbal.pilots import Geometry, Pid, Pilot, Sighting
-from lobula.drivers.sim.gimbals import EPISODE_STEPS, STEP_S, Build, Gimbals
+from lobula.drivers.sim.gimbal_mechanics import EPISODE_STEPS, STEP_S, Build, Gimbals
 
 SETTLING_STEPS = round(1 / STEP_S)
 

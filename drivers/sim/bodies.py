@@ -83,7 +83,7 @@ class World(NamedTuple):
 
 PARK = World("sim://park", "park rover", "lobula.drivers.sim.park:open_park")
 ROOM = World("sim://room", "guarded room", "lobula.drivers.sim.guarded_room:GuardedRoom")
-GIMBAL = World("sim://gimbal", "gimbal", "lobula.drivers.sim.gimbal:SimulatedGimbal")
+GIMBAL = World("sim://gimbal", "gimbal", "lobula.drivers.sim.gimbal_device:SimulatedGimbal")
 DOOR = World("sim://door", "door", "lobula.drivers.sim.door:Door")
 COURSES = (
     DOOR,

@@ -10,7 +10,7 @@ from lobula.controllers.gimbal.pilots import Sighting
 from lobula.controllers.gimbal.policy import Policy, QPilot
 from lobula.controllers.gimbal.recipe import NAMES, Recipe
 from lobula.controllers.gimbal.trials import fly, rms
-from lobula.drivers.sim.gimbals import Build, Gimbals
+from lobula.drivers.sim.gimbal_mechanics import Build, Gimbals
 from lobula.resources import GIMBAL_POLICY
 from tests.benchmarks.timing import SCRATCH, seconds
 

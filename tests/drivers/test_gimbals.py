@@ -17,7 +17,7 @@ from lobula.drivers.emulators.dynamixel import DynamixelFirmware
 from lobula.drivers.emulators.maestro import MaestroFirmware
 from lobula.drivers.errors import DeviceError
 from lobula.drivers.registry import open_device
-from lobula.drivers.sim.gimbals import END_STOPS_DEG, STEP_S, Build, Gimbals
+from lobula.drivers.sim.gimbal_mechanics import END_STOPS_DEG, STEP_S, Build, Gimbals
 from tests.support import eventually
 
 KINDS = ["maestro", "dynamixel", "mavlink"]

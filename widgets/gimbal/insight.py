@@ -8,7 +8,7 @@ from lobula.controllers.gimbal.policy import QPilot
 from lobula.controllers.gimbal.recipe import LEVELS
 from lobula.controllers.gimbal.tracking import HISTORY_STEPS, Holding, Tracking
 from lobula.drivers.device import Actuator
-from lobula.drivers.sim.gimbals import STEP_S
+from lobula.drivers.sim.gimbal_mechanics import STEP_S
 from lobula.widgets.connection.drive_pad import DrivePad
 from lobula.widgets.views.controls import column, row
 from lobula.widgets.views.picture import coloured

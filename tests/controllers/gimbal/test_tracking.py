@@ -35,8 +35,8 @@ from lobula.drivers.address import Address
 from lobula.drivers.device import Command
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.registry import open_device
-from lobula.drivers.sim.gimbal import SimulatedGimbal
-from lobula.drivers.sim.gimbals import Build
+from lobula.drivers.sim.gimbal_device import SimulatedGimbal
+from lobula.drivers.sim.gimbal_mechanics import Build
 from lobula.resources import GIMBAL_POLICY, PARK_MODEL, RECIPES
 from tests.support import write_video
 

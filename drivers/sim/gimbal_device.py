@@ -19,7 +19,14 @@ from lobula.drivers.device import (
     Simulator,
 )
 from lobula.drivers.sim import scenery
-from lobula.drivers.sim.gimbals import END_STOPS_DEG, STEP_S, TOP_DEG_S, VIEW_DEG, Build, Gimbals
+from lobula.drivers.sim.gimbal_mechanics import (
+    END_STOPS_DEG,
+    STEP_S,
+    TOP_DEG_S,
+    VIEW_DEG,
+    Build,
+    Gimbals,
+)
 from lobula.drivers.sim.stage import Camera, Panel
 
 _LOW_M, _HIGH_M = np.array([-3.0, -3.0, -1.3]), np.array([3.0, 3.0, 1.5])

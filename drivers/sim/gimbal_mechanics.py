@@ -70,7 +70,9 @@ class Build(NamedTuple):
         return np.array([[cos, -sin], [-sin, -cos]])
 
 
-class Moment(NamedTuple):
+class Bearings(NamedTuple):
+    """Where the cameras point and where their targets are, at one moment."""
+
     aim_deg: Pairs
     target_deg: Pairs
 
@@ -108,7 +110,7 @@ class Gimbals:
         self._moments = deque([self._moment()] * (build.delay_steps + 1), build.delay_steps + 1)
 
     @property
-    def pictured(self) -> Moment:
+    def pictured(self) -> Bearings:
         """What the newest picture shows, which is some time ago."""
         return self._moments[0]
 
@@ -164,6 +166,6 @@ class Gimbals:
     def _each(self, by_trial: Pairs) -> Pairs:
         return np.tile(by_trial, (self._copies, 1))
 
-    def _moment(self) -> Moment:
+    def _moment(self) -> Bearings:
         aim_deg = self._shafts_deg * self._build.signs + self._each(self._sway_deg())
-        return Moment(aim_deg, self._each(self._target_deg))
+        return Bearings(aim_deg, self._each(self._target_deg))
