@@ -1,4 +1,4 @@
-"""Fitting a network's weights, in JAX."""
+"""Gradient descent in JAX: `descend` on one fixed batch, and `Trainer` on a stream of them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -11,9 +11,13 @@ import optax
 from lobula.controllers.networks.ops import Network, Tensor, Weights
 
 Loss = Callable[[Tensor, Tensor], Tensor]
+Parameters = Any  # an array, or arrays nested in tuples and dictionaries
+Cost = Callable[[Parameters], Tensor]
 
 
 class JaxOps:
+    """A network's operations, in a form that JAX can differentiate."""
+
     def conv(self, x: Tensor, kernel: Any, bias: Any, stride: int = 1, dilation: int = 1) -> Tensor:
         pad = kernel.shape[-1] // 2 * dilation
         result = jax.lax.conv_general_dilated(
@@ -55,7 +59,31 @@ def adam(rate: float, steps: int, decay: float = 0.0) -> Any:
     return optax.adamw(schedule, weight_decay=decay)
 
 
+def _step(
+    cost: Cost, optimiser: Any, parameters: Parameters, state: Any
+) -> tuple[Parameters, Any, Tensor]:
+    """The next parameters, the optimiser's next state, and the cost before the step."""
+    value, slopes = jax.value_and_grad(cost)(parameters)
+    updates, state = optimiser.update(slopes, state, parameters)
+    return optax.apply_updates(parameters, updates), state, value
+
+
+def descend(cost: Cost, start: Parameters, optimiser: Any, steps: int | Tensor) -> Parameters:
+    """The parameters after so many steps down `cost`, with a fresh state of the optimiser.
+
+    Call it inside `jax.jit`, so that the whole descent is compiled once.
+    """
+
+    def step(_: Any, carried: tuple[Parameters, Any]) -> tuple[Parameters, Any]:
+        parameters, state, _ = _step(cost, optimiser, *carried)
+        return parameters, state
+
+    return jax.lax.fori_loop(0, steps, step, (start, optimiser.init(start)))[0]
+
+
 class Trainer:
+    """Fits a network batch by batch, and keeps the optimiser's state from one call to the next."""
+
     def __init__(self, network: Network, weights: Weights, loss: Loss, optimiser: Any) -> None:
         self._weights, self._state = dict(weights), optimiser.init(dict(weights))
         self._predict = jax.jit(lambda weights, inputs: network(JaxOps(), weights, inputs))
@@ -64,9 +92,7 @@ class Trainer:
             def cost(weights: Weights) -> Tensor:
                 return loss(network(JaxOps(), weights, inputs), targets)
 
-            value, slopes = jax.value_and_grad(cost)(weights)
-            updates, state = optimiser.update(slopes, state, weights)
-            return optax.apply_updates(weights, updates), state, value
+            return _step(cost, optimiser, weights, state)
 
         self._step = jax.jit(step)
 

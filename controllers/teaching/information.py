@@ -8,6 +8,7 @@ import numpy as np
 import numpy.typing as npt
 import optax
 
+from lobula.controllers.networks.training import descend
 from lobula.controllers.teaching.extractors import TAPS, Array, Kind, filtered, reduced
 from lobula.controllers.teaching.skill import LEVELS
 
@@ -32,13 +33,7 @@ def _worth(readout: Any, cells: Any, chosen: Any, smallness: float = _SMALLNESS)
 
 
 def _ascend(worth: Any, start: Any, steps: int) -> tuple[Any, Any]:
-    adam = optax.adam(_RATE)
-
-    def step(_: Any, carried: Any) -> Any:
-        updates, state = adam.update(jax.grad(lambda now: -worth(now))(carried[0]), carried[1])
-        return optax.apply_updates(carried[0], updates), state
-
-    best = jax.lax.fori_loop(0, steps, step, (start, adam.init(start)))[0]
+    best = descend(lambda now: -worth(now), start, optax.adam(_RATE), steps)
     return best, worth(best)
 
 
