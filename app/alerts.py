@@ -16,6 +16,8 @@ _PLAYERS = ("pw-play", "paplay", "aplay", "afplay")
 
 
 class Alerts:
+    """Tells of an alarm, a few seconds apart at most."""
+
     def __init__(self, window: QWidget) -> None:
         self._window, self._last_s = window, -_LEAST_GAP_S
         self._tray: QSystemTrayIcon | None = None

@@ -24,6 +24,8 @@ def keys_of(jobs: Sequence[JobDeclaration]) -> dict[str, dict[str, str]]:
 
 
 class ShortcutsDialog(QDialog):
+    """Lists the window's keys, and each job's."""
+
     def __init__(self, jobs: Sequence[JobDeclaration], parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Keyboard shortcuts")

@@ -7,6 +7,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Progress:
+    """How far some long work has come."""
+
     done: float = 0
     total: float = 0
     """0 where the amount of work is not known."""

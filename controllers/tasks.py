@@ -23,6 +23,8 @@ _log = logging.getLogger(__name__)
 
 
 class TaskState(Enum):
+    """Where a task stands."""
+
     RUNNING = auto()
     PAUSED = auto()
     DONE = auto()

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import parse_qsl, quote
 from urllib.request import url2pathname
@@ -172,7 +172,7 @@ class Address:
     def allow(self, *options: str, links: tuple[str, ...] = ("",)) -> None:
         """Raise for any other option or link, so that a slip is not silently ignored."""
         if self.link not in links:
-            choices = " or ".join(f"{self.protocol}{'+' * bool(link)}{link}://" for link in links)
+            choices = " or ".join(f"{replace(self, link=link).scheme}://" for link in links)
             problem = f"the link '{self.link}' is not available" if self.link else "name the link"
             raise self.error(f"{problem}. Use {choices}.")
         for name in self.options:

@@ -37,6 +37,8 @@ STOP = Command()
 
 @dataclass(frozen=True)
 class Sensor:
+    """A value that a device reports, by name."""
+
     name: str
     unit: str = ""
 

@@ -30,6 +30,8 @@ _log = logging.getLogger(__name__)
 
 
 class LinkState(Enum):
+    """Where a connection stands, in the word that the window shows."""
+
     CONNECTING = "Connecting"
     CONNECTED = "Connected"
     FAILED = "Failed"

@@ -51,6 +51,8 @@ class Controls:
 
 
 class Sample(NamedTuple):
+    """A reading, with what the link knows of it."""
+
     reading: Reading
     pace: Pace
     latency_s: float

@@ -15,6 +15,8 @@ _BRAKING_S = 0.4
 
 @dataclass(frozen=True)
 class Tuning:
+    """A device's set-up, which is saved with its connection."""
+
     name: str = ""
     """The user's, in place of the driver's."""
     trim: float = 0.0
