@@ -4,10 +4,10 @@ from pathlib import Path
 
 from lobula.controllers.outputs import Outputs, copy_of, picture
 from lobula.controllers.workspace import Workspace
+from lobula.drivers.bodies import BODIES
 from lobula.drivers.device import AIRSPEED, LEFT_SPEED, LEFT_TRAVEL, Actuator, Description
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import read_bytes
-from lobula.drivers.sim.bodies import BODIES
 from lobula.resources import GENOMES, RECIPES
 
 RECIPE_NAMES = ("robust", "paper")

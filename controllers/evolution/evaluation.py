@@ -13,8 +13,9 @@ from lobula.controllers.evolution.trials import Arena, TrialRunner
 from lobula.controllers.outputs import Outputs, table
 from lobula.controllers.progress import Progress, Report, unwatched
 from lobula.drivers.address import SIM, Address
+from lobula.drivers.bodies import PERIOD_S
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.bodies import PERIOD_S, body_at
+from lobula.drivers.sim.bodies import body_at
 from lobula.drivers.sim.plan import plan_at
 
 MAX_TRIALS = 1_000_000

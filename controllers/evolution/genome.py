@@ -11,8 +11,8 @@ from lobula.controllers.evolution.catalogue import MOTOR_NEURONS, genome_path
 from lobula.controllers.evolution.recipe import Recipe
 from lobula.controllers.evolution.wiring import Wiring
 from lobula.controllers.outputs import OutputKind, Outputs
+from lobula.drivers.bodies import BODIES
 from lobula.drivers.documents import Document, Section
-from lobula.drivers.sim.bodies import BODIES
 
 FORMAT = "lobula-genome"
 VERSION = 1

@@ -11,6 +11,7 @@ import numpy.typing as npt
 from lobula.controllers.evolution.vision import photoreceptors
 from lobula.controllers.loop import Job
 from lobula.controllers.sight import check_camera
+from lobula.drivers.bodies import BODIES, PERIOD_S
 from lobula.drivers.device import (
     AIRSPEED,
     LEFT_SPEED,
@@ -20,7 +21,6 @@ from lobula.drivers.device import (
     Description,
     Reading,
 )
-from lobula.drivers.sim.bodies import BODIES, PERIOD_S
 
 if TYPE_CHECKING:
     from lobula.controllers.evolution.genome import Genome

@@ -6,10 +6,10 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from lobula.controllers.evolution.catalogue import MAX_GENERATIONS, MOTOR_NEURONS, recipe_path
+from lobula.drivers.bodies import BODIES
 from lobula.drivers.documents import Document, Section
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.bodies import BODIES
-from lobula.drivers.sim.conditions import Variation
+from lobula.drivers.variation import Variation
 
 CYCLE_MS = 100
 MAX_NEURONS = 127  # what reaches a neuron in one step has to fit a signed byte

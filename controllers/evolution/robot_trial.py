@@ -10,6 +10,7 @@ from lobula.controllers.evolution.pilot import Pilot
 from lobula.controllers.evolution.scoring import count_step, new_tally, total
 from lobula.controllers.evolution.timing import slowness
 from lobula.controllers.loop import Finished, Job
+from lobula.drivers.bodies import BODIES, PERIOD_S
 from lobula.drivers.device import (
     AIRSPEED,
     LEFT_SPEED,
@@ -22,7 +23,6 @@ from lobula.drivers.device import (
     Description,
     Reading,
 )
-from lobula.drivers.sim.bodies import BODIES, PERIOD_S
 
 GAP_IN_READINGS = "its readings come too seldom"
 

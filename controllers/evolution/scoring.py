@@ -6,6 +6,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lobula.controllers.evolution.recipe import Fitness
+from lobula.drivers.bodies import PERIOD_S, Body
 from lobula.drivers.kernels.basics import clip, load, store
 from lobula.drivers.kernels.jit import kernel
 from lobula.drivers.kernels.lanes import (
@@ -20,7 +21,6 @@ from lobula.drivers.kernels.lanes import (
     store_row,
     where,
 )
-from lobula.drivers.sim.bodies import PERIOD_S, Body
 
 SCORES = ("fitness", "speed_m_s", "clean", "crossed")
 """Its fitness; its mean forward speed; 1 if it never touched a wall; and 1 if, besides, it spanned

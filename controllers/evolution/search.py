@@ -26,9 +26,10 @@ from lobula.controllers.evolution.store import RunStore
 from lobula.controllers.progress import Progress, Report, unwatched
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.address import Address
+from lobula.drivers.bodies import TITLES
 from lobula.drivers.device import Description
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.bodies import TITLES, body_at
+from lobula.drivers.sim.bodies import body_at
 from lobula.drivers.sim.plan import plan_at
 
 

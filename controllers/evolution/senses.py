@@ -7,6 +7,7 @@ import numpy.typing as npt
 
 from lobula.controllers.evolution.recipe import BODY_CUES, SECTOR_CUES, Recipe
 from lobula.controllers.evolution.vision import laplace_contrast
+from lobula.drivers.bodies import PERIOD_S
 from lobula.drivers.kernels.basics import Generators, clip, load, new_generators, store, uniform
 from lobula.drivers.kernels.jit import kernel
 from lobula.drivers.kernels.lanes import (
@@ -20,7 +21,6 @@ from lobula.drivers.kernels.lanes import (
     store_row,
     where,
 )
-from lobula.drivers.sim.bodies import PERIOD_S
 
 LEFT, RIGHT = 0, 1
 

@@ -1,7 +1,7 @@
 """How long evolution takes on a real robot."""
 
 from lobula.controllers.evolution.recipe import Recipe
-from lobula.drivers.sim.bodies import BODIES
+from lobula.drivers.bodies import BODIES
 
 _BETWEEN_TRIALS_S = 4.0
 _BLIMP_SLOWNESS = 3

@@ -16,11 +16,10 @@ from lobula.controllers.evolution.senses import LEFT, RIGHT
 from lobula.controllers.evolution.vision import photoreceptor_columns
 from lobula.controllers.evolution.wiring import Wiring
 from lobula.drivers.altitude import hold_altitude
+from lobula.drivers.bodies import BODIES, PERIOD_S, Body
 from lobula.drivers.kernels.basics import load, store
 from lobula.drivers.kernels.jit import kernel, usable_cores
 from lobula.drivers.kernels.lanes import LANES, Lanes, Record, full, load_row, store_row, where
-from lobula.drivers.sim.bodies import BODIES, PERIOD_S, Body
-from lobula.drivers.sim.conditions import Variation
 from lobula.drivers.sim.fleet import (
     Fleet,
     advance,
@@ -31,6 +30,7 @@ from lobula.drivers.sim.fleet import (
 )
 from lobula.drivers.sim.plan import FloorPlan
 from lobula.drivers.sim.room import distance_to_walls
+from lobula.drivers.variation import Variation
 
 TRACE = ("x_m", "y_m", "heading_rad", "contact")
 

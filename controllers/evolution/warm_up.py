@@ -10,7 +10,7 @@ from lobula.controllers.evolution.genome import Genome
 from lobula.controllers.evolution.recipe import Recipe
 from lobula.controllers.evolution.scoring import count_step, new_tally
 from lobula.controllers.evolution.wiring import decode
-from lobula.drivers.sim.bodies import BODIES
+from lobula.drivers.bodies import BODIES
 
 
 def warm_up() -> None:

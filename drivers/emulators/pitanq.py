@@ -8,10 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
 
+from lobula.drivers.bodies import PERIOD_S
 from lobula.drivers.device import PROXIMITY, Command
 from lobula.drivers.emulators.wire import LOOPBACK, Emulator, port_in_use
 from lobula.drivers.emulators.world import World
-from lobula.drivers.sim.bodies import PERIOD_S
 
 _PINS = {
     "f": ("forward", True),

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from lobula.drivers.sim.bodies import PERIOD_S
+from lobula.drivers.bodies import PERIOD_S
 
 TICK_M, CYCLE_S = 0.00008, 0.01
 

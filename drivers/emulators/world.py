@@ -5,8 +5,8 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
+from lobula.drivers.bodies import PERIOD_S
 from lobula.drivers.device import LEFT_SPEED, RIGHT_SPEED, STOP, Command, Device, Reading
-from lobula.drivers.sim.bodies import PERIOD_S
 
 Move = Callable[[Sequence[float]], Command]
 """From how far each wheel has rolled, what the motors do for the next period."""

@@ -2,6 +2,7 @@
 
 import math
 
+from lobula.drivers.bodies import PERIOD_S, Body
 from lobula.drivers.kernels.basics import clip, cos, load, sin, store, uniform
 from lobula.drivers.kernels.jit import kernel
 from lobula.drivers.kernels.lanes import (
@@ -14,7 +15,6 @@ from lobula.drivers.kernels.lanes import (
     store_row,
     where,
 )
-from lobula.drivers.sim.bodies import PERIOD_S, Body
 from lobula.drivers.sim.room import Rooms, offset_from_wall
 
 BUMPERS = ("front", "front_left", "rear_left", "rear", "rear_right", "front_right")

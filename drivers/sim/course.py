@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from lobula.drivers.address import Address
+from lobula.drivers.bodies import PERIOD_S
 from lobula.drivers.device import (
     STOP,
     Actuator,
@@ -19,7 +20,6 @@ from lobula.drivers.device import (
     Simulator,
 )
 from lobula.drivers.sim import scenery
-from lobula.drivers.sim.bodies import PERIOD_S
 from lobula.drivers.sim.rover import Rover
 from lobula.drivers.sim.stage import Camera, Panel, Vector
 

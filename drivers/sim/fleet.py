@@ -7,6 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lobula.drivers.altitude import CRUISE_HEIGHT_M
+from lobula.drivers.bodies import Body
 from lobula.drivers.kernels.basics import (
     clip,
     cos,
@@ -28,11 +29,10 @@ from lobula.drivers.kernels.lanes import (
     store_row,
 )
 from lobula.drivers.sim.airship import BUMPERS, fly
-from lobula.drivers.sim.bodies import Body
-from lobula.drivers.sim.conditions import Conditions, Variation
 from lobula.drivers.sim.plan import FloorPlan, standard_plan, start_places
 from lobula.drivers.sim.room import Rooms, draw_rooms, first_hit, shade_seen
 from lobula.drivers.sim.wheels import roll
+from lobula.drivers.variation import Conditions, Variation
 
 MOTOR_NOISE = 0.05
 PIXEL_NOISE = 10.0

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from lobula.drivers.address import Address
+from lobula.drivers.bodies import PERIOD_S
 from lobula.drivers.cameras.photos import read_photo
 from lobula.drivers.device import (
     PAN,
@@ -23,7 +24,6 @@ from lobula.drivers.device import (
     Simulator,
 )
 from lobula.drivers.sim import scenery
-from lobula.drivers.sim.bodies import PERIOD_S
 from lobula.drivers.sim.rover import MOTOR_NOISE, Rover
 from lobula.drivers.sim.stage import Camera, Panel
 

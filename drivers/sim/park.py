@@ -7,8 +7,8 @@ import numpy as np
 import numpy.typing as npt
 
 from lobula.drivers.address import Address
+from lobula.drivers.bodies import PERIOD_S
 from lobula.drivers.device import STOP, Actuator, Command, Description, Reading, Scene, Simulator
-from lobula.drivers.sim.bodies import PERIOD_S
 from lobula.drivers.sim.ground import (
     HEIGHT,
     HORIZON,

@@ -9,9 +9,10 @@ import numpy.typing as npt
 from pydantic import Field, model_validator
 
 from lobula.drivers.address import Address
+from lobula.drivers.bodies import BODIES, Body
 from lobula.drivers.documents import Document, Section
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.bodies import BODIES, Body, body_at
+from lobula.drivers.sim.bodies import body_at
 
 VERSION = 1
 MAX_WALLS = 200

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from lobula.drivers.address import SIM, Address
+from lobula.drivers.bodies import BODIES, PERIOD_S, TITLES, Body
 from lobula.drivers.device import (
     AIRSPEED,
     ALTITUDE,
@@ -23,7 +24,7 @@ from lobula.drivers.device import (
 )
 from lobula.drivers.kernels.lanes import LANES
 from lobula.drivers.sim.airship import BUMPERS
-from lobula.drivers.sim.bodies import BODIES, PERIOD_S, TITLES, Body, body_at
+from lobula.drivers.sim.bodies import body_at
 from lobula.drivers.sim.fleet import (
     advance,
     measure_gaps,

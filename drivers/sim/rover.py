@@ -6,8 +6,8 @@ from collections import deque
 import numpy as np
 import numpy.typing as npt
 
+from lobula.drivers.bodies import PERIOD_S
 from lobula.drivers.device import Command, Scene
-from lobula.drivers.sim.bodies import PERIOD_S
 
 MOTOR_NOISE = 0.1
 

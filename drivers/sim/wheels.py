@@ -1,9 +1,9 @@
 """A round robot on two wheels, driven by speed."""
 
+from lobula.drivers.bodies import PERIOD_S, Body
 from lobula.drivers.kernels.basics import clip, cos, load, sin, store
 from lobula.drivers.kernels.jit import kernel
 from lobula.drivers.kernels.lanes import Lanes, Record, where
-from lobula.drivers.sim.bodies import PERIOD_S, Body
 from lobula.drivers.sim.room import Rooms, distance_to_walls
 
 _TOUCH_M = 1e-4

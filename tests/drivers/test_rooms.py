@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lobula.drivers.bodies import BODIES
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.kernels.lanes import LANES
 from lobula.drivers.registry import open_device
-from lobula.drivers.sim.bodies import BODIES
-from lobula.drivers.sim.conditions import Conditions, Variation
 from lobula.drivers.sim.fleet import advance, new_fleet, photograph, pixel_rays
 from lobula.drivers.sim.plan import FloorPlan
+from lobula.drivers.variation import Conditions, Variation
 from tests.support import ROOT
 
 EXAMPLE = ROOT / "docs" / "examples" / "room.toml"

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from lobula.drivers.altitude import CRUISE_HEIGHT_M, hold_altitude
+from lobula.drivers.bodies import BODIES
 from lobula.drivers.device import Command
 from lobula.drivers.kernels.lanes import LANES
 from lobula.drivers.registry import open_device
-from lobula.drivers.sim.bodies import BODIES
 from lobula.drivers.sim.fleet import PIXEL_NOISE, advance, new_fleet, photograph, pixel_rays
 from lobula.drivers.sim.room import stripe_outline
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from lobula.controllers.evolution.pilot import Pilot
 from lobula.controllers.station import Station
+from lobula.drivers.bodies import BODIES
 from lobula.drivers.device import PROXIMITY, Description, Device, Reading
 from lobula.drivers.emulators.catalogue import new_firmware
 from lobula.drivers.emulators.wire import TcpWire
 from lobula.drivers.emulators.world import World
-from lobula.drivers.sim.bodies import BODIES
 from tests.genomes import crosses
 
 ROOM = BODIES["epuck"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from lobula.controllers.evolution.controller import EvolutionController, Order, RunsView
-from lobula.drivers.sim.bodies import TITLES
+from lobula.drivers.bodies import TITLES
 from lobula.widgets.dock import Latest
 from lobula.widgets.evolution.curves import picture_of
 from lobula.widgets.views.controls import (

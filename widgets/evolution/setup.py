@@ -10,8 +10,9 @@ from lobula.controllers.devices.connection import Connection
 from lobula.controllers.evolution.catalogue import MAX_RUNS, RECIPE_NAMES
 from lobula.controllers.evolution.controller import EvolutionController, Order
 from lobula.controllers.station import Station
+from lobula.drivers.bodies import BODIES, TITLES
 from lobula.drivers.device import Actuator
-from lobula.drivers.sim.bodies import BODIES, TITLES, simulated_robot
+from lobula.drivers.sim.bodies import simulated_robot
 from lobula.widgets.dock import Latest
 from lobula.widgets.views.controls import (
     STRETCH,

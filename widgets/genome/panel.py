@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSplitter
 
 from lobula.controllers.evolution.controller import EvolutionController, Order
 from lobula.controllers.evolution.lab import RETEST_TRIALS, Bench
-from lobula.drivers.sim.bodies import TITLES
+from lobula.drivers.bodies import TITLES
 from lobula.resources import GENOMES
 from lobula.widgets.dock import Latest, Panel
 from lobula.widgets.genome.activity import ActivityView

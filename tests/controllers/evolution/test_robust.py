@@ -16,10 +16,10 @@ from lobula.controllers.evolution.senses import encode, new_senses
 from lobula.controllers.evolution.store import RunStore
 from lobula.controllers.evolution.trials import Arena, TrialRunner
 from lobula.drivers.address import Address
+from lobula.drivers.bodies import BODIES
 from lobula.drivers.device import STOP
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.kernels.lanes import LANES
-from lobula.drivers.sim.bodies import BODIES
 from lobula.drivers.sim.robot import SimulatedRobot
 from tests.genomes import crosses, recipe_with
 from tests.support import ROOT
