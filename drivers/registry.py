@@ -6,13 +6,13 @@ from importlib.metadata import entry_points
 
 from lobula.drivers.address import FILE, SIM, Address
 from lobula.drivers.device import Device
-from lobula.drivers.sim.bodies import SIMULATORS, body_at, simulated_robot, world_at
+from lobula.drivers.sim.catalogue import SIMULATORS, body_at, simulated_robot, world_at
 
 ENTRY_POINT_GROUP = "lobula.drivers"
 STREAM_PROTOCOLS = ("rtsp", "rtsps", "http", "https")
 
 _BUILT_IN = {
-    SIM: "lobula.drivers.sim.robot:SimulatedRobot",
+    SIM: "lobula.drivers.sim.line_camera.robot:SimulatedRobot",
     "camera": "lobula.drivers.cameras.webcam:Webcam",
     "khepera": "lobula.drivers.robots.khepera:Khepera",
     "epuck": "lobula.drivers.robots.epuck:EPuck",
@@ -28,7 +28,7 @@ _BUILT_IN = {
 
 def _driver_name(address: Address) -> str:
     if world := world_at(address):
-        return world.driver
+        return f"lobula.drivers.sim.{world.driver}"
     if address.protocol == SIM and not simulated_robot(address):
         raise address.error(f"this is not a known simulator. Use {', '.join(SIMULATORS)}.")
     if address.protocol in _BUILT_IN:
@@ -45,7 +45,7 @@ def kernels_for(address: Address) -> str | None:
     if not simulated_robot(address):
         return None
     body_at(address)  # a bad option should not have to wait for the compiler
-    return "lobula.drivers.sim.robot"
+    return "lobula.drivers.sim.line_camera.robot"
 
 
 def driver_for(address: Address) -> Callable[[Address], Device]:

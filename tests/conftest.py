@@ -27,7 +27,7 @@ hypothesis.settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def _compiled_kernels(tmp_path_factory):
     """Side by side, each worker starts with another module, and none is compiled twice."""
-    modules = ["lobula.drivers.sim.robot", evolution.KERNELS, surveillance.KERNELS]
+    modules = ["lobula.drivers.sim.line_camera.robot", evolution.KERNELS, surveillance.KERNELS]
     first = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 2 * 2
     for module in modules[first:] + modules[:first]:
         with FileLock(tmp_path_factory.getbasetemp().parent / f"{module}.lock"):

@@ -13,7 +13,7 @@ from lobula.drivers.address import Address
 from lobula.drivers.device import STOP, Reading
 from lobula.drivers.registry import open_device
 from lobula.drivers.sim import scenery
-from lobula.drivers.sim.guarded_room import BRIGHT, DARK, Intruder
+from lobula.drivers.sim.room import BRIGHT, DARK, Intruder
 
 SMALL_M = (0.65, 1.28)
 """A figure from this height to that fills 1% of the picture."""

@@ -40,7 +40,7 @@ def devices(
     """List saved connections, ports, cameras and Bluetooth devices. Nothing is opened."""
     from lobula.controllers.devices.address_book import AddressBook
     from lobula.drivers import discovery
-    from lobula.drivers.sim.bodies import SIMULATORS
+    from lobula.drivers.sim.catalogue import SIMULATORS
 
     saved = AddressBook(workspace_for(context, workspace)).entries()
     rows = [("saved", tuning.name, address) for address, tuning in saved.items()]

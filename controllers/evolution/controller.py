@@ -31,7 +31,7 @@ from lobula.controllers.turns import Chores
 from lobula.drivers.address import SIM
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import write_text
-from lobula.drivers.sim.bodies import simulated_robot
+from lobula.drivers.sim.catalogue import simulated_robot
 
 if TYPE_CHECKING:
     from lobula.controllers.evolution.runs import Generation, Run

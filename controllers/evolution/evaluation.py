@@ -15,8 +15,8 @@ from lobula.controllers.progress import Progress, Report, unwatched
 from lobula.drivers.address import SIM, Address
 from lobula.drivers.bodies import PERIOD_S
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.bodies import body_at
-from lobula.drivers.sim.plan import plan_at
+from lobula.drivers.sim.catalogue import body_at
+from lobula.drivers.sim.line_camera.floor_plan import plan_at
 
 MAX_TRIALS = 1_000_000
 

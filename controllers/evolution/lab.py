@@ -18,7 +18,7 @@ from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task
 from lobula.controllers.turns import Chores
 from lobula.drivers.device import Actuator
-from lobula.drivers.sim.bodies import simulated_robot
+from lobula.drivers.sim.catalogue import simulated_robot
 from lobula.resources import GENOMES
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from lobula.controllers.evolution.genome import Genome
 from lobula.controllers.evolution.recipe import Recipe
 from lobula.controllers.evolution.strategy import Search
 from lobula.controllers.evolution.wiring import Genes, decode
-from lobula.drivers.sim.plan import FloorPlan
+from lobula.drivers.sim.line_camera.floor_plan import FloorPlan
 
 
 @dataclass(frozen=True)

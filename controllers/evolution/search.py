@@ -29,8 +29,8 @@ from lobula.drivers.address import Address
 from lobula.drivers.bodies import TITLES
 from lobula.drivers.device import Description
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.bodies import body_at
-from lobula.drivers.sim.plan import plan_at
+from lobula.drivers.sim.catalogue import body_at
+from lobula.drivers.sim.line_camera.floor_plan import plan_at
 
 
 def _ancestors(store: RunStore, source: Run, robot: str, recipe: Recipe) -> Generation:

@@ -17,7 +17,7 @@ from lobula.controllers.evolution.runs import Generation, Run
 from lobula.controllers.evolution.strategy import Search
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.plan import FloorPlan
+from lobula.drivers.sim.line_camera.floor_plan import FloorPlan
 
 CURVE = ("generation", "best", "mean", "diversity")
 

@@ -20,7 +20,7 @@ from lobula.drivers.bodies import BODIES, PERIOD_S, Body
 from lobula.drivers.kernels.basics import load, store
 from lobula.drivers.kernels.jit import kernel, usable_cores
 from lobula.drivers.kernels.lanes import LANES, Lanes, Record, full, load_row, store_row, where
-from lobula.drivers.sim.fleet import (
+from lobula.drivers.sim.line_camera.fleet import (
     Fleet,
     advance,
     copy_first_lane,
@@ -28,8 +28,8 @@ from lobula.drivers.sim.fleet import (
     photograph,
     pixel_rays,
 )
-from lobula.drivers.sim.plan import FloorPlan
-from lobula.drivers.sim.room import distance_to_walls
+from lobula.drivers.sim.line_camera.floor_plan import FloorPlan
+from lobula.drivers.sim.line_camera.walls import distance_to_walls
 from lobula.drivers.variation import Variation
 
 TRACE = ("x_m", "y_m", "heading_rad", "contact")

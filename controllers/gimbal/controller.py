@@ -30,7 +30,7 @@ from lobula.controllers.turns import Chores, Turns
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import timestamp, write_bytes
-from lobula.drivers.sim.bodies import GIMBAL
+from lobula.drivers.sim.catalogue import GIMBAL
 
 _POLL_S = 0.05
 _QUICK_TRIALS = 20

@@ -8,7 +8,7 @@ from lobula.controllers.gimbal.pilots import Geometry
 from lobula.controllers.gimbal.policy import Policy
 from lobula.drivers.address import Address
 from lobula.drivers.device import PAN, TILT, Actuator, Description
-from lobula.drivers.sim.bodies import GIMBAL, world_at
+from lobula.drivers.sim.catalogue import GIMBAL, world_at
 from lobula.drivers.sim.gimbal_mechanics import ASPECT, TOP_DEG_S, Build
 
 _QUARTER_TURN_BACK = np.array([[0, 1], [-1, 0]])

@@ -16,7 +16,7 @@ from lobula.controllers.surveillance.logbook import Logbook
 from lobula.controllers.surveillance.settings import outlet_address
 from lobula.controllers.tasks import Task
 from lobula.controllers.turns import Chores
-from lobula.drivers.sim.bodies import ROOM
+from lobula.drivers.sim.catalogue import ROOM
 
 if TYPE_CHECKING:
     from lobula.controllers.surveillance.guard import Guard

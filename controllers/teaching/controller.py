@@ -38,7 +38,7 @@ from lobula.controllers.turns import Chores, Turns
 from lobula.drivers.device import Actuator, Reading
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import timestamp
-from lobula.drivers.sim.bodies import DOOR
+from lobula.drivers.sim.catalogue import DOOR
 
 DOOR_TASK = "Simulated door"
 

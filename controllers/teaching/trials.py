@@ -21,8 +21,8 @@ from lobula.controllers.teaching.skill import Skill
 from lobula.drivers.address import Address
 from lobula.drivers.device import STOP, Reading
 from lobula.drivers.registry import open_device
-from lobula.drivers.sim.bodies import COURSES, world_at
-from lobula.drivers.sim.course import Course
+from lobula.drivers.sim.catalogue import COURSES, world_at
+from lobula.drivers.sim.teaching.task import TeachingTask
 
 _TEACHER = "teacher"
 
@@ -37,12 +37,12 @@ def is_course(address: Address) -> bool:
     return world_at(address) in COURSES
 
 
-def _course(address: Address, seed: int) -> Course:
+def _course(address: Address, seed: int) -> TeachingTask:
     if not is_course(address):
         choices = ", ".join(each.address for each in COURSES)
         raise address.error(f"it has no scripted teacher. Record it by hand, or use {choices}.")
     course = open_device(replace(address, options={"seed": str(seed), **address.options}))
-    assert isinstance(course, Course)
+    assert isinstance(course, TeachingTask)
     return course
 
 

@@ -31,7 +31,7 @@ from lobula.controllers.walkway.steering import Classifier, action_for, middle_o
 from lobula.controllers.walkway.store import LabelStore, walkway_folder
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import write_bytes
-from lobula.drivers.sim.bodies import PARK, simulated_robot
+from lobula.drivers.sim.catalogue import PARK, simulated_robot
 
 if TYPE_CHECKING:
     from lobula.controllers.walkway.outcome import Trained

@@ -31,7 +31,7 @@ EMULATED: dict[str, tuple[str, float | None]] = {
 
 def new_world(name: str, seed: int | None = None, lockstep: bool = False) -> "World":
     from lobula.drivers.emulators.world import World
-    from lobula.drivers.sim.robot import SimulatedRobot
+    from lobula.drivers.sim.line_camera.robot import SimulatedRobot
 
     body, top_speed_m_s = EMULATED[name]
     address = Address(SIM, body, options={} if seed is None else {"seed": str(seed)})

@@ -28,7 +28,7 @@ class _Part(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
-class _Servo(_Part):
+class _ServoRange(_Part):
     name: Literal["pan", "tilt"]
     min: float = Field(ge=-320, le=0)
     max: float = Field(ge=0, le=320)
@@ -49,7 +49,7 @@ class Profile(_Part):
     rate_hz: float = Field(10, ge=5, le=100)
     top_speed: float | None = Field(None, gt=0)
     motors: list[Literal["left", "right", "lift"]] = Field([], max_length=3)
-    servos: list[_Servo] = Field([], max_length=2)
+    servos: list[_ServoRange] = Field([], max_length=2)
     sensors: list[_Sensor] = Field([], max_length=64)
     pixels: int = Field(0, ge=0, le=1024)
 

@@ -26,7 +26,7 @@ class LinkedRobot(Device):
         self._link.close()
 
 
-class Refused(BadReply):
+class UnknownRequest(BadReply):
     """The robot answered that it does not know the request."""
 
 
@@ -40,7 +40,7 @@ def numbers_in(line: bytes, prefix: bytes, count: int) -> list[int] | None:
     if found := re.search(start + rb"((?:, ?-?\d{1,10}){%d})\Z" % count, line):
         return [int(number) for number in found[1].split(b",")[1:]]
     if line.startswith(b"z"):
-        raise Refused("refuses a request")
+        raise UnknownRequest("refuses a request")
     if line.startswith(prefix + b","):
         raise BadReply("sends garbled replies")
     return None

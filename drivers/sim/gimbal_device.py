@@ -27,7 +27,7 @@ from lobula.drivers.sim.gimbal_mechanics import (
     Build,
     Gimbals,
 )
-from lobula.drivers.sim.stage import Camera, Panel
+from lobula.drivers.sim.renderer import Camera, Surface
 
 _LOW_M, _HIGH_M = np.array([-3.0, -3.0, -1.3]), np.array([3.0, 3.0, 1.5])
 _BALL_M, _DISTANCE_M = 0.2, 1.5
@@ -111,10 +111,10 @@ class SimulatedGimbal(Simulator):
             touching_s=0.0,
         )
 
-    def _ball_panel(self) -> Panel:
+    def _ball_panel(self) -> Surface:
         right_rad, up_rad = np.radians(self.gimbals.pictured.target_deg[0])
         level = np.array([math.cos(right_rad), -math.sin(right_rad), 0])
         ahead = math.cos(up_rad) * level + (0, 0, math.sin(up_rad))
         across = np.array([level[1], -level[0], 0]) * _BALL_M
         down = np.cross(ahead, across)
-        return Panel(ahead * _DISTANCE_M - (across + down) / 2, across, down, self._ball)
+        return Surface(ahead * _DISTANCE_M - (across + down) / 2, across, down, self._ball)

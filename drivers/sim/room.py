@@ -1,126 +1,205 @@
-"""Rooms with striped walls, one per lane: how they are drawn, seen and bumped into."""
+"""`sim://room`: a camera in a furnished room, with a flickering screen, a light and intruders."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+import cv2
 import numpy as np
-import numpy.typing as npt
 
-from lobula.drivers.kernels.basics import clip
-from lobula.drivers.kernels.jit import kernel
-from lobula.drivers.kernels.lanes import LANES, Lanes, convert, full, look_up, minimum, sqrt, where
-from lobula.drivers.sim.plan import Points, Stripes, Texture
+from lobula.drivers.address import Address
+from lobula.drivers.bodies import PERIOD_S
+from lobula.drivers.cameras.photos import read_photo
+from lobula.drivers.device import (
+    PAN,
+    STOP,
+    TILT,
+    Actuator,
+    Command,
+    Description,
+    Image,
+    Reading,
+    Scene,
+    Simulator,
+)
+from lobula.drivers.sim import scenery
+from lobula.drivers.sim.renderer import Camera, Surface
+from lobula.drivers.sim.rover import MOTOR_NOISE, Rover
 
-_LEAST_TEXELS = 4096
-_TEXELS_PER_STRIPE = 8
-_MOST_TEXTURE_TEXELS = 65536
-_CORNER_OVERLAP_M = 1e-4  # so that no ray slips between two walls
+VIEW_RAD = math.radians(60)
+BRIGHT = ((235, 228, 205), (205, 210, 222), (226, 182, 150))
+DARK = ((30, 30, 36), (24, 24, 28), (52, 42, 38))
+
+_MOUNTS = {"rover": {Actuator.DRIVE}, "pan-tilt": {Actuator.PAN_TILT}, "fixed": set[Actuator]()}
+_LOW_M, _HIGH_M = np.array([-3.4, -2.8, 0]), np.array([3.2, 3.0, 2.6])
+_EYE_M = np.array([0, 0, 1.0])
+_TOP_SPEED_M_S, _TRACK_M = 0.5, 0.35
+_SERVO_DEG_S, _END_STOPS_DEG = 60.0, np.array([90.0, 30.0])
+_SENSOR_NOISE = 3.0
+_SCREEN_BEARING_RAD = 0.35
+_INTRUDER_DISTANCE_M = 2.3
+_WALK_S = 6.0
+_PANORAMA_PX = 2048
 
 
-class Rooms(NamedTuple):
-    walls: npt.NDArray[np.float32]
-    """One row each: x and y of its start, its unit direction, its length and its first texel."""
-    texels_per_m: float
-    paint: npt.NDArray[np.uint8]
-    """For each lane, the grey levels along all the walls in turn."""
-    bounds_m: tuple[float, float, float, float]
-    """The least x and y, then the greatest."""
+@dataclass(frozen=True)
+class Intruder:
+    texture: Image
+    bearing_rad: float
+    speed_rad_s: float = 0.0
+    z_m: tuple[float, float] = (0.0, 1.7)
+    stays_s: float = math.inf
 
-
-@kernel
-def _paint_stripes(
-    roll: npt.NDArray[np.uint8], narrowest: int, widest: int, light: int, seed: int
-) -> None:
-    np.random.seed(seed)  # in a kernel, this is a generator of the thread's own
-    start = -np.random.randint(0, 2 * widest)
-    while start < len(roll):
-        end = start + np.random.randint(narrowest, widest + 1)
-        roll[max(start, 0) : max(end, 0)] = light
-        start = end + np.random.randint(narrowest, widest + 1)
-
-
-def draw_rooms(
-    polygons: list[Points], paper: Stripes | Texture, scale: float, rng: np.random.Generator
-) -> Rooms:
-    """Every lane gets its own length of one long roll of wallpaper, enlarged by `scale`."""
-    corners = np.concatenate(polygons)
-    sides = np.concatenate([np.concatenate([each[1:], each[:1]]) for each in polygons]) - corners
-    lengths_m = np.hypot(*sides.T)
-    perimeter_m = float(lengths_m.sum())
-    if isinstance(paper, Stripes):
-        texels = max(round(perimeter_m / paper.narrowest * _TEXELS_PER_STRIPE), _LEAST_TEXELS)
-        roll = np.full(LANES * texels, paper.dark, np.uint8)
-        narrowest, widest = (
-            max(round(width_m * scale * texels / perimeter_m), 1)
-            for width_m in (paper.narrowest, paper.widest)
+    @property
+    def panel(self) -> Surface:
+        return scenery.facing(
+            _EYE_M, self.bearing_rad, _INTRUDER_DISTANCE_M, self.z_m, self.texture
         )
-        _paint_stripes(roll, narrowest, widest, paper.light, int(rng.integers(2**32)))
-    else:
-        pixels = perimeter_m / (paper.width * scale) * len(paper.levels)
-        texels = min(max(round(pixels), _LEAST_TEXELS), _MOST_TEXTURE_TEXELS)
-        places = (np.arange(texels) * (pixels / texels)).astype(int)
-        shifts = rng.integers(len(paper.levels), size=(LANES, 1))
-        roll = np.array(paper.levels, np.uint8)[(places + shifts) % len(paper.levels)]
-    first_texels = (lengths_m.cumsum() - lengths_m) * (texels / perimeter_m)
-    walls = np.column_stack([corners, sides / lengths_m[:, None], lengths_m, first_texels])
-    (left_m, bottom_m), (right_m, top_m) = polygons[0].min(0).tolist(), polygons[0].max(0).tolist()
-    return Rooms(
-        walls.astype(np.float32),
-        texels / perimeter_m,
-        roll.reshape(LANES, texels),
-        (left_m, bottom_m, right_m, top_m),
-    )
 
 
-def stripe_outline(rooms: Rooms, lane: int) -> npt.NDArray[np.float32]:
-    """One lane's stripes, in the form of `Scene.stripes`."""
-    paint, stripes = rooms.paint[lane], []
-    for x_m, y_m, along_x, along_y, length_m, first_texel in rooms.walls:
-        shades = paint[int(first_texel) : int(first_texel + length_m * rooms.texels_per_m) + 1]
-        starts = np.flatnonzero(np.r_[True, shades[1:] != shades[:-1]])
-        edges_m = np.r_[(starts - first_texel % 1).clip(0) / rooms.texels_per_m, length_m]
-        points = np.column_stack([x_m + edges_m * along_x, y_m + edges_m * along_y])
-        stripes.append(np.column_stack([points[:-1], points[1:], shades[starts]]))
-    return np.asarray(np.concatenate(stripes), np.float32)
+def _dimmed(panel: Surface) -> Surface:
+    """With the light off, a window in one corner still gives some."""
+    coarse = panel.painted(np.zeros((16, 16, 3), np.uint8))
+    distances_m = np.linalg.norm(coarse.points() - _HIGH_M, axis=-1).astype(np.float32)
+    light = cv2.resize(0.22 + 0.5 * np.exp(-distances_m / 3), panel.texture.shape[1::-1])
+    texture = panel.texture.copy()
+    texture[..., :3] = texture[..., :3] * light[..., None] * np.array([0.92, 1, 1.1], np.float32)
+    return panel.painted(texture)
 
 
-@kernel
-def first_hit(
-    rooms: Rooms, x_m: Lanes, y_m: Lanes, ray_x: Lanes, ray_y: Lanes
-) -> tuple[Lanes, Lanes]:
-    """How far a ray goes to meet a wall, and the texel there."""
-    nearest_m, texel = full(np.inf, np.float32), full(0, np.float32)
-    for wall in range(len(rooms.walls)):
-        start_x, start_y, along_x, along_y, length_m, first_texel = rooms.walls[wall]
-        to_x, to_y = start_x - x_m, start_y - y_m
-        scale = 1 / (ray_x * along_y - ray_y * along_x)
-        distance_m = (to_x * along_y - to_y * along_x) * scale
-        place_m = (to_x * ray_y - to_y * ray_x) * scale
-        on_wall = abs(place_m - length_m / 2) < length_m / 2 + _CORNER_OVERLAP_M
-        hit = on_wall & (distance_m > 0) & (distance_m < nearest_m)
-        nearest_m = where(hit, distance_m, nearest_m)
-        texel = where(hit, first_texel + place_m * rooms.texels_per_m, texel)
-    return nearest_m, texel
+class GuardedRoom(Simulator):
+    def __init__(self, address: Address) -> None:
+        address.allow("seed", "mount", "photo")
+        mount = address.choice("mount", *_MOUNTS)
+        self._photo: Image | None = None
+        if name := address.options.get("photo"):
+            whole = read_photo(Path(name).expanduser(), _PANORAMA_PX // 2)
+            if whole.ndim != 3 or not 1.8 < whole.shape[1] / len(whole) < 2.2:
+                raise address.error("the photo should be a 360° colour one, twice as wide as high.")
+            size = (width := min(whole.shape[1], _PANORAMA_PX), width // 2)
+            self._photo = np.asarray(cv2.resize(whole, size, interpolation=cv2.INTER_AREA))
+        self.description = Description(
+            name=f"Simulated room{'' if mount == 'rover' else f' ({mount})'}",
+            rate_hz=1 / PERIOD_S,
+            has_camera=True,
+            actuators=frozenset(_MOUNTS[mount]),
+            sensors=(PAN, TILT) * (mount == "pan-tilt"),
+            top_speed_m_s=_TOP_SPEED_M_S if mount == "rover" else None,
+            has_watchdog=True,
+            top_turn_deg_s=_SERVO_DEG_S,
+            reach_deg=tuple((-stop, stop) for stop in _END_STOPS_DEG.tolist()),
+            cues=tuple(self._cues),
+        )
+        # One room for each seed, and the same one without, so that a learned scene stays true.
+        self._seed = address.whole_number("seed", 0, 2**32 - 1)
+        self._rng = np.random.default_rng(self._seed)
+        self.camera = Camera(320, 240, VIEW_RAD, _SENSOR_NOISE, self._rng)
+        self._furnish(np.random.default_rng(self._seed or 0))
+        self.new_trial()
 
+    def new_trial(self) -> None:
+        self.rover = Rover(_TOP_SPEED_M_S, _TRACK_M, _TRACK_M, VIEW_RAD)
+        self.intruders: list[Intruder] = []
+        self.light_on, self._covered = True, False
+        self._command, self._angles_deg = STOP, np.zeros(2)
 
-@kernel
-def shade_seen(rooms: Rooms, x_m: Lanes, y_m: Lanes, ray_x: Lanes, ray_y: Lanes) -> Lanes:
-    _, texel = first_hit(rooms, x_m, y_m, ray_x, ray_y)
-    return look_up(rooms.paint, convert(clip(texel, 0.0, rooms.paint.shape[1] - 1.0), np.int32))
+    @property
+    def heading_rad(self) -> float:
+        return self.rover.heading_rad - math.radians(self._angles_deg[0])
 
+    @property
+    def _cues(self) -> dict[str, Callable[[], None]]:
+        return {
+            "Bright intruder": lambda: self._send_in(BRIGHT, walks=True),
+            "Dark intruder": lambda: self._send_in(DARK, walks=True),
+            "Standing intruder": lambda: self._send_in(DARK, walks=False),
+            "Everyone out": lambda: self.intruders.clear(),
+            "Switch the light": lambda: setattr(self, "light_on", not self.light_on),
+            "Cover the lens": lambda: setattr(self, "_covered", not self._covered),
+            "Knock the camera": self._knock,
+        }
 
-@kernel
-def offset_from_wall(rooms: Rooms, wall: int, x_m: Lanes, y_m: Lanes) -> tuple[Lanes, Lanes]:
-    """From the nearest point of one wall to a place."""
-    start_x, start_y, along_x, along_y, length_m, _ = rooms.walls[wall]
-    from_x, from_y = x_m - start_x, y_m - start_y
-    place_m = clip(from_x * along_x + from_y * along_y, 0.0, float(length_m))
-    return from_x - place_m * along_x, from_y - place_m * along_y
+    def cue(self, name: str) -> None:
+        self._cues[name]()
 
+    def write(self, command: Command) -> None:
+        self._command = command
 
-@kernel
-def distance_to_walls(rooms: Rooms, x_m: Lanes, y_m: Lanes) -> Lanes:
-    squared = full(np.inf, np.float32)
-    for wall in range(len(rooms.walls)):
-        away_x, away_y = offset_from_wall(rooms, wall, x_m, y_m)
-        squared = minimum(squared, away_x * away_x + away_y * away_y)
-    return sqrt(squared)
+    def read(self) -> Reading:
+        self._move()
+        self.intruders = [
+            replace(
+                each,
+                bearing_rad=each.bearing_rad + each.speed_rad_s * PERIOD_S,
+                stays_s=each.stays_s - PERIOD_S,
+            )
+            for each in self.intruders
+            if each.stays_s > 0
+        ]
+        place_m = _EYE_M + np.array([self.rover.x_m, self.rover.y_m, 0])
+        self.camera.aim(place_m, self.heading_rad, math.radians(self._angles_deg[1]))
+        figures = [each.panel if self.light_on else _dimmed(each.panel) for each in self.intruders]
+        walls, furniture = self._lit if self.light_on else self._unlit
+        screen = self._screen.painted(scenery.blotches(self._rng, 20, 12))
+        picture = self.camera.draw(walls, [*furniture, screen, *figures])
+        if self._covered:
+            picture = np.asarray(cv2.blur(picture, (151, 151)) // 3, np.uint8)
+        angles = zip(self.description.sensors, self._angles_deg.tolist(), strict=False)
+        return Reading(
+            self.camera.expose(picture),
+            {sensor.name: angle_deg for sensor, angle_deg in angles},
+        )
+
+    def scene(self) -> Scene:
+        figures = scenery.from_above([each.panel for each in self.intruders], 0)
+        scene = self.rover.scene(self._plan, self._lit[0][0].corners[:, :2])
+        return replace(
+            scene, heading_rad=self.heading_rad, things=np.vstack([self._furniture, figures])
+        )
+
+    def _furnish(self, rng: np.random.Generator) -> None:
+        walls, furniture = scenery.box(_LOW_M, _HIGH_M), []
+        if self._photo is None:
+            walls = scenery.decorated(walls, rng)
+            furniture = [
+                scenery.facing(_EYE_M, bearing_rad, 2.45, (0, 0.9), scenery.shelves(rng, 70, 94))
+                for bearing_rad in (-0.9, 1.7, 3.6)
+            ]
+        else:
+            walls = scenery.papered_with(walls, self._photo, _EYE_M)
+        self._screen = scenery.facing(
+            _EYE_M, _SCREEN_BEARING_RAD, 2.9, (1.0, 1.42), np.zeros((12, 20, 3), np.uint8)
+        )
+        self._lit = walls, furniture
+        self._unlit = list(map(_dimmed, walls)), list(map(_dimmed, furniture))
+        self._plan = scenery.from_above(walls[2:], 130)
+        self._furniture = scenery.from_above([*furniture, self._screen], 130)
+
+    def _move(self) -> None:
+        rover, command, actuators = self.rover, self._command, self.description.actuators
+        if Actuator.DRIVE in actuators:
+            rover.roll(command, self._rng)
+        elif actuators:
+            noise = self._rng.uniform(1 - MOTOR_NOISE, 1 + MOTOR_NOISE, 2)
+            self._angles_deg += noise * (command.pan, command.tilt) * _SERVO_DEG_S * PERIOD_S
+            self._angles_deg = self._angles_deg.clip(-_END_STOPS_DEG, _END_STOPS_DEG)
+        wanted = np.array([rover.x_m, rover.y_m])
+        allowed = wanted.clip(_LOW_M[:2] + _TRACK_M, _HIGH_M[:2] - _TRACK_M)
+        rover.x_m, rover.y_m = allowed.tolist()
+        rover.end_step(touching=bool((wanted != allowed).any()))
+
+    def _knock(self) -> None:
+        self.rover.heading_rad += math.radians(100)
+
+    def _send_in(self, colours: tuple[scenery.Colour, ...], walks: bool) -> None:
+        way = float(self._rng.choice((-1, 1))) * walks
+        texture = scenery.figure(self._rng, *colours)
+        self.intruders.append(
+            Intruder(
+                texture,
+                self.heading_rad - 0.25 * way,
+                0.2 * way,
+                stays_s=_WALK_S if walks else math.inf,
+            )
+        )

@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lobula.drivers.device import Image
-from lobula.drivers.sim.stage import Panel, Vector
+from lobula.drivers.sim.renderer import Surface, Vector
 
 Colour = tuple[int, int, int]
 
@@ -29,12 +29,12 @@ def mottled(
     return np.asarray((shades[..., None] * np.asarray(colour, np.float32)).clip(0, 255), np.uint8)
 
 
-def box(low_m: Vector, high_m: Vector) -> list[Panel]:
+def box(low_m: Vector, high_m: Vector) -> list[Surface]:
     """Its floor, ceiling and four walls, from inside and unpainted."""
     (west, south, floor), (east, north, ceiling) = low_m, high_m
     corners = [(east, north), (east, south), (west, south), (west, north)]
     levels = (
-        Panel(
+        Surface(
             np.array([east, north, z_m]),
             np.array([0, south - north, 0]),
             np.array([west - east, 0, 0]),
@@ -43,7 +43,7 @@ def box(low_m: Vector, high_m: Vector) -> list[Panel]:
         for z_m in (floor, ceiling)
     )
     walls = (
-        Panel.upright(corners[side - 1], corners[side], (floor, ceiling), _BLANK)
+        Surface.upright(corners[side - 1], corners[side], (floor, ceiling), _BLANK)
         for side in range(4)
     )
     return [
@@ -56,7 +56,7 @@ def _texels(side_m: Vector) -> int:
     return round(float(np.linalg.norm(side_m)) * _TEXELS_M)
 
 
-def papered_with(panels: list[Panel], panorama: Image, eye_m: Vector) -> list[Panel]:
+def papered_with(panels: list[Surface], panorama: Image, eye_m: Vector) -> list[Surface]:
     """From `eye_m`, the box then looks just as that 360° photo does."""
     papered, (height, width) = [], panorama.shape[:2]
     for panel in panels:
@@ -68,7 +68,7 @@ def papered_with(panels: list[Panel], panorama: Image, eye_m: Vector) -> list[Pa
     return papered
 
 
-def decorated(panels: list[Panel], rng: np.random.Generator) -> list[Panel]:
+def decorated(panels: list[Surface], rng: np.random.Generator) -> list[Surface]:
     """A box with boards on the floor, and pictures and shelves on the walls."""
     paint = rng.uniform(165, 215, 3)
     result = []
@@ -135,15 +135,15 @@ def figure(rng: np.random.Generator, coat: Colour, trousers: Colour, face: Colou
 
 def facing(
     eye_m: Vector, bearing_rad: float, distance_m: float, z_m: tuple[float, float], texture: Image
-) -> Panel:
+) -> Surface:
     """A panel of the texture's shape, turned towards that place."""
     ahead = np.array([math.cos(bearing_rad), math.sin(bearing_rad)])
     half = np.array([ahead[1], -ahead[0]]) * (z_m[1] - z_m[0]) * texture.shape[1] / len(texture) / 2
     middle = eye_m[:2] + distance_m * ahead
-    return Panel.upright(middle - half, middle + half, z_m, texture)
+    return Surface.upright(middle - half, middle + half, z_m, texture)
 
 
-def from_above(panels: list[Panel], grey: float) -> npt.NDArray[np.float32]:
+def from_above(panels: list[Surface], grey: float) -> npt.NDArray[np.float32]:
     """As a `Scene`'s stripes."""
     rows = [(*panel.corners[0, :2], *panel.corners[1, :2], grey) for panel in panels]
     return np.array(rows, np.float32).reshape(-1, 5)

@@ -16,7 +16,7 @@ from lobula.controllers.evolution.controller import Order
 from lobula.controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
 from lobula.controllers.walkway.formats import EXPORT_KINDS
 from lobula.controllers.workspace import Workspace
-from lobula.drivers.sim.bodies import GIMBAL
+from lobula.drivers.sim.catalogue import GIMBAL
 from tests.benchmarks import desk
 from tests.benchmarks.timing import SCRATCH
 from tests.photos import path_mask, path_photo

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QPushButto
 
 from lobula.controllers.evolution.controller import Order
 from lobula.controllers.journal import listening
-from lobula.drivers.sim.bodies import GIMBAL, ROOM
+from lobula.drivers.sim.catalogue import GIMBAL, ROOM
 from tests.benchmarks import desk
 from tests.benchmarks.timing import percentiles_ms
 

@@ -10,8 +10,8 @@ from lobula.drivers.bodies import BODIES
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.kernels.lanes import LANES
 from lobula.drivers.registry import open_device
-from lobula.drivers.sim.fleet import advance, new_fleet, photograph, pixel_rays
-from lobula.drivers.sim.plan import FloorPlan
+from lobula.drivers.sim.line_camera.fleet import advance, new_fleet, photograph, pixel_rays
+from lobula.drivers.sim.line_camera.floor_plan import FloorPlan
 from lobula.drivers.variation import Conditions, Variation
 from tests.support import ROOT
 

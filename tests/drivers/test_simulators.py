@@ -8,8 +8,14 @@ from lobula.drivers.bodies import BODIES
 from lobula.drivers.device import Command
 from lobula.drivers.kernels.lanes import LANES
 from lobula.drivers.registry import open_device
-from lobula.drivers.sim.fleet import PIXEL_NOISE, advance, new_fleet, photograph, pixel_rays
-from lobula.drivers.sim.room import stripe_outline
+from lobula.drivers.sim.line_camera.fleet import (
+    PIXEL_NOISE,
+    advance,
+    new_fleet,
+    photograph,
+    pixel_rays,
+)
+from lobula.drivers.sim.line_camera.walls import stripe_outline
 
 
 def fleet_of(robot, **state):

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu
 from lobula.controllers.driving.controller import DrivingController, DrivingState
 from lobula.controllers.workspace import Workspace
 from lobula.controllers.workspace.places import Place
-from lobula.drivers.sim.bodies import SIMULATORS
+from lobula.drivers.sim.catalogue import SIMULATORS
 from lobula.widgets.views.controls import choose_path
 
 _VIDEOS = "Videos and images (*.mp4 *.avi *.mov *.mkv *.webm *.jpg *.jpeg *.png)"

@@ -12,7 +12,7 @@ from lobula.controllers.evolution.controller import EvolutionController, Order
 from lobula.controllers.station import Station
 from lobula.drivers.bodies import BODIES, TITLES
 from lobula.drivers.device import Actuator
-from lobula.drivers.sim.bodies import simulated_robot
+from lobula.drivers.sim.catalogue import simulated_robot
 from lobula.widgets.dock import Latest
 from lobula.widgets.views.controls import (
     STRETCH,

@@ -114,7 +114,7 @@ def test_a_wall_ends_a_trial_and_the_robot_gets_clear_for_the_next(rig, name):
 
 
 def test_a_robot_that_cannot_get_clear_pauses_the_run(rig, monkeypatch):
-    monkeypatch.setattr("lobula.drivers.sim.robot._INFRARED_LEVELS", (1.0,) * 9)
+    monkeypatch.setattr("lobula.drivers.sim.line_camera.robot._INFRARED_LEVELS", (1.0,) * 9)
     (rig := rig()).start()
     eventually(lambda: rig.faults == ["the robot is stuck"])
     assert rig.stored() == 0

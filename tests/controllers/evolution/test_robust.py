@@ -20,7 +20,7 @@ from lobula.drivers.bodies import BODIES
 from lobula.drivers.device import STOP
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.kernels.lanes import LANES
-from lobula.drivers.sim.robot import SimulatedRobot
+from lobula.drivers.sim.line_camera.robot import SimulatedRobot
 from tests.genomes import crosses, recipe_with
 from tests.support import ROOT
 

@@ -14,7 +14,7 @@ from lobula.controllers.progress import Cancelled
 from lobula.drivers.address import Address
 from lobula.drivers.device import STOP
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.robot import SimulatedRobot
+from lobula.drivers.sim.line_camera.robot import SimulatedRobot
 from tests.genomes import forward_genome, history, random_genome, recipe_file, recipe_with
 
 

@@ -23,7 +23,7 @@ from lobula.controllers.surveillance.settings import write_settings
 from lobula.drivers.address import Address
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.registry import open_device
-from lobula.drivers.sim.guarded_room import Intruder
+from lobula.drivers.sim.room import Intruder
 from tests.alarms import stored_alarms, visit_video
 from tests.rigs import MjpegServer
 from tests.support import LOBULA, eventually

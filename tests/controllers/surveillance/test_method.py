@@ -15,7 +15,7 @@ from lobula.controllers.surveillance.zones import Zone
 from lobula.drivers.arrays import Damaged, write_arrays
 from lobula.drivers.device import Command
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.guarded_room import Intruder
+from lobula.drivers.sim.room import Intruder
 from tests.patrols import KINDS, Beat, contest, ours
 
 WARDROBE = Intruder(np.full((9, 9, 4), 255, np.uint8), 0, z_m=(0, 1.9))

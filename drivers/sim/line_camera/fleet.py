@@ -28,10 +28,10 @@ from lobula.drivers.kernels.lanes import (
     rint,
     store_row,
 )
-from lobula.drivers.sim.airship import BUMPERS, fly
-from lobula.drivers.sim.plan import FloorPlan, standard_plan, start_places
-from lobula.drivers.sim.room import Rooms, draw_rooms, first_hit, shade_seen
-from lobula.drivers.sim.wheels import roll
+from lobula.drivers.sim.line_camera.airship import BUMPERS, fly
+from lobula.drivers.sim.line_camera.floor_plan import FloorPlan, standard_plan, start_places
+from lobula.drivers.sim.line_camera.walls import Rooms, draw_rooms, first_hit, shade_seen
+from lobula.drivers.sim.line_camera.wheels import roll
 from lobula.drivers.variation import Conditions, Variation
 
 MOTOR_NOISE = 0.05

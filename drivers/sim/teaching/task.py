@@ -20,8 +20,8 @@ from lobula.drivers.device import (
     Simulator,
 )
 from lobula.drivers.sim import scenery
+from lobula.drivers.sim.renderer import Camera, Surface, Vector
 from lobula.drivers.sim.rover import Rover
-from lobula.drivers.sim.stage import Camera, Panel, Vector
 
 RED, LOW_M, HIGH_M = (186, 58, 52), np.array([-0.8, -1.8, 0]), np.array([6.4, 1.8, 1.2])
 AHEAD = Command(0.6, 0.6)
@@ -38,13 +38,13 @@ def painted_line(floor: Image, points_m: Vector, colour: scenery.Colour, width_m
     cv2.polylines(floor, [texels], False, colour, round(width_m * texels_m), cv2.LINE_AA, 4)
 
 
-def _distance_m(point_m: Vector, panel: Panel) -> float:
+def _distance_m(point_m: Vector, panel: Surface) -> float:
     start, side = panel.top_left[:2], panel.across[:2]
     share = np.clip((point_m - start) @ side / (side @ side + 1e-9), 0, 1)
     return math.dist(point_m, start + share * side)
 
 
-class Course(Simulator):
+class TeachingTask(Simulator):
     """Each trial draws a new start and a new light. Only the teacher and the judge know the map."""
 
     title: str
@@ -82,7 +82,7 @@ class Course(Simulator):
     def teach(self) -> Command:
         """What the scripted teacher does now."""
 
-    def things(self) -> list[Panel]:
+    def things(self) -> list[Surface]:
         """All that stands on the floor now."""
         return []
 

@@ -6,24 +6,24 @@ from lobula.drivers.address import SIM, Address
 from lobula.drivers.bodies import BODIES, TITLES
 
 
-class World(NamedTuple):
+class ColourWorld(NamedTuple):
     """A simulator with a colour camera."""
 
     address: str
     title: str
     driver: str
+    """Its module within this package, and what opens it."""
 
 
-PARK = World("sim://park", "park rover", "lobula.drivers.sim.park:open_park")
-ROOM = World("sim://room", "guarded room", "lobula.drivers.sim.guarded_room:GuardedRoom")
-GIMBAL = World("sim://gimbal", "gimbal", "lobula.drivers.sim.gimbal_device:SimulatedGimbal")
-DOOR = World("sim://door", "door", "lobula.drivers.sim.door:Door")
+PARK = ColourWorld("sim://park", "park rover", "park:open_park")
+ROOM = ColourWorld("sim://room", "guarded room", "room:GuardedRoom")
+GIMBAL = ColourWorld("sim://gimbal", "gimbal", "gimbal_device:SimulatedGimbal")
+DOOR = ColourWorld("sim://door", "door", "teaching.door:DoorTask")
 COURSES = (
     DOOR,
-    *(
-        World(f"sim://{name}", name, f"lobula.drivers.sim.primers:{name.title()}")
-        for name in ("line", "stripes", "crossing")
-    ),
+    ColourWorld("sim://line", "line", "teaching.basic_tasks:LineTask"),
+    ColourWorld("sim://stripes", "stripes", "teaching.basic_tasks:StripesTask"),
+    ColourWorld("sim://crossing", "crossing", "teaching.basic_tasks:CrossingTask"),
 )
 WORLDS = {world.address.removeprefix("sim://"): world for world in (PARK, ROOM, GIMBAL, *COURSES)}
 SIMULATORS = {f"{SIM}://{name}": title for name, title in TITLES.items()} | {
@@ -44,7 +44,7 @@ def body_at(address: Address) -> str:
     return name
 
 
-def world_at(address: Address) -> World | None:
+def world_at(address: Address) -> ColourWorld | None:
     return WORLDS.get(address.simulator)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from lobula.drivers.device import STOP, Command, Image, Scene
 from lobula.drivers.sim import scenery
-from lobula.drivers.sim.course import HIGH_M, LOW_M, RED, Course, painted_line
-from lobula.drivers.sim.stage import Panel
+from lobula.drivers.sim.renderer import Surface
+from lobula.drivers.sim.teaching.task import HIGH_M, LOW_M, RED, TeachingTask, painted_line
 
 _XS_M = np.linspace(-0.4, 5.6, 121)
 _PATH_M = np.column_stack(
@@ -22,7 +22,7 @@ _DELAY_STEPS, _OPENING_STEPS = (15, 65), 10
 _GOAL_M, _GOAL_RADIUS_M, _RESTING_STEPS = _PATH_M[-1] - (0.5, 0), 0.3, 15
 
 
-class Door(Course):
+class DoorTask(TeachingTask):
     title, most_steps = "door", 500
 
     def set_stage(self, floor: Image) -> None:
@@ -44,14 +44,14 @@ class Door(Course):
             )
         )
 
-    def things(self) -> list[Panel]:
+    def things(self) -> list[Surface]:
         left_m, right_m = _DOOR_Y_M + _DOOR_WIDTH_M / 2, _DOOR_Y_M - _DOOR_WIDTH_M / 2
         spans = [(HIGH_M[1], left_m, 0.0, self._plaster), (right_m, LOW_M[1], 0.0, self._plaster)]
         if (openness := self._openness) < 1:  # what has slid to the left is inside the wall
             outside = self._door[:, int(openness * self._door.shape[1]) :]
             spans.append((left_m, right_m + openness * _DOOR_WIDTH_M, 0.05, outside))
         return [
-            Panel.upright(
+            Surface.upright(
                 (_DOOR_X_M + behind_m, start_m),
                 (_DOOR_X_M + behind_m, end_m),
                 (0, HIGH_M[2]),

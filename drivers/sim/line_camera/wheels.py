@@ -4,7 +4,7 @@ from lobula.drivers.bodies import PERIOD_S, Body
 from lobula.drivers.kernels.basics import clip, cos, load, sin, store
 from lobula.drivers.kernels.jit import kernel
 from lobula.drivers.kernels.lanes import Lanes, Record, where
-from lobula.drivers.sim.room import Rooms, distance_to_walls
+from lobula.drivers.sim.line_camera.walls import Rooms, distance_to_walls
 
 _TOUCH_M = 1e-4
 

@@ -12,7 +12,7 @@ from lobula.drivers.address import Address
 from lobula.drivers.bodies import BODIES, Body
 from lobula.drivers.documents import Document, Section
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.bodies import body_at
+from lobula.drivers.sim.catalogue import body_at
 
 VERSION = 1
 MAX_WALLS = 200

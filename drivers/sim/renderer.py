@@ -21,7 +21,7 @@ _NOISE_ROWS = 97
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class Surface:
     """A rectangle. With a fourth channel, its texture is a cut-out."""
 
     top_left: Vector
@@ -36,7 +36,7 @@ class Panel:
         right_end: npt.ArrayLike,
         z_m: tuple[float, float],
         texture: Image,
-    ) -> "Panel":
+    ) -> "Surface":
         """Its ends are x and y, as seen from the front. `z_m` is its bottom and top."""
         across = np.append(np.subtract(right_end, left_end), 0.0)
         return cls(np.append(left_end, z_m[1]), across, np.array([0, 0, z_m[0] - z_m[1]]), texture)
@@ -52,8 +52,8 @@ class Panel:
         rows, columns = np.indices((height, width))[..., None] + 0.5
         return np.asarray(self.top_left + columns / width * self.across + rows / height * self.down)
 
-    def painted(self, texture: Image) -> "Panel":
-        return Panel(self.top_left, self.across, self.down, texture)
+    def painted(self, texture: Image) -> "Surface":
+        return Surface(self.top_left, self.across, self.down, texture)
 
 
 class Camera:
@@ -86,7 +86,7 @@ class Camera:
         """The pixel times the depth, and the depth."""
         return np.asarray((points_m - self._place_m) @ self._projection.T)
 
-    def draw(self, walls: Iterable[Panel], things: Iterable[Panel] = ()) -> Image:
+    def draw(self, walls: Iterable[Surface], things: Iterable[Surface] = ()) -> Image:
         """The walls in their order, then the things from the farthest."""
         picture = np.zeros((*self.size[::-1], 3), np.uint8)
         # By distance over the floor, since turning the camera must not change what hides what.
@@ -102,7 +102,7 @@ class Camera:
         noise = self._noise[first : first + picture.size].reshape(picture.shape)
         return np.asarray(cv2.addWeighted(picture, light, noise, 1, 0, dtype=cv2.CV_8U), np.uint8)
 
-    def _paint(self, picture: Image, panel: Panel) -> None:
+    def _paint(self, picture: Image, panel: Surface) -> None:
         corners = self.project(panel.corners)
         if (outline := self._outline(corners)) is None:
             return

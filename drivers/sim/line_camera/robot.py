@@ -23,9 +23,9 @@ from lobula.drivers.device import (
     Simulator,
 )
 from lobula.drivers.kernels.lanes import LANES
-from lobula.drivers.sim.airship import BUMPERS
-from lobula.drivers.sim.bodies import body_at
-from lobula.drivers.sim.fleet import (
+from lobula.drivers.sim.catalogue import body_at
+from lobula.drivers.sim.line_camera.airship import BUMPERS
+from lobula.drivers.sim.line_camera.fleet import (
     advance,
     measure_gaps,
     new_fleet,
@@ -33,8 +33,8 @@ from lobula.drivers.sim.fleet import (
     pixel_rays,
     rays_at,
 )
-from lobula.drivers.sim.plan import plan_at, standard_plan
-from lobula.drivers.sim.room import stripe_outline
+from lobula.drivers.sim.line_camera.floor_plan import plan_at, standard_plan
+from lobula.drivers.sim.line_camera.walls import stripe_outline
 
 _TRAIL_STEPS = 600
 _BUMPER_SENSORS = tuple(Sensor(f"bumper_{place}") for place in BUMPERS)

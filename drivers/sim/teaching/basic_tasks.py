@@ -6,8 +6,8 @@ import numpy as np
 
 from lobula.drivers.device import STOP, Command, Image, Reading
 from lobula.drivers.sim import scenery
-from lobula.drivers.sim.course import AHEAD, RED, Course, painted_line
-from lobula.drivers.sim.stage import Panel
+from lobula.drivers.sim.renderer import Surface
+from lobula.drivers.sim.teaching.task import AHEAD, RED, TeachingTask, painted_line
 
 _BOARD_M, _BOARD_HEIGHTS_M = 1.0, (0.0, 0.7)
 _TURNING_STEPS = (14, 24)
@@ -15,7 +15,7 @@ _LINE_WIDTH_M, _FAR_ENOUGH_M = 0.2, 3.5  # the teacher gets to about 4.2 m
 _LEAST_OBEYED = 0.8  # never stopping, or never starting, gives about half
 
 
-class Line(Course):
+class LineTask(TeachingTask):
     """`sim://line`, for colour: follow a red line that is about as bright as the floor."""
 
     title, most_steps = "line", 150
@@ -43,7 +43,7 @@ class Line(Course):
         return self.along(self._path_m)
 
 
-class _Signalled(Course):
+class _Signalled(TeachingTask):
     """A board keeps its distance before the rover, and now and then tells it to wait."""
 
     most_steps = 150
@@ -67,7 +67,7 @@ class _Signalled(Course):
     def _says_wait(self) -> bool:
         return bool(np.searchsorted(self._changes, self._shown_at, "right") % 2)
 
-    def _board(self, texture: Image) -> list[Panel]:
+    def _board(self, texture: Image) -> list[Surface]:
         eye_m = np.append(self.place_m, 0)
         return [
             scenery.facing(
@@ -79,19 +79,19 @@ class _Signalled(Course):
         return STOP if self._says_wait else AHEAD
 
 
-class Stripes(_Signalled):
+class StripesTask(_Signalled):
     """`sim://stripes`, for a spatial filter: wait while the stripes lie flat."""
 
     title = "stripes"
 
-    def things(self) -> list[Panel]:
+    def things(self) -> list[Surface]:
         self._shown_at = self.rover.steps
         places = np.indices((60, 120))[0 if self._says_wait else 1]
         waves = np.sin(places * self.rng.uniform(0.5, 0.9) + self.rng.uniform(0, math.tau))
         return self._board((130 + 80 * waves).astype(np.uint8))
 
 
-class Crossing(_Signalled):
+class CrossingTask(_Signalled):
     """`sim://crossing`, for a temporal filter: wait while the pattern moves."""
 
     title = "crossing"
@@ -100,7 +100,7 @@ class Crossing(_Signalled):
         super().set_stage(floor)
         self._pattern = scenery.mottled(self.rng, 600, 60, (130,) * 3, 7, 0.35)[..., 0]
 
-    def things(self) -> list[Panel]:
+    def things(self) -> list[Surface]:
         if self._shown_at != self.rover.steps:
             self._shown_at = self.rover.steps
             self._pattern = np.roll(self._pattern, 9 * self._says_wait, axis=1)

@@ -15,7 +15,7 @@ from lobula.drivers.kernels.lanes import (
     store_row,
     where,
 )
-from lobula.drivers.sim.room import Rooms, offset_from_wall
+from lobula.drivers.sim.line_camera.walls import Rooms, offset_from_wall
 
 BUMPERS = ("front", "front_left", "rear_left", "rear", "rear_right", "front_right")
 _BUMPER_COUNT = len(BUMPERS)

@@ -1,0 +1,1 @@
+"""`sim://khepera`, `sim://epuck` and `sim://blimp`: line cameras among striped walls."""
