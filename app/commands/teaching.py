@@ -1,6 +1,6 @@
 """The `teach` commands."""
 
-import contextlib
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -46,11 +46,11 @@ def demonstrate(
     as_json: JsonOption = False,
 ) -> None:
     """Record a scripted teacher on a simulated task."""
-    from lobula.controllers.teaching import trials
+    from lobula.controllers.teaching import service
 
-    outputs = Outputs(workspace_for(context, workspace))
+    place = workspace_for(context, workspace)
     with shown_progress() as report:
-        paths = trials.demonstrate(Address.parse(uri), episodes, seed, out, report, outputs)
+        paths = service.demonstrate(Address.parse(uri), episodes, seed, out, place, report)
     finish({"recordings": paths}, f"Demonstrations saved in {out}: {len(paths)}.", as_json)
 
 
@@ -63,10 +63,10 @@ def import_(
     as_json: JsonOption = False,
 ) -> None:
     """Turn a DonkeyCar tub into demonstrations."""
-    from lobula.controllers.teaching.tubs import import_tub
+    from lobula.controllers.teaching import service
 
     with shown_progress() as report:
-        imported = import_tub(tub, out, report, Outputs(workspace_for(context, workspace)))
+        imported = service.import_tub(tub, out, workspace_for(context, workspace), report)
     text = f"Demonstrations saved in {out}: {len(imported.recordings)}. {imported}"
     finish(asdict(imported), text, as_json)
 
@@ -83,24 +83,14 @@ def generate(
     as_json: JsonOption = False,
 ) -> None:
     """Generate the extractors that tell the most about the taught action."""
-    from lobula.controllers.teaching import learning, library
-    from lobula.controllers.teaching.extractors import Kind
+    from lobula.controllers.teaching import service
+    from lobula.controllers.teaching.method.extractors import FilterKind
 
-    kinds = [Kind(_one_of("kind", kind, list(Kind)))] if kind else list(Kind)
-    place = workspace_for(context, workspace)
-    if out:
-        library.claim(Outputs(place, folder), out, kinds)
+    kinds = [FilterKind(_one_of("kind", kind, list(FilterKind)))] if kind else list(FilterKind)
     with shown_progress() as report:
-        made = learning.generate_from_folder(kinds, folder, report)
-    rows = [
-        {"name": each.name, "bits": bits, "file": library.add(each, folder, place, out)}
-        for each, bits in made
-    ]
-    finish(
-        rows,
-        "\n".join(f"{row['name']}: {row['bits']:.2f} bits. Saved {row['file']}." for row in rows),
-        as_json,
-    )
+        rows = service.generate(folder, kinds, out, workspace_for(context, workspace), report)
+    lines = (f"{row['name']}: {row['bits']:.2f} bits. Saved {row['file']}." for row in rows)
+    finish(rows, "\n".join(lines), as_json)
 
 
 @commands.command()
@@ -112,24 +102,18 @@ def learn(
     as_json: JsonOption = False,
 ) -> None:
     """Learn a skill from demonstrations, with the library's extractors."""
-    from lobula.controllers.teaching.learning import learn_folder
-    from lobula.controllers.teaching.library import library
-    from lobula.controllers.teaching.skill import SKILL_FILE
+    from lobula.controllers.teaching import service
+    from lobula.controllers.teaching.store.skills import SKILL_FILE, saving_skill
 
     place = workspace_for(context, workspace)
-    with Outputs(place, folder).writing(out, SKILL_FILE) as draft, shown_progress() as report:
-        skill = learn_folder(folder, library(place), report)
-        draft.write_text(skill.model_dump_json(), encoding="utf-8")
-    bits, names = (
-        {each.extractor.name: each.bits for each in skill.senses},
-        [each.name for each in skill.actions],
-    )
+    Outputs(place, folder).file(out, SKILL_FILE)
+    with saving_skill(out) as save, shown_progress() as report:
+        save(skill := service.learn(folder, place, report))
+    bits = {each.extractor.name: each.bits for each in skill.senses}
+    names = [each.name for each in skill.actions]
     result = {"skill": out, "actions": names, "subsets": skill.subset_count, "bits": bits}
-    finish(
-        result,
-        f"Learned {len(names)} actions in {skill.subset_count} subsets. Saved {out}.",
-        as_json,
-    )
+    text = f"Learned {len(names)} actions in {skill.subset_count} subsets. Saved {out}."
+    finish(result, text, as_json)
 
 
 @commands.command()
@@ -141,15 +125,10 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Learn from the first 70% of each demonstration, and foresee the actions of the rest."""
-    from lobula.controllers.teaching import evaluation
-    from lobula.controllers.teaching.demonstrations import read_folder
-    from lobula.controllers.teaching.library import library
+    from lobula.controllers.teaching import service
 
     with shown_progress() as report:
-        extractors = library(workspace_for(context, workspace))
-        shares = evaluation.evaluate(
-            read_folder(folder, report), extractors, generate, report
-        )._asdict()
+        shares = service.evaluate(folder, generate, workspace_for(context, workspace), report)
     lines = (
         f"{name.replace('_', ' ').capitalize():18} {share:.1%}" for name, share in shares.items()
     )
@@ -174,40 +153,33 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Repeat a taught task. With nobody to ask, an unsure robot stands still."""
-    from lobula.controllers.teaching.decider import Selection
-    from lobula.controllers.teaching.performing import Performing
-    from lobula.controllers.teaching.skill import Skill
-    from lobula.controllers.teaching.trials import is_course, run_trials
+    from lobula.controllers.teaching.job import SkillJob
+    from lobula.controllers.teaching.method.action_selection import ExtractorSelection
+    from lobula.controllers.teaching.service import is_course, run_trials
+    from lobula.controllers.teaching.store.skills import load_skill
 
-    learned, selection = Skill.load(skill), Selection(_one_of("select", select, list(Selection)))
+    learned = load_skill(skill)
+    selection = ExtractorSelection(_one_of("select", select, list(ExtractorSelection)))
     place = workspace_for(context, workspace)
     if not is_course(address := Address.parse(uri)):
         from lobula.app.commands.live import steer
-        from lobula.controllers.devices.address_book import AddressBook
 
         if report or trials > 1:
             raise address.error("--trials and --report need a simulated task, which can be judged.")
-        source = Address.parse(AddressBook(place).address_named(uri))  # a name looks like a path
-        job = Performing(learned, selection, source.is_file)
+        job = SkillJob(learned, selection)
         steer(place, uri, job, seconds)
-        text = (
-            f"Ran on {job.extractors_per_step:.2f} extractors a step.{' It is unsure.' * job.asks}"
-        )
+        text = f"Ran on {job.extractors_per_step:.2f} extractors a step."
+        if job.asks:
+            text += " It is unsure."
         finish({"extractors_per_step": job.extractors_per_step, "unsure": job.asks}, text, as_json)
         return
     headings = "trial,arrived,contact,extractors_per_step"
-    with (
-        Outputs(place, skill).writing_csv(report, headings)
-        if report
-        else contextlib.nullcontext() as write,
-        shown_progress() as progress,
-    ):
+    table = Outputs(place, skill).writing_csv(report, headings) if report else nullcontext()
+    with table as write, shown_progress() as progress:
         results = run_trials(learned, address, trials, seed, selection, progress)
-        for number, each in enumerate(results):
-            if write:
-                write(
-                    number, int(each.arrived), int(each.contact), f"{each.extractors_per_step:.3f}"
-                )
+        if write:
+            for number, (arrived, contact, extractors) in enumerate(results):
+                write(number, int(arrived), int(contact), f"{extractors:.3f}")
     share = sum(each.arrived and not each.contact for each in results) / trials
     mean = sum(each.extractors_per_step for each in results) / trials
     text = f"{share:.0%} of {trials} trials arrived untouched, on {mean:.2f} extractors a step."

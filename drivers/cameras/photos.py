@@ -51,7 +51,7 @@ def read_photo(path: Path, enough_px: int | None = None) -> Image:
 
 class Photos(Playback):
     def __init__(self, name: str, paths: list[Path]) -> None:
-        self.description = Description(name, _RATE_HZ, has_camera=True)
+        self.description = Description(name, _RATE_HZ, has_camera=True, is_playback=True)
         self._paths = paths
         self._next = 0
         self.duration_s = (len(paths) - 1) / _RATE_HZ

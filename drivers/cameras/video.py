@@ -53,7 +53,7 @@ class Video(Playback):
         stream = self._container.streams.video[0]
         self._time_base = stream.time_base or 0
         rate_hz = float(stream.guessed_rate or _UNSTATED_RATE_HZ)
-        self.description = Description(path.name, rate_hz, has_camera=True)
+        self.description = Description(path.name, rate_hz, has_camera=True, is_playback=True)
         self._period_s = 1 / rate_hz
         self._start_s = (self._container.start_time or 0) / av.time_base
         self.duration_s = max((self._container.duration or 0) / av.time_base - self._period_s, 0)

@@ -111,6 +111,7 @@ class Recording(Playback):
                 name=self._name,
                 rate_hz=facts["rate_hz"],
                 has_camera=facts["has_camera"],
+                is_playback=True,
                 sensors=tuple(Sensor(**sensor) for sensor in facts["sensors"]),
                 top_speed_m_s=facts["top_speed_m_s"],
                 speed_limit=facts.get("speed_limit"),

@@ -17,7 +17,7 @@ from lobula.controllers.surveillance.geometry import Size
 from lobula.controllers.surveillance.logbook import Logbook
 from lobula.controllers.surveillance.patrol import Habits
 from lobula.controllers.surveillance.sentry import Sentry
-from lobula.controllers.teaching.demonstrations import Trim
+from lobula.controllers.teaching.store.demonstrations import Trim
 from lobula.controllers.walkway.collection import Collection
 from lobula.controllers.walkway.label import Label, State
 from lobula.controllers.workspace import Workspace

@@ -139,14 +139,17 @@ def teaching(window, factor):
     folder = Workspace.find().folder / "teaching" / "tasks" / "Hall"
     lobula("teach", "demonstrate", "sim://door", "--episodes", 3 * factor, "--out", folder)
     teach = opened(window, "Teach", "Teaching").controller
-    desk.run_until(lambda: teach.lesson.entries)
+    desk.run_until(lambda: teach.state.taught.demonstrations)
     for name, start in (
-        (f"Trim one of {3 * factor} drives", lambda: teach.trim(teach.lesson.entries[0], end_s=9)),
+        (
+            f"Trim one of {3 * factor} drives",
+            lambda: teach.trim(teach.state.taught.demonstrations[0].path, end_s=9),
+        ),
         ("Learn from them", teach.learn),
         ("Generate extractors", teach.generate),
     ):
         timed(name, start, lambda: not teach.busy)
-    assert teach.lesson.skill
+    assert teach.state.taught.skill
 
 
 def main(factor, parts):

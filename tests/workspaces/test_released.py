@@ -16,9 +16,9 @@ from lobula.controllers.gimbal.experience import Experience
 from lobula.controllers.gimbal.policy import Policy
 from lobula.controllers.surveillance import scenes
 from lobula.controllers.surveillance.settings import read_settings
-from lobula.controllers.teaching.demonstrations import read_demonstration
-from lobula.controllers.teaching.library import library
-from lobula.controllers.teaching.skill import Skill
+from lobula.controllers.teaching.store.demonstrations import read_demonstration
+from lobula.controllers.teaching.store.library import library
+from lobula.controllers.teaching.store.skills import load_skill
 from lobula.controllers.walkway.collection import Collection
 from lobula.controllers.walkway.sources import captures_folder
 from lobula.controllers.workspace.schema import VERSION
@@ -62,7 +62,7 @@ def test_alarms_scenes_policies_and_skills_open(workspace, version):
     assert AddressBook(workspace).entries()["maestro+serial://COM4"].limits_deg[1] == (-5, 20)
     assert len(Experience.load(folder / "gimbal" / "steps.npz").episodes) == 2
     assert Policy(folder / "gimbal" / "policy.onnx").facts.episodes == 2
-    assert Skill.load(folder / "teaching/tasks/Hall/task.skill").speed_limit == 0.5
+    assert load_skill(folder / "teaching/tasks/Hall/task.skill").speed_limit == 0.5
     assert len(*read_demonstration(folder / "teaching/tasks/Hall/a.mcap")) == 14
     assert library(workspace)[-1].name == "mine"
 

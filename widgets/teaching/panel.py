@@ -3,10 +3,10 @@
 from PySide6.QtWidgets import QComboBox, QTabWidget
 
 from lobula.controllers.controller import Notice
-from lobula.controllers.teaching.controller import TeachingController
+from lobula.controllers.teaching.controller import TeachingController, TeachingState
 from lobula.widgets.dock import Latest, Panel
-from lobula.widgets.teaching.demonstrating import Demonstrating
-from lobula.widgets.teaching.running import Running
+from lobula.widgets.teaching.demonstrate_tab import DemonstrateTab
+from lobula.widgets.teaching.run_tab import RunTab
 from lobula.widgets.views.controls import (
     NoticeLabel,
     boxed,
@@ -29,12 +29,32 @@ _ASKING = Notice(
 _CORRECTING = Notice("You are driving. This will join the demonstrations.")
 
 
+def _notice(state: TeachingState) -> Notice | None:
+    loop, job = state.loop, state.job
+    if loop and loop.running and job:
+        if job.asks:
+            return _ASKING
+        if job.is_corrected:
+            return _CORRECTING
+    return state.notice or (Notice(loop.fault, is_error=True) if loop and loop.fault else None)
+
+
+def _status(state: TeachingState) -> str:
+    if state.loop and state.loop.running and state.job:
+        return f"{state.job.extractors_per_step:.2f} extractors a step"
+    if state.taught.is_outdated:
+        return "Changed since it was learned"
+    return "Learned" if state.taught.skill else "Not learned yet"
+
+
 class TeachingPanel(Panel):
+    """A task's name and controls, above its two tabs."""
+
     def __init__(self, controller: TeachingController) -> None:
         super().__init__()
-        station = controller.station
-        self._station, self.controller = station, controller
-        self._lesson, self._loop, self._begun = Latest(), Latest(), False
+        self.controller = controller
+        self._taught, self._loop = Latest(), Latest()
+        self._begun = False
         self.name = tipped(
             QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert),
             "Choose a task, or type a new name",
@@ -61,11 +81,9 @@ class TeachingPanel(Panel):
                 self, "Save the skill", controller.export_skill, "Skills (*.skill)", "task.skill"
             ),
         )
-        self.demonstrating, self.running, self.tabs = (
-            Demonstrating(station, controller),
-            Running(),
-            QTabWidget(),
-        )
+        self.demonstrating = DemonstrateTab(controller)
+        self.running = RunTab()
+        self.tabs = QTabWidget()
         self.tabs.addTab(self.demonstrating, "Demonstrate")
         self.tabs.addTab(self.running, "Run")
         controls = row(label("Task"), self.name, self.status, self.learn, self.run, self.more)
@@ -77,65 +95,46 @@ class TeachingPanel(Panel):
             "Teach the simulated door",
             controller.teach_the_door,
         )
-        self.own = button(
-            "Teach my own route",
-            "record",
-            "On the current device",
-            lambda: setattr(self, "_begun", True),
-        )
+        self.own = button("Teach my own route", "record", "On the current device", self._begin)
         self.stack.add_choice(self.own)
         self.notice, self.task_bar = NoticeLabel(), TaskBar(pausable=False)
         self.setLayout(layout := column(self.stack, self.task_bar, self.notice))
         layout.setStretch(0, 1)
 
     def refresh(self) -> None:
-        controller, lesson, loop, job = (
-            self.controller,
-            self.controller.lesson,
-            self.controller.loop,
-            self.controller.job,
-        )
-        running, task = bool(loop and loop.running), controller.task
-        self._begun |= bool(lesson.entries or lesson.skill)
+        controller = self.controller
+        state, task = controller.state, controller.task
+        taught, loop = state.taught, state.loop
+        self._begun |= bool(taught.demonstrations or taught.skill)
         self.stack.show_content(self._begun, "Teaching…" if task else "")
         self.task_bar.follow(task)
-        live = (
-            (_ASKING if job.asks else _CORRECTING if job.is_corrected else None)
-            if job and running
-            else None
-        )
-        fault = Notice(loop.fault, is_error=True) if loop and loop.fault else None
-        self.notice.display(live or controller.chores.notice or fault)
-        relabel(self.run, *(("Stop", "stop") if running else ("Run", "play")))
-        self.run.setEnabled(
-            running or bool(lesson.skill and self._station.current and not controller.is_recording)
-        )
-        self.learn.setEnabled(bool(lesson.entries) and not controller.busy)
-        self.name.setEnabled(task is None)
-        self._save.setEnabled(lesson.skill is not None)
-        learned = (
-            "Changed since it was learned"
-            if lesson.is_outdated
-            else "Learned"
-            if lesson.skill
-            else "Not learned yet"
-        )
-        self.status.setText(
-            f"{job.extractors_per_step:.2f} extractors a step" if job and running else learned
-        )
-        if self._lesson.changed(lesson):
+        self.notice.display(_notice(state))
+        self.status.setText(_status(state))
+        if running := bool(loop and loop.running):
+            relabel(self.run, "Stop", "stop")
+        else:
+            relabel(self.run, "Run", "play")
+        can_run = bool(taught.skill and controller.station.current and not state.is_recording)
+        self.run.setEnabled(running or can_run)
+        self.learn.setEnabled(bool(taught.demonstrations) and not controller.busy)
+        self._save.setEnabled(taught.skill is not None)
+        if self._taught.changed(taught):
             self.name.clear()
-            self.name.addItems(lesson.others)
-            self.name.setCurrentIndex(self.name.findText(lesson.name))
+            self.name.addItems(sorted({taught.name, *taught.others}))
+            self.name.setCurrentIndex(self.name.findText(taught.name))
+        self.name.setEnabled(task is None)  # after that, since losing the focus opens the name
         if self._loop.changed(loop) and loop:
             self.tabs.setCurrentWidget(self.running)
         if self.running.isVisible():
-            self.running.refresh(lesson.skill, job)
+            self.running.refresh(taught.skill, state.job)
         elif self.demonstrating.isVisible():
             self.demonstrating.refresh()
 
+    def _begin(self) -> None:
+        self._begun = True
+
     def _run_or_stop(self) -> None:
-        if self.controller.loop and self.controller.loop.running:
-            self.controller.stop()
-        elif device := self._station.current:
+        if (loop := self.controller.state.loop) and loop.running:
+            self.controller.stop_job()
+        elif device := self.controller.station.current:
             self.controller.run(device)

@@ -2,31 +2,37 @@ import csv
 import json
 import shutil
 import sys
+import threading
+from contextlib import closing
 from dataclasses import replace
 
+import av
 import numpy as np
+import PIL.Image
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from lobula.app.main import run
-from lobula.controllers.progress import unwatched
-from lobula.controllers.teaching import learning, trials
-from lobula.controllers.teaching.actions import Actions
+from lobula.controllers.loop import run_offline
+from lobula.controllers.progress import Progress, unwatched
+from lobula.controllers.teaching import service
 from lobula.controllers.teaching.controller import TeachingController
-from lobula.controllers.teaching.decider import Decider, Selection
-from lobula.controllers.teaching.demonstrations import (
+from lobula.controllers.teaching.job import SkillJob
+from lobula.controllers.teaching.method.action_selection import ActionSelector, ExtractorSelection
+from lobula.controllers.teaching.method.actions import Actions
+from lobula.controllers.teaching.method.extractors import TAPS, Extractor, FilterKind
+from lobula.controllers.teaching.method.isodata import isodata
+from lobula.controllers.teaching.store.demonstrations import (
     Trim,
     read_demonstration,
     read_folder,
     write_recording,
 )
-from lobula.controllers.teaching.extractors import TAPS, Extractor, Kind
-from lobula.controllers.teaching.isodata import isodata
-from lobula.controllers.teaching.library import add, library
-from lobula.controllers.teaching.performing import Performing
-from lobula.controllers.teaching.skill import Skill
+from lobula.controllers.teaching.store.library import add, library
+from lobula.controllers.teaching.store.skills import load_skill
 from lobula.drivers.address import Address
+from lobula.drivers.cameras.files import open_path
 from lobula.drivers.device import STOP, Actuator, Command, Description, Reading
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.registry import open_device
@@ -70,11 +76,11 @@ def test_three_demonstrations_teach_the_door(taught, tmp_path):
 
 
 @pytest.mark.parametrize("uri", ["sim://stripes", "sim://stripes?seed=4"])
-def test_the_teacher_goes_on_from_the_demonstrations_that_are_there(tmp_path, uri):
-    (first,) = trials.demonstrate(Address.parse(uri), 1, 0, tmp_path, unwatched)
-    (second,) = trials.demonstrate(Address.parse(uri), 1, 0, tmp_path, unwatched)
+def test_the_teacher_goes_on_from_the_demonstrations_that_are_there(tmp_path, workspace, uri):
+    (first,) = service.demonstrate(Address.parse(uri), 1, 0, tmp_path, workspace, unwatched)
+    (second,) = service.demonstrate(Address.parse(uri), 1, 0, tmp_path, workspace, unwatched)
     first.rename(first := tmp_path / "kept.mcap")
-    (third,) = trials.demonstrate(Address.parse(uri), 1, 0, tmp_path, unwatched)
+    (third,) = service.demonstrate(Address.parse(uri), 1, 0, tmp_path, workspace, unwatched)
     assert (second.name, third.name) == ("teacher 2.mcap", "teacher 3.mcap")
     assert (
         len({read_demonstration(each)[0].commands.tobytes() for each in (first, second, third)})
@@ -100,23 +106,25 @@ def test_a_robot_that_does_not_wait_hits_the_door():
     assert (door.has_touched, door.has_arrived) == (True, False)
 
 
-@pytest.mark.parametrize("selection", list(Selection))
+@pytest.mark.parametrize("selection", list(ExtractorSelection))
 def test_only_the_chosen_extractors_are_computed(taught, monkeypatch, selection):
     calls, pictures = [], Extractor.pictures
     monkeypatch.setattr(Extractor, "pictures", lambda *given: calls.append(1) or pictures(*given))
-    decider, (drive, *_) = (
-        Decider(Skill.load(taught / "door.skill"), selection),
+    selector, (drive, *_) = (
+        ActionSelector(load_skill(taught / "door.skill"), selection),
         read_folder(taught, unwatched),
     )
-    decisions = [decider.decide(each) for each in drive.thumbnails]
+    decisions = [selector.decide(each) for each in drive.thumbnails]
     assert len(calls) == sum(len(each.pictures) for each in decisions)
-    assert (len(calls) == 3 * len(drive)) == (selection is Selection.ALL)
-    assert any(each.subsets.any() for each in decisions) == (selection is Selection.SUBSETS)
+    assert (len(calls) == 3 * len(drive)) == (selection is ExtractorSelection.ALL)
+    assert any(each.subsets.any() for each in decisions) == (
+        selection is ExtractorSelection.SUBSETS
+    )
 
 
 def test_a_strange_sight_stops_it_and_a_correction_cures_that(taught, tmp_path, workspace):
     job, corrections, strange = (
-        Performing(Skill.load(taught / "door.skill")),
+        SkillJob(load_skill(taught / "door.skill")),
         [],
         striped_image() * np.uint8([1, 0, 1]),
     )
@@ -128,21 +136,25 @@ def test_a_strange_sight_stops_it_and_a_correction_cures_that(taught, tmp_path, 
         job.step(Reading(strange, {}, Command(0.8, 0.4) if step < 20 else STOP, step / 10), ROBOT)
     shutil.copytree(taught, tmp_path / "more")
     write_recording(tmp_path / "more" / "correction.mcap", ROBOT, *corrections)
-    command = Performing(
-        learning.learn_folder(tmp_path / "more", library(workspace), unwatched)
-    ).step(Reading(strange), ROBOT)
+    command = SkillJob(service.learn(tmp_path / "more", workspace, unwatched)).step(
+        Reading(strange), ROBOT
+    )
     assert command.left > command.right > 0
 
 
 @pytest.mark.parametrize(
     ("task", "kind"),
-    [("line", Kind.COLOUR), ("stripes", Kind.SPATIAL), ("crossing", Kind.TEMPORAL)],
+    [
+        ("line", FilterKind.COLOUR),
+        ("stripes", FilterKind.SPATIAL),
+        ("crossing", FilterKind.TEMPORAL),
+    ],
 )
 def test_each_simple_task_is_best_read_by_the_extractor_that_it_gave(
     tmp_path, workspace, task, kind
 ):
-    trials.demonstrate(Address.parse(f"sim://{task}"), 2, 5, tmp_path, unwatched)
-    senses = learning.learn_folder(tmp_path, library(workspace), unwatched).senses
+    service.demonstrate(Address.parse(f"sim://{task}"), 2, 5, tmp_path, workspace, unwatched)
+    senses = service.learn(tmp_path, workspace, unwatched).senses
     assert max(senses, key=lambda each: each.bits).extractor.kind is kind
 
 
@@ -162,7 +174,7 @@ def test_a_generated_extractor_finds_the_colour_and_joins_the_library(tmp_path, 
     assert abs(library(workspace)[-1].weights[2]) > 0.6
 
 
-@given(st.sampled_from(list(Kind)), st.integers(0, 999))
+@given(st.sampled_from(list(FilterKind)), st.integers(0, 999))
 def test_a_filter_is_the_weighted_sum_that_it_claims(kind, seed):
     rng = np.random.default_rng(seed)
     clip, weights = (
@@ -172,13 +184,15 @@ def test_a_filter_is_the_weighted_sum_that_it_claims(kind, seed):
     balanced = clip / (clip.mean(axis=(1, 2), keepdims=True) + 4)
     grey = balanced.mean(axis=3)
     inputs = {
-        Kind.SPATIAL: grey[-1, 9:12, 19:22].ravel(),
-        Kind.COLOUR: balanced[-1, 10, 20],
-        Kind.TEMPORAL: grey[::-1, 10, 20],
+        FilterKind.SPATIAL: grey[-1, 9:12, 19:22].ravel(),
+        FilterKind.COLOUR: balanced[-1, 10, 20],
+        FilterKind.TEMPORAL: grey[::-1, 10, 20],
     }
     total = inputs[kind] @ weights
     found = Extractor(name="x", kind=kind, weights=weights.tolist()).pictures(clip[None])[0, 10, 20]
-    assert found == pytest.approx(max(total, 0) if kind is Kind.COLOUR else abs(total), abs=1e-3)
+    assert found == pytest.approx(
+        max(total, 0) if kind is FilterKind.COLOUR else abs(total), abs=1e-3
+    )
 
 
 def test_isodata_finds_how_many_clusters_there_are():
@@ -204,11 +218,11 @@ def test_gaps_between_taps_are_no_stops_but_a_wait_is(tmp_path):
 
 
 def test_it_keeps_its_teachers_speed_and_asks_after_too_long_a_wait(taught):
-    skill, (drive, *_) = Skill.load(taught / "door.skill"), read_folder(taught, unwatched)
-    slow = Performing(skill.model_copy(update={"speed_limit": 0.25}))
+    skill, (drive, *_) = load_skill(taught / "door.skill"), read_folder(taught, unwatched)
+    slow = SkillJob(skill.model_copy(update={"speed_limit": 0.25}))
     command = slow.step(Reading(drive.thumbnails[30]), replace(ROBOT, speed_limit=0.5))
     assert (command.left + command.right) / 2 == pytest.approx(0.3)
-    job, waited = Performing(skill), []
+    job, waited = SkillJob(skill), []
     for _ in range(2 * skill.longest_wait_steps + 45):
         waited.append((job.step(Reading(drive.thumbnails[-1]), ROBOT), job.asks))
     assert (waited[skill.longest_wait_steps], waited[-1]) == ((STOP, False), (STOP, True))
@@ -234,7 +248,7 @@ def test_a_picture_is_paired_with_the_command_after_it_and_trims_hold(tmp_path):
 def test_a_bad_demonstration_is_named(tmp_path, workspace, commands, missing, cause):
     recording(tmp_path / "a.mcap", commands, missing)
     with pytest.raises(LobulaError, match=cause):
-        learning.learn_folder(tmp_path, library(workspace), unwatched)
+        service.learn(tmp_path, workspace, unwatched)
 
 
 def test_a_newer_or_damaged_skill_is_refused(taught, tmp_path):
@@ -245,7 +259,7 @@ def test_a_newer_or_damaged_skill_is_refused(taught, tmp_path):
     ):
         (tmp_path / "x.skill").write_text(json.dumps(fields | change))
         with pytest.raises(LobulaError, match=cause):
-            Skill.load(tmp_path / "x.skill")
+            load_skill(tmp_path / "x.skill")
 
 
 @pytest.mark.parametrize("command", [["evaluate"], ["learn", "--out", "x.skill"]])
@@ -258,13 +272,13 @@ def test_an_unreadable_recording_is_named(tmp_path, monkeypatch, capsys, command
 
 def test_a_recording_is_no_skill(tmp_path):
     with pytest.raises(LobulaError, match="is a recording, not a skill"):
-        Skill.load(recording(tmp_path / "a.mcap", [AHEAD]))
+        load_skill(recording(tmp_path / "a.mcap", [AHEAD]))
 
 
 def test_an_extractor_replaces_only_one_from_the_same_folder(tmp_path, workspace):
     shipped = len(library(workspace))
     for red, parent in enumerate(("monday", "tuesday", "monday")):
-        made = Extractor(name="colour from laps", kind=Kind.COLOUR, weights=(red, 1, 1))
+        made = Extractor(name="colour from laps", kind=FilterKind.COLOUR, weights=(red, 1, 1))
         add(made, tmp_path / parent / "laps", workspace)
     assert sorted(each.weights[0] for each in library(workspace)[shipped:]) == [1, 2]
 
@@ -290,21 +304,56 @@ def test_a_simple_task_tells_its_teacher_from_a_robot_that_does_not_look(task):
     assert list(map(arrives, drivers)) == [True, False, False]
 
 
-@pytest.mark.parametrize("ending", ["stop", "close"])
-def test_a_correction_in_progress_is_saved_when_the_job_ends(taught, station, ending):
+def being_corrected(taught, station):
+    """Its controller, whose queue is kept busy until the event is set or the station closes."""
     controller, robot = TeachingController(station), station.connect("sim://door")
     controller.load_skill(taught / "door.skill")
     eventually(lambda: robot.snapshot and not controller.busy)
     controller.run(robot)
-    controller.job.is_overridden = lambda: True
+    controller.state.job.is_overridden = lambda: True
+    free = threading.Event()
+
+    def occupy(task):
+        while not free.wait(0.01):
+            task.report(Progress())
 
     def has_been_driven():
         robot.arbiter.manual(Actuator.DRIVE, Command(0.2, -0.2))
-        return any(each.command != STOP for each in controller.job._correction[1:])
+        return any(each.command != STOP for each in controller.state.job._correction[1:])
 
+    controller.enqueue(occupy)
     eventually(has_been_driven)
-    controller.stop() if ending == "stop" else station.close()
+    return controller, free
+
+
+@pytest.mark.parametrize("ending", ["stop", "close"])
+def test_a_correction_in_progress_is_saved_when_the_job_ends(taught, station, ending):
+    controller, _ = being_corrected(taught, station)
+    controller.stop_job() if ending == "stop" else station.close()
     eventually(lambda: list(station.workspace.folder.glob("teaching/tasks/*/correction *.mcap")))
+
+
+def test_cancelling_the_learning_of_a_correction_ends_the_run_and_says_so(taught, station):
+    controller, free = being_corrected(taught, station)
+    controller.state.job.is_overridden = lambda: False
+    eventually(lambda: controller.task)
+    assert controller.state.loop.running
+    controller.task.cancel()
+    eventually(lambda: controller.state.notice)
+    assert "saved but not learned" in controller.state.notice.text
+    assert not controller.state.loop.running
+    free.set()
+    eventually(lambda: controller.state.taught.demonstrations)
+
+
+def test_stored_pictures_need_no_drive_even_without_the_player(taught, tmp_path):
+    PIL.Image.fromarray(striped_image()).save(tmp_path / "1.png")
+    with av.open(tmp_path / "a.mp4", "w") as video:
+        stream = video.add_stream("mpeg4", 10)
+        video.mux(stream.encode(av.VideoFrame.from_ndarray(striped_image())) + stream.encode())
+    for path in (tmp_path, tmp_path / "a.mp4", recording(tmp_path / "a.mcap", [AHEAD])):
+        with closing(open_path(Address.parse(str(path)))) as source:
+            assert len(list(run_offline(SkillJob(load_skill(taught / "door.skill")), source))) == 1
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Links need a privilege there.")
@@ -315,5 +364,5 @@ def test_a_link_to_nothing_is_listed_so_that_it_can_be_deleted(taught, station):
     (folder / "a.mcap").symlink_to(folder / "gone")
     controller = TeachingController(station)
     eventually(lambda: not controller.busy)
-    assert (len(controller.lesson.entries), controller.chores.notice) == (1, None)
-    assert controller.lesson.skill
+    assert (len(controller.state.taught.demonstrations), controller.state.notice) == (1, None)
+    assert controller.state.taught.skill

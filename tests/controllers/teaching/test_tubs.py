@@ -5,8 +5,8 @@ import pytest
 
 from lobula.app.main import run
 from lobula.controllers.progress import Cancelled, unwatched
-from lobula.controllers.teaching.demonstrations import read_demonstration
-from lobula.controllers.teaching.tubs import import_tub
+from lobula.controllers.teaching.service import import_tub
+from lobula.controllers.teaching.store.demonstrations import read_demonstration
 from lobula.drivers.errors import LobulaError
 from tests.support import striped_image
 
@@ -32,21 +32,21 @@ def cut_short(path):
 
 @pytest.mark.parametrize(("start", "line_end"), [("", "\n"), ("\ufeff", "\r\n")])
 @pytest.mark.parametrize("deleted", [[5], ["5"]])
-def test_a_tub_is_split_where_records_were_deleted(tmp_path, start, line_end, deleted):
+def test_a_tub_is_split_where_records_were_deleted(tmp_path, workspace, start, line_end, deleted):
     tub = write_tub(tmp_path / "tub", deleted=deleted, start=start, line_end=line_end)
-    imported = import_tub(tub, tmp_path / "out", unwatched)
+    imported = import_tub(tub, tmp_path / "out", workspace, unwatched)
     first, _ = imported.recordings
     assert read_demonstration(first)[0].commands[0] == pytest.approx([0.525, 0.175])
     assert str(imported) == "11 records imported, 1 left out: 1 deleted."
     (tub / "images").rename(tub / "elsewhere")
     with pytest.raises(LobulaError, match="lacks 11 of its images"):
-        import_tub(tub, tmp_path / "out", unwatched)
+        import_tub(tub, tmp_path / "out", workspace, unwatched)
 
 
 @pytest.mark.parametrize("angle", [None, "n/a", float("nan"), True])
-def test_a_bad_record_is_a_gap_and_is_named(tmp_path, angle):
+def test_a_bad_record_is_a_gap_and_is_named(tmp_path, workspace, angle):
     tub = write_tub(tmp_path / "tub", changes={3: {"user/angle": angle}})
-    imported = import_tub(tub, tmp_path / "out", unwatched)
+    imported = import_tub(tub, tmp_path / "out", workspace, unwatched)
     assert (len(imported.recordings), imported.records) == (2, 11)
     assert imported.first_damage.startswith("c.catalog, line 4: angle")
 
@@ -72,28 +72,31 @@ def test_every_record_is_accounted_for(tmp_path, capsys):
         (lambda path: write_tub(path.parent, deleted="5, 6"), "line 5: deleted_indexes"),
     ],
 )
-def test_a_bad_manifest_is_named(tmp_path, damage, cause):
+def test_a_bad_manifest_is_named(tmp_path, workspace, damage, cause):
     damage(write_tub(tmp_path / "tub") / "manifest.json")
     with pytest.raises(LobulaError, match=cause):
-        import_tub(tmp_path / "tub", tmp_path / "out", unwatched)
+        import_tub(tmp_path / "tub", tmp_path / "out", workspace, unwatched)
 
 
-def test_a_second_import_adds_only_the_new_drives(tmp_path):
+def test_a_second_import_adds_only_the_new_drives(tmp_path, workspace):
     tub, out = write_tub(tmp_path / "tub", 5), tmp_path / "out"
-    import_tub(tub, out, unwatched)
-    again = import_tub(tub, out, unwatched)
+    import_tub(tub, out, workspace, unwatched)
+    again = import_tub(tub, out, workspace, unwatched)
     assert str(again) == "0 records imported, 5 left out: 5 imported before."
-    assert import_tub(write_tub(tub, deleted=[5]), out, unwatched).records == 6
+    assert import_tub(write_tub(tub, deleted=[5]), out, workspace, unwatched).records == 6
     assert sorted(each.name for each in out.iterdir()) == ["tub 1.mcap", "tub 2.mcap"]
 
 
-def test_an_import_that_ends_halfway_leaves_nothing(tmp_path):
+def test_an_import_that_ends_halfway_leaves_nothing(tmp_path, workspace):
     def cancel_in_the_second_drive(_progress):
         if (tmp_path / "out" / "tub 1.mcap").exists():
             raise Cancelled
 
     with pytest.raises(Cancelled):
         import_tub(
-            write_tub(tmp_path / "tub", deleted=[5]), tmp_path / "out", cancel_in_the_second_drive
+            write_tub(tmp_path / "tub", deleted=[5]),
+            tmp_path / "out",
+            workspace,
+            cancel_in_the_second_drive,
         )
     assert not list((tmp_path / "out").iterdir())

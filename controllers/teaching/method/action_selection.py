@@ -7,8 +7,15 @@ from enum import StrEnum
 import numpy as np
 import numpy.typing as npt
 
-from lobula.controllers.teaching.extractors import MEMORY, Array, reduced
-from lobula.controllers.teaching.skill import BINS, LEVELS, Skill, binned, distances, substates
+from lobula.controllers.teaching.method.extractors import MEMORY, Array, reduced
+from lobula.controllers.teaching.method.skill import (
+    BINS,
+    LEVELS,
+    Skill,
+    binned,
+    distances,
+    substates,
+)
 from lobula.drivers.device import Image
 
 HISTORY, AGREEING, SURE_BITS = 10, 8, 0.4
@@ -25,14 +32,18 @@ _NEARNESS = np.kron(_BY_LEVEL, _BY_LEVEL)
 Weights = npt.NDArray[np.float64]
 
 
-class Selection(StrEnum):
+class ExtractorSelection(StrEnum):
+    """How the extractors to compute at a step are chosen."""
+
     SUBSETS = "subsets"
     NO_SUBSETS = "no-subsets"
     ALL = "all"
 
 
 @dataclass(frozen=True, eq=False)
-class Decision:
+class ActionChoice:
+    """One step's action, and what led to it."""
+
     action: int
     probabilities: Weights
     entropy_bits: float
@@ -48,8 +59,12 @@ def _entropy_bits(counts: Weights) -> Weights:
     return np.asarray(-(shares * np.log2(shares + 1e-300)).sum(axis=-1))
 
 
-class Decider:
-    def __init__(self, skill: Skill, selection: Selection = Selection.SUBSETS) -> None:
+class ActionSelector:
+    """Chooses a skill's action for each picture in turn."""
+
+    def __init__(
+        self, skill: Skill, selection: ExtractorSelection = ExtractorSelection.SUBSETS
+    ) -> None:
         self.skill, self._selection = skill, selection
         *bins, self._actions, self._subsets, counts = np.array(skill.instances).T
         self._bins, self._counts = np.array(bins), counts.astype(float)
@@ -65,17 +80,19 @@ class Decider:
         self._rested = self._doubting = 0
         self._clip: deque[Image] = deque(maxlen=MEMORY)
 
-    def decide(self, thumbnail: Image) -> Decision:
+    def decide(self, thumbnail: Image) -> ActionChoice:
         self._clip.extend([thumbnail] * (1 if self._clip else MEMORY))
         self._seen: dict[int, int] = {}
         self._pictures: dict[int, Array] = {}
         self._strange: list[bool] = []
         # A robot that has stopped by mistake would see the same picture for ever.
         checks = self._rested > 0 and not self._rested % _SECOND_OPINION_EVERY
-        self._is_thorough = checks or self._doubting > 0 or self._selection is Selection.ALL
+        self._is_thorough = (
+            checks or self._doubting > 0 or self._selection is ExtractorSelection.ALL
+        )
         subsets = np.zeros(self._agrees.shape[1], bool)
         if (
-            self._selection is Selection.SUBSETS
+            self._selection is ExtractorSelection.SUBSETS
             and not self._is_thorough
             and len(self._agreements) == HISTORY
         ):
@@ -95,7 +112,7 @@ class Decider:
         unsure = (
             2 * sum(self._strange) > len(self._strange) or probabilities.max() < _LEAST_CONVICTION
         )
-        return Decision(
+        return ActionChoice(
             int(counts.argmax()),
             probabilities,
             float(_entropy_bits(counts)),

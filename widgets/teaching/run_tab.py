@@ -5,10 +5,10 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from lobula.controllers.teaching.decider import Decision
-from lobula.controllers.teaching.extractors import HEIGHT, WIDTH, Kind
-from lobula.controllers.teaching.performing import TIMELINE_STEPS, Performing
-from lobula.controllers.teaching.skill import Sense, Skill
+from lobula.controllers.teaching.job import TIMELINE_STEPS, SkillJob
+from lobula.controllers.teaching.method.action_selection import ActionChoice
+from lobula.controllers.teaching.method.extractors import HEIGHT, WIDTH, FilterKind
+from lobula.controllers.teaching.method.skill import Sense, Skill
 from lobula.drivers.device import Image
 from lobula.widgets.dock import Latest
 from lobula.widgets.views.bars import Bars
@@ -22,9 +22,9 @@ _GLOW = (QColor("#101828"), ORANGE, QColor("white"))
 
 def _weights_text(sense: Sense) -> str:
     numbers = [f"{weight:+.2f}".replace("-", "−") for weight in sense.extractor.weights]
-    if sense.extractor.kind is Kind.SPATIAL:
+    if sense.extractor.kind is FilterKind.SPATIAL:
         return "\n".join("  ".join(numbers[first : first + 3]) for first in (0, 3, 6))
-    if sense.extractor.kind is Kind.COLOUR:
+    if sense.extractor.kind is FilterKind.COLOUR:
         return "\n".join(map(" ".join, zip(("Red", "Green", "Blue"), numbers, strict=True)))
     return f"Now {numbers[0]}\nBefore {'  '.join(numbers[1:3])}\n{'  '.join(numbers[3:])}"
 
@@ -65,7 +65,9 @@ class Timeline(QWidget):
             painter.drawRect(area)
 
 
-class Running(QWidget):
+class RunTab(QWidget):
+    """Shows each step of a running skill."""
+
     def __init__(self) -> None:
         super().__init__()
         self._latest, self._skill = Latest(), Latest()
@@ -73,11 +75,11 @@ class Running(QWidget):
         self.seen.when_empty = "Press Run."
         self.filtered = {
             kind: PictureView("", "Blank while this extractor is not computed", smooth=False)
-            for kind in Kind
+            for kind in FilterKind
         }
         for view in self.filtered.values():
             view.shape = WIDTH, HEIGHT
-        self.weights = {kind: label() for kind in Kind}
+        self.weights = {kind: label() for kind in FilterKind}
         self.actions_bars = Bars("Actions", "Each action's probability. The chosen one is orange")
         self.extractors = Timeline(
             "Extractors computed in the last 30 s", "Only these cost any time", BLUE
@@ -87,7 +89,9 @@ class Running(QWidget):
             "In the order of the route. Blank where it fell back on all instances",
             GREEN,
         )
-        top = row(self.seen, *(column(self.filtered[kind], self.weights[kind]) for kind in Kind))
+        top = row(
+            self.seen, *(column(self.filtered[kind], self.weights[kind]) for kind in FilterKind)
+        )
         bottom = row(self.actions_bars, column(self.extractors, self.subsets))
         for place in range(4):
             top.setStretch(place, 2 if place else 3)
@@ -97,7 +101,7 @@ class Running(QWidget):
         layout.setStretch(0, 1)
         layout.setStretch(1, 1)
 
-    def refresh(self, skill: Skill | None, job: Performing | None) -> None:
+    def refresh(self, skill: Skill | None, job: SkillJob | None) -> None:
         if self._skill.changed(skill):
             self._clear()
             for sense in skill.senses if skill else ():
@@ -125,7 +129,7 @@ class Running(QWidget):
         self.extractors.clear()
         self.subsets.clear()
 
-    def _draw(self, image: Image, skill: Skill, decisions: tuple[Decision, ...]) -> None:
+    def _draw(self, image: Image, skill: Skill, decisions: tuple[ActionChoice, ...]) -> None:
         now, kinds = decisions[-1], [sense.extractor.kind for sense in skill.senses]
         self.seen.display(image)
         for place, kind in enumerate(kinds):

@@ -9,8 +9,8 @@ import numpy.typing as npt
 import optax
 
 from lobula.controllers.networks.training import descend
-from lobula.controllers.teaching.extractors import TAPS, Array, Kind, filtered, reduced
-from lobula.controllers.teaching.skill import LEVELS
+from lobula.controllers.teaching.method.extractors import TAPS, Array, FilterKind, filtered, reduced
+from lobula.controllers.teaching.method.skill import LEVELS
 
 Labels = npt.NDArray[np.int64]
 
@@ -73,7 +73,7 @@ def fit_readout(
 
 
 def fit_filter(
-    kind: Kind, inputs: Array, labels: Labels, rng: np.random.Generator
+    kind: FilterKind, inputs: Array, labels: Labels, rng: np.random.Generator
 ) -> tuple[Array, float]:
     """The filter and a linear W are trained together. The filter has unit length."""
     chosen = np.eye(labels.max() + 1, dtype=np.float32)[labels]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from lobula.controllers.teaching.actions import Actions
-from lobula.controllers.teaching.extractors import WIDTH
+from lobula.controllers.teaching.method.actions import Actions
+from lobula.controllers.teaching.method.extractors import WIDTH
 from lobula.drivers.device import Image
 
 Steps = npt.NDArray[np.int64]
@@ -18,7 +18,9 @@ _COPIES, _SETTING_OFF_STEPS = 2, 8
 _ASIDE_PX, _RESTING_PX = (9, 28), 5
 
 
-class Lessons(NamedTuple):
+class TrainingViews(NamedTuple):
+    """The demonstrated pictures and their shifted copies, each with its action."""
+
     steps: Steps
     """Each one's place among all that were demonstrated."""
     shifts_px: Steps
@@ -27,7 +29,7 @@ class Lessons(NamedTuple):
     labels: Steps
 
 
-def with_detours(labels: Steps, actions: Actions, rng: np.random.Generator) -> Lessons:
+def with_detours(labels: Steps, actions: Actions, rng: np.random.Generator) -> TrainingViews:
     """A picture that is shifted to the right calls for a turn to the right."""
     steps = np.tile(np.arange(len(labels)), 1 + _COPIES)
     shifts_px, taught = np.zeros_like(steps), labels[steps]
@@ -49,7 +51,7 @@ def with_detours(labels: Steps, actions: Actions, rng: np.random.Generator) -> L
     # Or else it would learn to stand still because it is standing still.
     halted = is_copy & ~resting & (rng.random(len(steps)) < 0.5)
     kept = ~is_copy | (shifts_px != 0)
-    return Lessons(steps[kept], shifts_px[kept], halted[kept], taught[kept])
+    return TrainingViews(steps[kept], shifts_px[kept], halted[kept], taught[kept])
 
 
 def shifted(clips: Image, shifts_px: Steps, halted: npt.NDArray[np.bool_]) -> Image:

@@ -7,13 +7,19 @@ from pathlib import Path
 
 from lobula.controllers.outputs import Outputs
 from lobula.controllers.progress import Progress, Report
-from lobula.controllers.teaching.demonstrations import (
+from lobula.controllers.teaching.store.demonstrations import (
     claim_recordings,
     numbered_path,
     recordings_in,
     write_recording,
 )
-from lobula.controllers.teaching.tub_records import Record, catalog_lines, parsed, read_listing
+from lobula.controllers.teaching.store.tub_records import (
+    TubRecord,
+    catalog_lines,
+    parsed,
+    read_manifest,
+)
+from lobula.controllers.workspace import Workspace
 from lobula.drivers.cameras.photos import read_photo
 from lobula.drivers.device import STOP, Actuator, Description, Reading
 from lobula.drivers.errors import LobulaError, UnreadableImage
@@ -22,7 +28,9 @@ _RATE_HZ = 20.0  # DonkeyCar's default. A tub's timestamps may be those of a lat
 
 
 @dataclass
-class Imported:
+class TubImport:
+    """What an import added, and what it left out."""
+
     recordings: list[Path] = field(default_factory=list)
     records: int = 0
     left_out: dict[str, int] = field(default_factory=dict)
@@ -36,20 +44,22 @@ class Imported:
     def __str__(self) -> str:
         reasons = ", ".join(f"{count} {reason}" for reason, count in self.left_out.items())
         counts = f"{self.records} records imported, {sum(self.left_out.values())} left out"
-        damage = f" The first damage: {self.first_damage}" * bool(self.first_damage)
-        return f"{counts}{f': {reasons}' * bool(reasons)}.{damage}"
+        if reasons:
+            counts += f": {reasons}"
+        damage = f" The first damage: {self.first_damage}" if self.first_damage else ""
+        return f"{counts}.{damage}"
 
 
-def _driven(tub: Path, result: Imported) -> Iterator[Record]:
+def _driven(tub: Path, result: TubImport) -> Iterator[TubRecord]:
     """The records of a person's driving."""
-    listing = read_listing(tub)
-    for place, line in catalog_lines(tub, listing):
+    manifest = read_manifest(tub)
+    for place, line in catalog_lines(tub, manifest):
         try:
-            record = parsed(Record, place, line)
+            record = parsed(TubRecord, place, line)
         except LobulaError as error:
             result.leave_out("damaged or incomplete", damage=str(error))
             continue
-        if record.index in listing.deleted_indexes:
+        if record.index in manifest.deleted_indexes:
             result.leave_out("deleted")
         elif record.mode != "user":
             result.leave_out("not in user mode")
@@ -58,8 +68,8 @@ def _driven(tub: Path, result: Imported) -> Iterator[Record]:
 
 
 def _pictured(
-    tub: Path, records: list[Record], result: Imported, report: Report
-) -> Iterator[Record]:
+    tub: Path, records: list[TubRecord], result: TubImport, report: Report
+) -> Iterator[TubRecord]:
     if records and not any(each.image_in(tub).exists() for each in records):
         first = records[0].image_in(tub).name
         raise LobulaError(f"{tub} lacks {len(records)} of its images, such as {first}.")
@@ -74,9 +84,9 @@ def _pictured(
             yield record
 
 
-def _drives(records: Iterator[Record], result: Imported) -> Iterator[list[Record]]:
+def _drives(records: Iterator[TubRecord], result: TubImport) -> Iterator[list[TubRecord]]:
     """The records, split wherever some are missing."""
-    drives: list[list[Record]] = []
+    drives: list[list[TubRecord]] = []
     for record in records:
         if not (drives and record.follows(drives[-1][-1])):
             drives.append([])
@@ -88,7 +98,7 @@ def _drives(records: Iterator[Record], result: Imported) -> Iterator[list[Record
             result.leave_out("in stretches without movement", len(drive))
 
 
-def _readings(tub: Path, drive: list[Record], report: Report) -> Iterator[Reading]:
+def _readings(tub: Path, drive: list[TubRecord], report: Report) -> Iterator[Reading]:
     for step, record in enumerate(drive):
         report(Progress(step, len(drive), f"Importing {tub.name}"))
         command = drive[step - 1].command if step else STOP
@@ -103,10 +113,10 @@ def _digest(path: Path) -> bytes:
         raise LobulaError(f"{path} cannot be read: {error.strerror}.") from error
 
 
-def import_tub(tub: Path, folder: Path, report: Report, outputs: Outputs | None = None) -> Imported:
+def import_tub(tub: Path, folder: Path, workspace: Workspace, report: Report) -> TubImport:
     """Adds the drives that the folder lacks: all of them, or on any failure none."""
-    tub, result = tub.resolve(), Imported()
-    first = claim_recordings(outputs or Outputs(None), folder, tub.name)
+    tub, result = tub.resolve(), TubImport()
+    first = claim_recordings(Outputs(workspace), folder, tub.name)
     records = _pictured(tub, list(_driven(tub, result)), result, report)
     if not (drives := list(_drives(records, result))):
         raise LobulaError(f"{tub} holds no usable driving by a person. {result}")

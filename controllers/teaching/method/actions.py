@@ -18,6 +18,8 @@ Commands = npt.NDArray[np.float64]
 
 
 class Actions(NamedTuple):
+    """The few actions into which a teacher's commands fall."""
+
     names: tuple[str, ...]
     commands: Commands
     thresholds: tuple[float, float]
@@ -34,8 +36,10 @@ class Actions(NamedTuple):
         named = _named(commands, thresholds)
         least = min(_RARE_STEPS, len(commands) / 9)
         names = tuple(name for line in _NAMES for name in line if (named == name).sum() >= least)
-        means = [commands[named == name].mean(axis=0) * (name != "Stop") for name in names]
-        return cls(names, np.array(means), thresholds)
+        means = [
+            (0, 0) if name == "Stop" else commands[named == name].mean(axis=0) for name in names
+        ]
+        return cls(names, np.array(means, float), thresholds)
 
     @property
     def levels(self) -> npt.NDArray[np.int64]:

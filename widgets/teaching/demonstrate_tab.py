@@ -2,10 +2,9 @@
 
 from PySide6.QtWidgets import QWidget
 
-from lobula.controllers.station import Station
 from lobula.controllers.teaching.controller import TeachingController
-from lobula.controllers.teaching.task_folders import Entry
-from lobula.controllers.teaching.trials import is_course
+from lobula.controllers.teaching.service import is_course
+from lobula.controllers.teaching.store.task_folders import DemonstrationFile
 from lobula.controllers.workspace.places import Place
 from lobula.widgets.dock import Latest
 from lobula.widgets.views.clip_view import ClipView
@@ -21,17 +20,20 @@ from lobula.widgets.views.controls import (
 from lobula.widgets.views.table import Table
 
 
-def _cells(entry: Entry) -> list[str]:
+def _cells(entry: DemonstrationFile) -> list[str]:
     start_s, end_s = entry.trim.start_s, entry.trim.end_s
     kept = f"{start_s:.1f}–{end_s or entry.duration_s:.1f} s" if start_s or end_s else "All"
     return [f"{entry.duration_s:.0f} s", kept, entry.path.stem]
 
 
-class Demonstrating(QWidget):
-    def __init__(self, station: Station, controller: TeachingController) -> None:
+class DemonstrateTab(QWidget):
+    """Lists a task's demonstrations, and plays the chosen one."""
+
+    def __init__(self, controller: TeachingController) -> None:
         super().__init__()
-        self._station, self._controller, self._latest = station, controller, Latest()
-        self._chosen: Entry | None = None
+        self._station, self._controller = controller.station, controller
+        self._latest = Latest()
+        self._chosen: DemonstrationFile | None = None
         self.record = button(
             "Record", "record", "Then drive the task, in the Connection panel", self._record
         )
@@ -39,7 +41,7 @@ class Demonstrating(QWidget):
             "Add", "plus", "A recording, a DonkeyCar tub, or the scripted teacher"
         )
         self._scripted = menu.addAction("One by the scripted teacher", self._add_scripted)
-        recordings = station.workspace.folder / Place.RECORDINGS
+        recordings = self._station.workspace.folder / Place.RECORDINGS
         menu.addAction(
             "A recording…",
             lambda: choose_path(
@@ -86,20 +88,17 @@ class Demonstrating(QWidget):
 
     def refresh(self) -> None:
         controller, device = self._controller, self._station.current
-        relabel(
-            self.record, *(("Finish", "stop") if controller.is_recording else ("Record", "record"))
-        )
-        self.record.setEnabled(
-            device is not None and (controller.is_recording or not controller.busy)
-        )
+        state = controller.state
+        if state.is_recording:
+            relabel(self.record, "Finish", "stop")
+        else:
+            relabel(self.record, "Record", "record")
+        self.record.setEnabled(device is not None and (state.is_recording or not controller.busy))
         self._scripted.setEnabled(bool(device and is_course(device.address)))
-        if self._latest.changed(entries := controller.lesson.entries):
+        if self._latest.changed(entries := state.taught.demonstrations):
             paths = [each.path for each in entries]
-            place = (
-                paths.index(self._chosen.path)
-                if self._chosen and self._chosen.path in paths
-                else None
-            )
+            chosen = self._chosen.path if self._chosen else None
+            place = paths.index(chosen) if chosen in paths else None
             self._chosen = None if place is None else entries[place]
             self.table.fill(len(entries), lambda line: _cells(entries[line]), place)
         self.clip.play(self._chosen.path if self._chosen else None)
@@ -110,7 +109,7 @@ class Demonstrating(QWidget):
             control.setEnabled(self._chosen is not None)
 
     def _choose(self, place: int) -> None:
-        entries = self._controller.lesson.entries
+        entries = self._controller.state.taught.demonstrations
         self._chosen = entries[place] if place < len(entries) else None
 
     def _record(self) -> None:
@@ -127,12 +126,12 @@ class Demonstrating(QWidget):
         if entry := self._chosen:
             self._chosen = None
             self.clip.play(None)
-            self._controller.delete(entry)
+            self._controller.delete(entry.path)
 
     def _trim(self, end: str) -> None:
         if self._chosen and self.clip.connection and (player := self.clip.connection.player):
-            self._controller.trim(self._chosen, **{end: player.position_s})
+            self._controller.trim(self._chosen.path, **{end: player.position_s})
 
     def _untrim(self) -> None:
         if self._chosen:
-            self._controller.trim(self._chosen, start_s=0.0, end_s=None)
+            self._controller.trim(self._chosen.path, start_s=0.0, end_s=None)

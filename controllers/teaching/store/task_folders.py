@@ -6,8 +6,10 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from lobula.controllers.teaching.demonstrations import Trim, recordings_in
-from lobula.controllers.teaching.skill import Skill
+from lobula.controllers.teaching.method.skill import Skill
+from lobula.controllers.teaching.store.demonstrations import Trim, recordings_in
+from lobula.controllers.workspace import Workspace
+from lobula.controllers.workspace.places import Place
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import replacing, timestamp
 from lobula.drivers.recordings.reader import Recording
@@ -22,30 +24,37 @@ _FOLDER_NAME = re.compile(
 
 
 @dataclass(frozen=True)
-class Entry:
+class DemonstrationFile:
+    """A recording in a task's folder, with its trim."""
+
     path: Path
     duration_s: float
     trim: Trim
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TaughtTask:
     """One task's folder, as it was last read."""
 
     name: str = FIRST_TASK
     others: tuple[str, ...] = ()
-    entries: tuple[Entry, ...] = ()
+    demonstrations: tuple[DemonstrationFile, ...] = ()
     skill: Skill | None = None
     is_outdated: bool = False
     """Whether the demonstrations have changed since the skill was learned."""
+
+
+def task_folder(workspace: Workspace, name: str) -> Path:
+    return workspace.folder / Place.TAUGHT_TASKS / name
 
 
 def _folders(root: Path) -> list[Path]:
     return [each for each in root.glob("*") if each.is_dir()]
 
 
-def latest_name(root: Path) -> str:
-    latest = max(_folders(root), key=lambda each: each.stat().st_mtime, default=None)
+def latest_name(workspace: Workspace) -> str:
+    folders = _folders(workspace.folder / Place.TAUGHT_TASKS)
+    latest = max(folders, key=lambda each: each.stat().st_mtime, default=None)
     return latest.name if latest else FIRST_TASK
 
 
@@ -58,22 +67,23 @@ def checked_name(wanted: str, known: tuple[str, ...]) -> str:
     return next((each for each in known if each.casefold() == wanted.casefold()), wanted)
 
 
-def _entry(path: Path) -> Entry:
+def _described(path: Path) -> DemonstrationFile:
     try:
         with contextlib.closing(Recording(path)) as recording:
-            return Entry(path, recording.duration_s, Trim.of(path))
+            return DemonstrationFile(path, recording.duration_s, Trim.of(path))
     except LobulaError:
-        return Entry(path, 0.0, Trim())  # listed, so that it can be deleted
+        return DemonstrationFile(path, 0.0, Trim())  # listed, so that it can be deleted
 
 
-def listed(folder: Path, skill: Skill | None) -> Lesson:
+def listed(folder: Path, skill: Skill | None) -> TaughtTask:
     """All but the skill is read afresh."""
     others = sorted({folder.name, *(each.name for each in _folders(folder.parent))})
-    entries, path = tuple(map(_entry, recordings_in(folder))), folder / SKILL
-    is_outdated = bool(entries and path.exists()) and any(
+    demonstrations = tuple(map(_described, recordings_in(folder)))
+    path = folder / SKILL
+    is_outdated = bool(demonstrations and path.exists()) and any(
         each.lstat().st_mtime > path.stat().st_mtime for each in folder.glob("[!.]*")
     )
-    return Lesson(folder.name, tuple(others), entries, skill, is_outdated)
+    return TaughtTask(folder.name, tuple(others), demonstrations, skill, is_outdated)
 
 
 def new_path(folder: Path, kind: str) -> Path:

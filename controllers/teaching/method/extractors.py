@@ -18,13 +18,15 @@ CELLS, MEMORY = COLUMNS * ROWS, 5
 Array = npt.NDArray[np.float32]
 
 
-class Kind(StrEnum):
+class FilterKind(StrEnum):
+    """What a filter weighs: neighbours, colours or earlier pictures."""
+
     SPATIAL = "spatial"
     COLOUR = "colour"
     TEMPORAL = "temporal"
 
 
-TAPS = {Kind.SPATIAL: 9, Kind.COLOUR: 3, Kind.TEMPORAL: MEMORY}
+TAPS = {FilterKind.SPATIAL: 9, FilterKind.COLOUR: 3, FilterKind.TEMPORAL: MEMORY}
 
 
 def thumbnail(image: Image) -> Image:
@@ -42,20 +44,20 @@ def _balanced(thumbnails: Image) -> Array:
     return np.asarray(planes / (planes.mean(axis=(-2, -1), keepdims=True) + 4))
 
 
-def taps(kind: Kind, clips: Image) -> Array:
+def taps(kind: FilterKind, clips: Image) -> Array:
     """What a filter weighs at each pixel: steps × taps × y × x, from `MEMORY` thumbnails a step."""
-    if kind is Kind.COLOUR:
+    if kind is FilterKind.COLOUR:
         return _balanced(clips[:, -1])
-    if kind is Kind.TEMPORAL:
+    if kind is FilterKind.TEMPORAL:
         return np.asarray(_balanced(clips[:, ::-1]).mean(axis=2))
     grey = np.pad(_balanced(clips[:, -1]).mean(axis=1), ((0, 0), (1, 1), (1, 1)), "edge")
     return np.stack([grey[:, y : y + HEIGHT, x : x + WIDTH] for y in range(3) for x in range(3)], 1)
 
 
-def filtered(kind: Kind, weights: Any, inputs: Any) -> Any:
+def filtered(kind: FilterKind, weights: Any, inputs: Any) -> Any:
     """Rectified, or an edge's two sides would cancel in the grid. A colour keeps its one sign."""
     sums = (weights @ inputs.reshape(len(inputs), len(weights), -1)).reshape(-1, HEIGHT, WIDTH)
-    return (sums + abs(sums)) / 2 if kind is Kind.COLOUR else abs(sums)
+    return (sums + abs(sums)) / 2 if kind is FilterKind.COLOUR else abs(sums)
 
 
 def reduced(pictures: Any) -> Any:
@@ -65,9 +67,11 @@ def reduced(pictures: Any) -> Any:
 
 
 class Extractor(Document):
+    """A named filter, which any task may use."""
+
     version: Literal[1] = 1
     name: str = Field(min_length=1, max_length=200)
-    kind: Annotated[Kind, ANY_CASE]
+    kind: Annotated[FilterKind, ANY_CASE]
     weights: tuple[float, ...]
     """Row by row; or red, green and blue; or from the newest picture back."""
 

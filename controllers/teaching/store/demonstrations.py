@@ -4,34 +4,31 @@ import contextlib
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import numpy.typing as npt
 from pydantic import Field
 
 from lobula.controllers.outputs import RECORDING, Outputs
 from lobula.controllers.progress import Progress, Report
 from lobula.controllers.sight import check_picture
-from lobula.controllers.teaching.actions import Commands
-from lobula.controllers.teaching.extractors import MEMORY, thumbnail
-from lobula.drivers.device import Description, Image, Reading
+from lobula.controllers.teaching.method.demonstration import RATE_HZ, Demonstration, meant_steps
+from lobula.controllers.teaching.method.extractors import thumbnail
+from lobula.drivers.device import Description, Reading
 from lobula.drivers.documents import Document
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import replacing, write_text
 from lobula.drivers.recordings.reader import Recording
 from lobula.drivers.recordings.writer import RecordingWriter
 
-RATE_HZ = 10.0
 MOST_STEPS = 100_000
 LONGEST_GAP_S = 0.55
 
-_LEAST_WAIT_STEPS, _RESTING_STEPS = 12, 20
-
 
 class Trim(Document):
+    """The part of a recording that is learned from."""
+
     version: Literal[1] = 1
     start_s: float = Field(default=0.0, ge=0)
     end_s: float | None = None
@@ -48,30 +45,11 @@ class Trim(Document):
         write_text(self.path_for(recording), self.model_dump_json())
 
 
-@dataclass(frozen=True)
-class Demonstration:
-    """At `RATE_HZ`, with the command that followed each picture."""
-
-    name: str
-    thumbnails: Image
-    commands: Commands
-    speed_limit: float | None
-
-    def __len__(self) -> int:
-        return len(self.commands)
-
-    def part(self, steps: slice | npt.NDArray[np.int64]) -> "Demonstration":
-        return replace(self, thumbnails=self.thumbnails[steps], commands=self.commands[steps])
-
-    def clips(self, steps: Iterable[int]) -> Image:
-        """Each step's thumbnail with those before it, the oldest first."""
-        places = np.array(list(steps))[:, None] + np.arange(1 - MEMORY, 1)
-        return np.asarray(self.thumbnails[places.clip(0)])
-
-
 def recordings_in(folder: Path) -> list[Path]:
     try:
-        found = list(folder.iterdir()) if folder.is_dir() else [folder] * folder.is_file()
+        if not folder.is_dir() and not folder.is_file():
+            return []
+        found = list(folder.iterdir()) if folder.is_dir() else [folder]
     except OSError as error:
         raise LobulaError(f"{folder} cannot be read: {error.strerror}.") from error
     return sorted(each for each in found if each.suffix.lower() == ".mcap" and each.name[0] != ".")
@@ -128,16 +106,6 @@ def _pictured(recording: Recording, trim: Trim) -> Iterator[Reading]:
                 yield reading
 
 
-def _meant(commands: Commands) -> npt.NDArray[np.int64]:
-    """The steps, but for the wait before setting off and the gaps between presses of a key."""
-    moving = np.flatnonzero(commands.any(axis=1))
-    kept = [
-        np.arange(step, step + (gap if gap > _LEAST_WAIT_STEPS else 1))
-        for step, gap in zip(moving, np.diff(moving), strict=False)
-    ]
-    return np.concatenate([*kept, np.arange(len(commands))[moving[-1] :][:_RESTING_STEPS]])
-
-
 def read_demonstration(path: Path) -> list[Demonstration]:
     """A faster camera gives two or three, interleaved."""
     times_s, thumbnails, commands = [], [], []
@@ -162,14 +130,13 @@ def read_demonstration(path: Path) -> list[Demonstration]:
         recording.description.speed_limit,
     )
     phases = (whole.part(np.s_[phase::stride]) for phase in range(min(stride, 3)))
-    return [each.part(_meant(each.commands)) for each in phases if each.commands.any()]
+    return [each.part(meant_steps(each.commands)) for each in phases if each.commands.any()]
 
 
 def read_folder(folder: Path, report: Report) -> list[Demonstration]:
     if not (paths := recordings_in(folder)):
-        hint = (
-            " It is a tub: use `lobula teach import` first." * (folder / "manifest.json").exists()
-        )
+        is_tub = (folder / "manifest.json").exists()
+        hint = " It is a tub: use `lobula teach import` first." if is_tub else ""
         raise LobulaError(f"{folder} holds no demonstrations, which are .mcap recordings.{hint}")
     found: list[Demonstration] = []
     for place, path in enumerate(paths):

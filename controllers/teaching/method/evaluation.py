@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lobula.controllers.progress import Progress, Report
-from lobula.controllers.teaching.decider import Decider
-from lobula.controllers.teaching.demonstrations import Demonstration
-from lobula.controllers.teaching.extractors import Extractor, Kind
-from lobula.controllers.teaching.learning import generate, learn, taught
+from lobula.controllers.teaching.method.action_selection import ActionSelector
+from lobula.controllers.teaching.method.demonstration import Demonstration
+from lobula.controllers.teaching.method.extractors import Extractor, FilterKind
+from lobula.controllers.teaching.method.learning import generate, learn, taught
 from lobula.drivers.errors import LobulaError
 
 _LEARNED_SHARE = 0.7
@@ -16,6 +16,8 @@ _MOST_COMPARED = 10_000
 
 
 class Accuracies(NamedTuple):
+    """The share of actions that each way of guessing got right."""
+
     skill: float
     commonest_action: float
     nearest_thumbnail: float
@@ -39,14 +41,14 @@ def evaluate(
     rest = [each.part(np.s_[cut:]) for each, cut in cuts if cut < len(each)]
     if not rest or sum(map(len, demonstrations)) > _MOST_COMPARED:
         raise LobulaError(f"An evaluation needs from a few pictures up to {_MOST_COMPARED:,}.")
-    for kind in Kind if generates else ():
+    for kind in FilterKind if generates else ():
         report(Progress(note=f"Generating a {kind} extractor"))
         library = [*library, generate(kind, f"new {kind}", first)[0]]
     skill, (actions, labels) = learn(first, library, report), taught(first)
     truth = actions.labels(np.vstack([each.commands for each in rest]))
-    deciders = ((Decider(skill), each) for each in rest)
+    selectors = ((ActionSelector(skill), each) for each in rest)
     chosen = [
-        decider.decide(small).action for decider, each in deciders for small in each.thumbnails
+        selector.decide(small).action for selector, each in selectors for small in each.thumbnails
     ]
     known = _flat(first)
     nearest = ((known**2).sum(axis=1) - 2 * _flat(rest) @ known.T).argmin(axis=1)

@@ -4,10 +4,15 @@ from collections.abc import Callable
 
 from lobula.controllers.loop import Job
 from lobula.controllers.sight import check_camera, check_picture
-from lobula.controllers.teaching.decider import Decider, Decision, Selection
-from lobula.controllers.teaching.demonstrations import LONGEST_GAP_S, RATE_HZ
-from lobula.controllers.teaching.extractors import thumbnail
-from lobula.controllers.teaching.skill import Skill
+from lobula.controllers.teaching.method.action_selection import (
+    ActionChoice,
+    ActionSelector,
+    ExtractorSelection,
+)
+from lobula.controllers.teaching.method.demonstration import RATE_HZ
+from lobula.controllers.teaching.method.extractors import thumbnail
+from lobula.controllers.teaching.method.skill import Skill
+from lobula.controllers.teaching.store.demonstrations import LONGEST_GAP_S
 from lobula.drivers.device import STOP, Actuator, Command, Description, Image, Reading
 from lobula.drivers.errors import LobulaError
 
@@ -17,23 +22,23 @@ _ASK_AFTER_STEPS, _PATIENCE_STEPS = 5, 40
 _LETTING_GO_STEPS, _LONGEST_CORRECTION_STEPS = 10, 600
 
 
-class Performing(Job):
+class SkillJob(Job):
+    """Drives by a skill. On stored pictures it only decides."""
+
     title, rate_hz = "The taught task", RATE_HZ
 
     def __init__(
-        self, skill: Skill, selection: Selection = Selection.SUBSETS, on_file: bool = False
+        self, skill: Skill, selection: ExtractorSelection = ExtractorSelection.SUBSETS
     ) -> None:
-        """On a file it only decides. Any other device must have a drive."""
-        self.decider, self._on_file = Decider(skill, selection), on_file
-        self.latest: tuple[Image, Skill, tuple[Decision, ...]] | None = None
+        self.selector = ActionSelector(skill, selection)
+        self.latest: tuple[Image, Skill, tuple[ActionChoice, ...]] | None = None
         """The picture, and the recent decisions with the skill that made them."""
         self.is_overridden: Callable[[], bool] = lambda: False
         self.on_correction: Callable[[list[Reading]], None] = lambda _: None
-        self._steps = self._computed = self._unsure_steps = self._free_steps = (
-            self._resting_steps
-        ) = 0
-        self.is_held = False
-        """While it is set, the robot stands still."""
+        self.awaited_corrections: set[object] = set()
+        """The robot stands still until they are learned, or it would only repeat its mistake."""
+        self._steps = self._computed = 0
+        self._unsure_steps = self._free_steps = self._resting_steps = 0
         self._correction: list[Reading] = []
         self._last: Reading | None = None
 
@@ -44,9 +49,9 @@ class Performing(Job):
     @property
     def asks(self) -> bool:
         """It is unsure, or has stood still for much longer than its teacher ever did."""
-        overdue = self._resting_steps > 2 * self.decider.skill.longest_wait_steps + _PATIENCE_STEPS
+        overdue = self._resting_steps > 2 * self.selector.skill.longest_wait_steps + _PATIENCE_STEPS
         return (self._unsure_steps >= _ASK_AFTER_STEPS or overdue) and not (
-            self._correction or self.is_held
+            self._correction or self.awaited_corrections
         )
 
     @property
@@ -55,38 +60,37 @@ class Performing(Job):
 
     def prepare(self, description: Description) -> frozenset[Actuator]:
         check_camera(description)
-        if not (self._on_file or Actuator.DRIVE in description.actuators):
+        if not (description.is_playback or Actuator.DRIVE in description.actuators):
             raise LobulaError(
                 f"{description.name} has no drive. Use a robot, or a file to try the skill on."
             )
         return description.actuators & {Actuator.DRIVE}
 
     def step(self, reading: Reading, description: Description) -> Command:
-        image, decider = reading.image, self.decider
+        image, selector = reading.image, self.selector
         assert image is not None
         check_picture(image, description.name)
-        decision = decider.decide(thumbnail(image))
-        earlier = self.latest[2] if self.latest and self.latest[1] is decider.skill else ()
-        self.latest = image, decider.skill, (*earlier[1 - TIMELINE_STEPS :], decision)
-        self._steps, self._computed = self._steps + 1, self._computed + len(decision.pictures)
+        decision = selector.decide(thumbnail(image))
+        earlier = self.latest[2] if self.latest and self.latest[1] is selector.skill else ()
+        self.latest = image, selector.skill, (*earlier[1 - TIMELINE_STEPS :], decision)
+        self._steps += 1
+        self._computed += len(decision.pictures)
         self._unsure_steps = self._unsure_steps + 1 if decision.is_unsure else 0
         self._note_correction(reading)
-        action = decider.skill.actions[decision.action]
+        action = selector.skill.actions[decision.action]
         self._resting_steps = (
             0 if action.left or action.right or self._correction else self._resting_steps + 1
         )
-        if decision.is_unsure or self._correction or self.is_held:
+        if decision.is_unsure or self._correction or self.awaited_corrections:
             return STOP
         # A higher speed limit than the teacher's does not make it faster.
-        share = min((decider.skill.speed_limit or 1) / (description.speed_limit or 1), 1)
+        share = min((selector.skill.speed_limit or 1) / (description.speed_limit or 1), 1)
         return Command(action.left * share, action.right * share)
 
     def end_correction(self) -> None:
         """Hand on the one in progress, if any. Call it once the job has ended, too."""
-        driven, self._correction = (
-            self._correction[: len(self._correction) - self._free_steps + 1],
-            [],
-        )
+        driven = self._correction[: len(self._correction) - self._free_steps + 1]
+        self._correction = []
         if any(each.command != STOP for each in driven[1:]):
             self.on_correction(driven)
 

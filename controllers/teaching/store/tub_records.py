@@ -19,12 +19,16 @@ _LISTING_LINE = 5
 _Line = TypeVar("_Line", bound=Section)
 
 
-class Listing(Section):
+class TubManifest(Section):
+    """A tub's catalogs, and the records that were deleted from them."""
+
     paths: list[str]
     deleted_indexes: set[int]
 
 
-class Record(Section):
+class TubRecord(Section):
+    """One picture, with the steering and the throttle at that moment."""
+
     model_config = Section.model_config | {"str_strip_whitespace": True}
 
     index: int
@@ -42,7 +46,7 @@ class Record(Section):
     def image_in(self, tub: Path) -> Path:
         return tub / "images" / PureWindowsPath(self.image_array).name
 
-    def follows(self, last: "Record") -> bool:
+    def follows(self, last: "TubRecord") -> bool:
         """By default, DonkeyCar records nothing while the car stands still."""
         now_ms, last_ms = self.timestamp_ms, last.timestamp_ms
         paused = now_ms is not None and last_ms is not None and now_ms - last_ms > _PAUSE_MS
@@ -50,8 +54,8 @@ class Record(Section):
 
 
 _FIELDS = {
-    Listing: {"paths": "paths", "deleted_indexes": "deleted_indexes"},
-    Record: {
+    TubManifest: {"paths": "paths", "deleted_indexes": "deleted_indexes"},
+    TubRecord: {
         "_index": "index",
         "_timestamp_ms": "timestamp_ms",
         "_session_id": "session_id",
@@ -87,7 +91,7 @@ def parsed(kind: type[_Line], place: str, line: str) -> _Line:
     return kind.checked(given, place)
 
 
-def read_listing(tub: Path) -> Listing:
+def read_manifest(tub: Path) -> TubManifest:
     if not (manifest := tub / "manifest.json").exists():
         raise LobulaError(f"{tub} has no manifest.json, so it is not a DonkeyCar tub of version 2.")
     if len(lines := _lines(manifest)) < _LISTING_LINE:
@@ -95,9 +99,9 @@ def read_listing(tub: Path) -> Listing:
             f"{manifest} has {len(lines)} of the {_LISTING_LINE} lines that a DonkeyCar tub of "
             "version 2 has. Copy it from the car again."
         )
-    return parsed(Listing, *lines[_LISTING_LINE - 1])
+    return parsed(TubManifest, *lines[_LISTING_LINE - 1])
 
 
-def catalog_lines(tub: Path, listing: Listing) -> Iterator[tuple[str, str]]:
-    for catalog in listing.paths:
+def catalog_lines(tub: Path, manifest: TubManifest) -> Iterator[tuple[str, str]]:
+    for catalog in manifest.paths:
         yield from _lines(tub / PureWindowsPath(catalog).name)

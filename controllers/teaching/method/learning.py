@@ -1,17 +1,29 @@
 """From demonstrations to new extractors, and to a skill."""
 
-from pathlib import Path
-
 import numpy as np
 
 from lobula.controllers.progress import Progress, Report
-from lobula.controllers.teaching.actions import Actions
-from lobula.controllers.teaching.demonstrations import Demonstration, read_folder
-from lobula.controllers.teaching.detours import Lessons, shifted, with_detours
-from lobula.controllers.teaching.extractors import CELLS, Array, Extractor, Kind, reduced, taps
-from lobula.controllers.teaching.information import Labels, fit_filter, fit_readout
-from lobula.controllers.teaching.isodata import isodata
-from lobula.controllers.teaching.skill import Action, Sense, Skill, binned, distances, substates
+from lobula.controllers.teaching.method.actions import Actions
+from lobula.controllers.teaching.method.demonstration import Demonstration
+from lobula.controllers.teaching.method.detours import TrainingViews, shifted, with_detours
+from lobula.controllers.teaching.method.extractors import (
+    CELLS,
+    Array,
+    Extractor,
+    FilterKind,
+    reduced,
+    taps,
+)
+from lobula.controllers.teaching.method.information import Labels, fit_filter, fit_readout
+from lobula.controllers.teaching.method.isodata import isodata
+from lobula.controllers.teaching.method.skill import (
+    Sense,
+    Skill,
+    SkillAction,
+    binned,
+    distances,
+    substates,
+)
 from lobula.drivers.errors import LobulaError
 
 _CHUNK, _MOST_FITTED, _MOST_FILTERED = 128, 3000, 450
@@ -37,7 +49,9 @@ def _some(count: int, most: int) -> Labels:
     return np.unique(np.linspace(0, count - 1, most).round().astype(int))
 
 
-def generate(kind: Kind, name: str, demonstrations: list[Demonstration]) -> tuple[Extractor, float]:
+def generate(
+    kind: FilterKind, name: str, demonstrations: list[Demonstration]
+) -> tuple[Extractor, float]:
     """With the bits that it tells of the taught action."""
     _, labels = taught(demonstrations)
     steps = [(each, step) for each in demonstrations for step in range(len(each))]
@@ -52,18 +66,18 @@ def _short(values: Array) -> tuple[float, ...]:
 
 
 def _cells(
-    library: list[Extractor], demonstrations: list[Demonstration], lessons: Lessons
+    library: list[Extractor], demonstrations: list[Demonstration], views: TrainingViews
 ) -> Array:
-    """Extractors × lessons × cells."""
-    cells, first = np.empty((len(library), len(lessons.steps), CELLS), np.float32), 0
-    order = np.argsort(lessons.steps, kind="stable")
+    """Extractors × views × cells."""
+    cells, first = np.empty((len(library), len(views.steps), CELLS), np.float32), 0
+    order = np.argsort(views.steps, kind="stable")
     for each in demonstrations:
-        start, end = np.searchsorted(lessons.steps, (first, first + len(each)), sorter=order)
+        start, end = np.searchsorted(views.steps, (first, first + len(each)), sorter=order)
         for chunk in np.array_split(order[start:end], (end - start) // _CHUNK + 1):
             clips = shifted(
-                each.clips(lessons.steps[chunk] - first),
-                lessons.shifts_px[chunk],
-                lessons.halted[chunk],
+                each.clips(views.steps[chunk] - first),
+                views.shifts_px[chunk],
+                views.halted[chunk],
             )
             for place, extractor in enumerate(library):
                 cells[place, chunk] = reduced(extractor.pictures(clips))
@@ -120,21 +134,21 @@ def _longest_wait_steps(demonstration: Demonstration) -> int:
 def learn(demonstrations: list[Demonstration], library: list[Extractor], report: Report) -> Skill:
     """It keeps the library's most telling extractor of each kind, and learns how to read it."""
     actions, labels = taught(demonstrations)
-    lessons = with_detours(labels, actions, np.random.default_rng(0))
-    labels = lessons.labels
+    views = with_detours(labels, actions, np.random.default_rng(0))
+    labels = views.labels
     report(Progress(note="Filtering the pictures"))
-    best: dict[Kind, tuple[Sense, Array]] = {}
-    for place, cells in enumerate(_cells(library, demonstrations, lessons)):
+    best: dict[FilterKind, tuple[Sense, Array]] = {}
+    for place, cells in enumerate(_cells(library, demonstrations, views)):
         extractor = library[place]
         report(Progress(place, len(library), f"Learning to read {extractor.name}"))
         sense, values = _sense(extractor, cells, actions, labels)
         if extractor.kind not in best or sense.bits > best[extractor.kind][0].bits:
             best[extractor.kind] = sense, values
-    senses, columns = zip(*(best[kind] for kind in Kind if kind in best), strict=True)
+    senses, columns = zip(*(best[kind] for kind in FilterKind if kind in best), strict=True)
     values = np.hstack(columns)
     subsets = _subsets(values[: sum(map(len, demonstrations))], demonstrations)
     rows, counts = np.unique(
-        np.column_stack([*map(binned, columns), labels, subsets[lessons.steps]]),
+        np.column_stack([*map(binned, columns), labels, subsets[views.steps]]),
         axis=0,
         return_counts=True,
     )
@@ -146,24 +160,10 @@ def learn(demonstrations: list[Demonstration], library: list[Extractor], report:
         ),
         longest_wait_steps=max(map(_longest_wait_steps, demonstrations)),
         actions=tuple(
-            Action(name=name, left=left, right=right)
+            SkillAction(name=name, left=left, right=right)
             for name, (left, right) in zip(
                 actions.names, actions.commands.clip(-1, 1).tolist(), strict=True
             )
         ),
         instances=np.column_stack([rows, counts]).tolist(),
     )
-
-
-def learn_folder(folder: Path, library: list[Extractor], report: Report) -> Skill:
-    return learn(read_folder(folder, report), library, report)
-
-
-def generate_from_folder(
-    kinds: list[Kind], folder: Path, report: Report
-) -> list[tuple[Extractor, float]]:
-    demonstrations, made = read_folder(folder, report), []
-    for place, kind in enumerate(kinds):
-        report(Progress(place, len(kinds), f"Generating a {kind} extractor"))
-        made.append(generate(kind, f"{kind} from {folder.resolve().name}"[:200], demonstrations))
-    return made

@@ -1,22 +1,18 @@
-"""A skill: all that a robot needs to repeat a task, as one JSON file."""
+"""A skill: all that a robot needs to repeat a task."""
 
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
 import numpy.typing as npt
 from pydantic import Field, model_validator
 
-from lobula.controllers.outputs import OutputKind
-from lobula.controllers.teaching.extractors import CELLS, Array, Extractor
+from lobula.controllers.teaching.method.extractors import CELLS, Array, Extractor
 from lobula.drivers.documents import Document, Section
-from lobula.drivers.errors import LobulaError
-from lobula.drivers.files import write_text
 
 LEVELS = 10
 BINS = LEVELS**2
 
-_MOST_BYTES, _MOST_SUBSETS = 16 * 1024 * 1024, 256
+_MOST_SUBSETS = 256
 _Speed = Annotated[float, Field(ge=-1, le=1)]
 _Cells = Annotated[tuple[float, ...], Field(min_length=CELLS, max_length=CELLS)]
 
@@ -60,16 +56,20 @@ class Sense(Section):
         return self
 
 
-class Action(Section):
+class SkillAction(Section):
+    """A named pair of wheel speeds."""
+
     name: str = Field(max_length=40)
     left: _Speed
     right: _Speed
 
 
 class Skill(Document):
+    """What was learned of one task."""
+
     version: Literal[1]
     senses: tuple[Sense, ...] = Field(min_length=1, max_length=8)
-    actions: tuple[Action, ...] = Field(min_length=2, max_length=64)
+    actions: tuple[SkillAction, ...] = Field(min_length=2, max_length=64)
     speed_limit: float | None = Field(gt=0, le=1)
     """The lowest at which it was taught, where that is known."""
     longest_wait_steps: int = Field(ge=0)
@@ -89,19 +89,3 @@ class Skill(Document):
     @property
     def subset_count(self) -> int:
         return 1 + max(row[-2] for row in self.instances)
-
-    @classmethod
-    def load(cls, path: Path) -> "Skill":
-        try:
-            return cls.from_json(path, _MOST_BYTES)
-        except LobulaError as error:
-            if path.suffix.lower() != ".mcap":
-                raise
-            problem = f"{path} is a recording, not a skill. Learn a skill from it first."
-            raise LobulaError(problem) from error
-
-    def save(self, path: Path) -> None:
-        write_text(path, self.model_dump_json())
-
-
-SKILL_FILE = OutputKind("skill", Skill.load)

@@ -1,0 +1,1 @@
+"""Learning a skill from demonstrations, and choosing actions by it."""

@@ -1,0 +1,1 @@
+"""Demonstrations, skills and extractors as files."""
