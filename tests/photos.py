@@ -4,7 +4,7 @@ import numpy as np
 import PIL.ExifTags
 import PIL.Image
 
-from lobula.controllers.walkway.label import Label, State
+from lobula.controllers.walkway.store.label import Label, State
 from tests.support import eventually
 
 SIZE = (120, 160)
@@ -48,15 +48,15 @@ def save_sideways(path, picture):
 
 def opened(walkway, source):
     walkway.open(source)
-    walkway.task.wait()
-    assert walkway.chores.notice is None
-    eventually(lambda: walkway.labeller.sheet)
-    return walkway.labeller
+    eventually(lambda: not walkway.busy)
+    assert walkway.state.notice is None
+    eventually(lambda: walkway.state.labeller.editor)
+    return walkway.state.labeller
 
 
 def stored(walkway, name):
-    eventually(lambda: not walkway.saver.unsaved)
-    return walkway.labeller.collection.label(name)
+    eventually(lambda: not walkway.state.autosaver.unsaved)
+    return walkway.state.labeller.collection.label(name)
 
 
 def with_exif(path, **tags):

@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -21,14 +20,14 @@ from lobula.app.commands.terminal import (
     shown_progress,
     workspace_for,
 )
-from lobula.controllers.outputs import OutputKind, Outputs, model
-from lobula.controllers.progress import Progress, Report
-from lobula.controllers.walkway.formats import EXPORT_KINDS
-from lobula.drivers.errors import LobulaError, UnreadableImage
+from lobula.controllers.outputs import Outputs
+from lobula.controllers.workspace import Workspace
+from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import as_cell
 
 if TYPE_CHECKING:
-    from lobula.controllers.walkway.outcome import Trained
+    from lobula.controllers.walkway.store.datasets import Examples
+
 
 commands = typer.Typer(
     name="walkway", help="Label walkway masks, train on them, and follow the path."
@@ -41,48 +40,24 @@ SteeringOption = Annotated[
 ]
 PhotosArgument = Annotated[Path, Argument(help="The folder, video or recording that is labelled.")]
 
-_SEGMENTER = model("segmenter", lambda facts: "lobula_output" in facts)
-# The original CNN has no metadata but the version.
-_CLASSIFIER = model("steering classifier", lambda facts: "lobula_input" in facts or len(facts) == 1)
-
-
-def _pictures(source: Path) -> list[Path]:
-    from lobula.drivers.cameras.photos import photos_in
-
-    if not source.exists():
-        raise LobulaError(f"{source}: no such file or folder.")
-    if not (paths := photos_in(source) if source.is_dir() else [source]):
-        raise LobulaError(f"{source} holds no images.")
-    return paths
-
-
-def _each_readable(paths: list[Path], work: Callable[[Path], object]) -> list[str]:
-    """Returns the names of those that were skipped."""
-    skipped: list[str] = []
-    with shown_progress() as report:
-        for place, path in enumerate(paths):
-            report(Progress(place, len(paths), f"File {place + 1} of {len(paths)}"))
-            try:
-                work(path)
-            except UnreadableImage as error:
-                if len(skipped) == len(paths) - 1:
-                    raise
-                print(f"Skipped: {error}", file=sys.stderr)
-                skipped.append(path.name)
-    return skipped
-
 
 def _train(
-    outputs: Outputs,
-    out: Path,
-    kind: OutputKind,
-    as_json: bool,
-    train: Callable[[Report], "Trained"],
+    workspace: Workspace, examples: "Examples", kind: str, out: Path, as_json: bool, **options: int
 ) -> None:
-    with outputs.writing(out, kind) as draft, shown_progress() as report:
-        draft.write_bytes((trained := train(report)).onnx)
+    from lobula.controllers.walkway.service import training
+    from lobula.controllers.walkway.store.models import CLASSIFIER_FILE, SEGMENTER_FILE
+
+    file_kind = CLASSIFIER_FILE if kind in training.STEERING_KINDS else SEGMENTER_FILE
+    with Outputs(workspace).writing(out, file_kind) as draft, shown_progress() as report:
+        trained = training.train(examples, kind, report=report, **options)
+        draft.write_bytes(trained.onnx)
     result = {"model": out, "held_out_score": trained.score, "summary": trained.summary}
     finish(result, f"{trained.summary} Saved {out}.", as_json)
+
+
+def _tell_skipped(skipped: dict[str, str]) -> None:
+    for cause in skipped.values():
+        print(f"Skipped: {cause}", file=sys.stderr)
 
 
 class _InOrder(TyperCommand):
@@ -105,13 +80,9 @@ def click(
     as_json: JsonOption = False,
 ) -> None:
     """Make the mask that the panel would show after these clicks, in their order."""
-    import numpy as np
-
-    from lobula.controllers.walkway.backbone import Backbone
-    from lobula.controllers.walkway.clicks import Click, Clicker
-    from lobula.controllers.walkway.feature_source import WITHOUT_DINO, quick_features
-    from lobula.controllers.walkway.features import PHOTO_SIZE
-    from lobula.controllers.walkway.masks import COMPUTED_MASK, in_colour, write_found
+    from lobula.controllers.walkway.method.clicks import Click
+    from lobula.controllers.walkway.service.clicking import click_mask
+    from lobula.controllers.walkway.store.mask_files import COMPUTED_MASK, write_found
     from lobula.drivers.cameras.photos import read_photo
 
     Outputs(workspace_for(context, workspace), image).file(out, COMPUTED_MASK)
@@ -126,14 +97,10 @@ def click(
         clicks.append(Click(int(x), int(y), is_on))
     if not on:
         raise LobulaError("Give at least one --on X,Y.")
-    small = in_colour(photo, *PHOTO_SIZE)
-    try:
-        with shown_progress() as report:
-            features = Backbone(report).features(small)
-    except LobulaError as error:
-        print(error, WITHOUT_DINO, file=sys.stderr)
-        features = quick_features(small)
-    mask = Clicker(photo, features).mask(np.zeros((height, width), bool), clicks)
+    with shown_progress() as report:
+        mask, excuse = click_mask(photo, clicks, report)
+    if excuse:
+        print(excuse, file=sys.stderr)
     write_found(out, mask)
     finish({"mask": out, "walkway_share": mask.mean()}, f"Saved {out}.", as_json)
 
@@ -152,14 +119,10 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train a segmenter. By default it is the large one, on DINOv2."""
-    from lobula.controllers.walkway.examples import from_dataset
+    from lobula.controllers.walkway.store.datasets import from_dataset
 
-    examples = from_dataset(dataset)
-    from lobula.controllers.walkway.segmenter_training import train_large, train_light
-
-    method = train_light if light else train_large
-    outputs = Outputs(workspace_for(context, workspace))
-    _train(outputs, out, _SEGMENTER, as_json, lambda report: method(examples, seed, steps, report))
+    examples, kind = from_dataset(dataset), "light" if light else "large"
+    _train(workspace_for(context, workspace), examples, kind, out, as_json, seed=seed, steps=steps)
 
 
 @commands.command()
@@ -172,31 +135,14 @@ def segment(
     as_json: JsonOption = False,
 ) -> None:
     """Write STEM.png for each image: 255 on the walkway, and 0 elsewhere."""
-    from lobula.controllers.walkway.masks import COMPUTED_MASK, write_found
-    from lobula.controllers.walkway.segmenter import open_segmenter
-    from lobula.drivers.cameras.photos import read_photo
+    from lobula.controllers.walkway.service import segmenting
 
-    paths = _pictures(images)
-    if images.is_dir() and out.is_dir() and images.samefile(out):  # beside their photos
-        paths = [path for path in paths if not COMPUTED_MASK.matches(path)] or paths
-    stems = Counter(path.stem.casefold() for path in paths)
-    names = {
-        path: f"{path.stem if stems[path.stem.casefold()] == 1 else path.name}.png"
-        for path in paths
-    }
-    outputs = Outputs(workspace_for(context, workspace), Path(model), *paths)
-    outputs.folder(out, COMPUTED_MASK, names.values())
-    segmenter = open_segmenter(model)
-
-    def write(path: Path) -> None:
-        write_found(out / names[path], segmenter.mask(read_photo(path)))
-
-    count = len(paths) - len(skipped := _each_readable(paths, write))
-    finish(
-        {"masks": count, "skipped": skipped, "folder": out},
-        f"Masks saved in {out}: {count}.",
-        as_json,
-    )
+    place = workspace_for(context, workspace)
+    with shown_progress() as report:
+        count, skipped = segmenting.segment(place, model, images, out, report)
+    _tell_skipped(skipped)
+    result = {"masks": count, "skipped": list(skipped), "folder": out}
+    finish(result, f"Masks saved in {out}: {count}.", as_json)
 
 
 @commands.command()
@@ -209,18 +155,10 @@ def train_steering(
     as_json: JsonOption = False,
 ) -> None:
     """Train a classifier that sorts masks as left, right or straight."""
-    from lobula.controllers.walkway import steering_training
-    from lobula.controllers.walkway.examples import from_sorted_folders
+    from lobula.controllers.walkway.store.datasets import from_sorted_folders
 
-    examples = from_sorted_folders(folder)
-    outputs = Outputs(workspace_for(context, workspace))
-    _train(
-        outputs,
-        out,
-        _CLASSIFIER,
-        as_json,
-        lambda report: steering_training.train_steering(examples, original, report),
-    )
+    examples, kind = from_sorted_folders(folder), "original" if original else "steering"
+    _train(workspace_for(context, workspace), examples, kind, out, as_json)
 
 
 @commands.command()
@@ -233,17 +171,15 @@ def steer(
     as_json: JsonOption = False,
 ) -> None:
     """Sort masks with a steering classifier."""
-    from lobula.controllers.walkway.masks import read_mask
-    from lobula.controllers.walkway.segmenter import square
-    from lobula.controllers.walkway.steering import Classifier
+    from lobula.controllers.walkway.service.segmenting import sort_masks
+    from lobula.controllers.walkway.store.models import open_classifier
 
-    classifier, actions = Classifier(model), {}
+    classifier = open_classifier(model)
     outputs = Outputs(workspace_for(context, workspace), model, masks)
     with outputs.writing_csv(report, "file,action") as write:
-        _each_readable(
-            _pictures(masks),
-            lambda path: actions.update({path.name: classifier.action(square(read_mask(path)))}),
-        )
+        with shown_progress() as progress:
+            actions, skipped = sort_masks(classifier, masks, progress)
+        _tell_skipped(skipped)
         for name, action in actions.items():  # still a path, but none that a spreadsheet would run
             write(name if as_cell(name) == name else f"./{name}", action)
     finish({"report": report, **Counter(actions.values())}, f"Saved {report}.", as_json)
@@ -262,9 +198,9 @@ def follow(
 ) -> None:
     """Follow the walkway. The robot stands still while it sees none."""
     from lobula.app.commands import live
-    from lobula.controllers.walkway.follow import Follower
+    from lobula.controllers.walkway.job import WalkwayFollower
 
-    job = Follower(model, steering)
+    job = WalkwayFollower(model, steering)
     name = live.steer(workspace_for(context, workspace), uri, job, seconds, record)
     last = job.decision.action if job.decision else "none"
     result = {"device": name, "seconds": seconds, "last_decision": last}
@@ -281,7 +217,7 @@ def trials(
     as_json: JsonOption = False,
 ) -> None:
     """Follow new 100 m paths in the simulated park."""
-    from lobula.controllers.walkway.park_trials import run_trials
+    from lobula.controllers.walkway.service.park import run_trials
 
     with shown_progress() as report:
         result = run_trials(model, steering, count, seed, report)
@@ -303,7 +239,7 @@ def render(
     as_json: JsonOption = False,
 ) -> None:
     """Make a data set of the simulated park, with its true masks."""
-    from lobula.controllers.walkway.park_trials import render_dataset
+    from lobula.controllers.walkway.service.park import render_dataset
 
     Outputs(workspace_for(context, workspace)).new_folder(out)
     with shown_progress() as report:
@@ -323,24 +259,14 @@ def import_(
     as_json: JsonOption = False,
 ) -> None:
     """Take another tool's labels into the workspace. It never replaces your own."""
-    from lobula.controllers.walkway.collection import Collection
-    from lobula.controllers.walkway.formats.importing import chosen_class, import_labels
-    from lobula.controllers.walkway.formats.reading import read_annotations
-    from lobula.controllers.walkway.label import Label, gives_way
-    from lobula.controllers.walkway.sources import folder_of
+    from lobula.controllers.walkway.service.importing import import_labels
+    from lobula.controllers.walkway.store.collection import open_collection
+    from lobula.controllers.walkway.store.formats.reading import read_annotations
 
-    def adopt(name: str, label: Label) -> bool:
-        if is_free := gives_way(collection.label(name)):
-            collection.save(name, label)
-        return is_free
-
-    place = workspace_for(context, workspace)
     with shown_progress() as report:
-        collection = Collection(place, folder_of(place, photos, report))
+        collection = open_collection(workspace_for(context, workspace), photos, report)
         annotations = read_annotations(labels, report)
-        result = import_labels(
-            collection, annotations, chosen_class(annotations, wanted), adopt, report
-        )
+        result = import_labels(collection, annotations, wanted, collection.adopt, report)
     finish(asdict(result), str(result), as_json)
 
 
@@ -349,19 +275,18 @@ def export(
     context: typer.Context,
     photos: PhotosArgument,
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
-    kind: Annotated[str, Option("--format", help=f"{', '.join(EXPORT_KINDS)}.")] = "png",
+    kind: Annotated[
+        str, Option("--format", help="png, labelme, coco, coco-rle, yolo, steering.")
+    ] = "png",
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write the accepted labels, with copies of their photos. As png it is a data set."""
-    from lobula.controllers.walkway.collection import Collection
-    from lobula.controllers.walkway.formats.exporting import export_labels
-    from lobula.controllers.walkway.sources import folder_of
+    from lobula.controllers.walkway.service.exporting import export_labels
+    from lobula.controllers.walkway.store.collection import open_collection
 
     place = workspace_for(context, workspace)
     Outputs(place).new_folder(out)
     with shown_progress() as report:
-        count = export_labels(
-            Collection(place, folder_of(place, photos, report)), kind.lower(), out, report
-        )
+        count = export_labels(open_collection(place, photos, report), kind.lower(), out, report)
     finish({"labels": count, "folder": out}, f"Labels saved in {out}: {count}.", as_json)

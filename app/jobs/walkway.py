@@ -4,7 +4,7 @@ from lobula.app.commands.walkway import commands
 from lobula.app.jobs.declaration import JobDeclaration, Layout
 
 JOB = JobDeclaration(
-    controller="lobula.controllers.walkway.controller:WalkwayController",
+    controller="lobula.controllers.walkway.controller.walkway:WalkwayController",
     panels={"Walkway": "lobula.widgets.walkway.panel:WalkwayPanel"},
     layout=Layout(
         "Label",

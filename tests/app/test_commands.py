@@ -13,7 +13,8 @@ import pytest
 from lobula.app.main import run
 from lobula.controllers.evolution.genome import Genome
 from lobula.controllers.evolution.store import RunStore
-from lobula.controllers.walkway.masks import overlap, read_mask
+from lobula.controllers.walkway.method.masks import overlap
+from lobula.controllers.walkway.store.mask_files import read_mask
 from lobula.drivers import discovery
 from lobula.drivers.registry import open_device
 from tests.genomes import random_genome, small_robot_recipe

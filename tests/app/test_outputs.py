@@ -11,7 +11,7 @@ import typer.main
 
 from lobula.app.main import command_line, run
 from lobula.controllers.networks.export import to_onnx
-from lobula.controllers.walkway.masks import png_of
+from lobula.controllers.walkway.store.mask_files import png_of
 from lobula.resources import GIMBAL_POLICY
 from tests.genomes import random_genome, recipe_file
 from tests.photos import path_mask

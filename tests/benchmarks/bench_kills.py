@@ -18,8 +18,8 @@ from lobula.controllers.surveillance.logbook import Logbook
 from lobula.controllers.surveillance.patrol import Habits
 from lobula.controllers.surveillance.sentry import Sentry
 from lobula.controllers.teaching.store.demonstrations import Trim
-from lobula.controllers.walkway.collection import Collection
-from lobula.controllers.walkway.label import Label, State
+from lobula.controllers.walkway.store.collection import Collection
+from lobula.controllers.walkway.store.label import Label, State
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.cameras.video import Video
 from lobula.drivers.device import Description, Reading

@@ -14,7 +14,7 @@ from PySide6.QtCore import Qt, QTimer
 
 from lobula.controllers.evolution.controller import Order
 from lobula.controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
-from lobula.controllers.walkway.formats import EXPORT_KINDS
+from lobula.controllers.walkway.store.formats.table import WRITERS
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.sim.catalogue import GIMBAL
 from tests.benchmarks import desk
@@ -93,13 +93,13 @@ def labelling(window, factor):
     walkway = opened(window, "Label", "Walkway").controller
 
     def work(name, start):
-        timed(name, start, lambda: not (walkway.busy or walkway.saver.unsaved))
-        assert not (walkway.chores.notice and walkway.chores.notice.is_error), walkway.chores.notice
+        timed(name, start, lambda: not (walkway.busy or walkway.state.autosaver.unsaved))
+        assert not (walkway.state.notice and walkway.state.notice.is_error), walkway.state.notice
 
     work(f"Open {count} photos", lambda: walkway.open(SCRATCH / "photos"))
     desk.run_until(lambda: not any(task.title for task in window.station.tasks.active))
     work("Import their masks", lambda: walkway.read_labels(SCRATCH / "masks"))
-    for kind in sorted(set(EXPORT_KINDS) - {"steering"}):
+    for kind in sorted(set(WRITERS) - {"steering"}):
         work(f"Export them as {kind}", lambda kind=kind: walkway.export(kind, SCRATCH))
     work("Train the light model", lambda: walkway.train("light"))
 

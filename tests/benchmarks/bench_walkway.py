@@ -10,8 +10,8 @@ import PIL.Image
 import psutil
 from PIL.PngImagePlugin import PngInfo
 
-from lobula.controllers.walkway.follow import Follower
-from lobula.controllers.walkway.migration import old_home
+from lobula.controllers.walkway.job import WalkwayFollower
+from lobula.controllers.walkway.store.migration import old_home
 from lobula.drivers.sim.park import Park
 from tests.benchmarks import desk
 from tests.benchmarks.timing import SCRATCH, best_seconds, percentiles_ms, seconds, use_one_core
@@ -32,16 +32,16 @@ def folder_of(name, count, size=(640, 480)):
 
 def opened(panel, folder):
     started_s, canvas = time.perf_counter(), panel.labelling.canvas
-    before = canvas.sheet
+    before = canvas.editor
     panel.controller.open(folder)
-    desk.run_until(lambda: canvas.sheet not in (None, before))
+    desk.run_until(lambda: canvas.editor not in (None, before))
     return time.perf_counter() - started_s
 
 
 def clicks(panel, size):
     opened(panel, folder_of(str(size), 3, size))
-    labeller, canvas, times_s = panel.controller.labeller, panel.labelling.canvas, []
-    desk.run_until(lambda: len(labeller.assistant.assisted) == 2)
+    labeller, canvas, times_s = panel.controller.state.labeller, panel.labelling.canvas, []
+    desk.run_until(lambda: len(labeller.suggester.assisted) == 2)
     for _ in range(30):
         for x, y, on in ((0.5, 0.9, True), (0.05, 0.4, False), (0.5, 0.5, True)):
             started_s = time.perf_counter()
@@ -78,7 +78,7 @@ def label_as_released(workspace, folder):
 
 def time_opening(panel, folder, case):
     started_s, shown_s = time.perf_counter(), opened(panel, folder)
-    labeller = panel.controller.labeller
+    labeller = panel.controller.state.labeller
     desk.run_until(lambda: not labeller.statuses.unread)
     print(
         f"10,000 photos, {case}: open in {shown_s:.2f} s, and all are matched with "
@@ -100,10 +100,10 @@ def large_folders(panel, workspace):
 
 def jumps(panel):
     opened(panel, folder_of("jumps", 10_000))
-    desk.run_until(lambda: not panel.controller.labeller.statuses.unread)
+    desk.run_until(lambda: not panel.controller.state.labeller.statuses.unread)
     before_mb = psutil.Process().memory_info().rss / 1e6
     for index in range(0, 10_000, 50):
-        panel.controller.labeller.go_to(index)
+        panel.controller.state.labeller.go_to(index)
         desk.run_for(0.05)
     print(f"Memory after 200 jumps: {psutil.Process().memory_info().rss / 1e6 - before_mb:+.0f} MB")
 
@@ -111,7 +111,7 @@ def jumps(panel):
 def driving():
     use_one_core()
     cv2.setNumThreads(1)
-    follower, park = Follower("starter"), Park(np.random.default_rng(2))
+    follower, park = WalkwayFollower("starter"), Park(np.random.default_rng(2))
     follower.prepare(park.description)
     readings = [park.read() for _ in range(200)]
     times_s = [

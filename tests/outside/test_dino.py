@@ -9,11 +9,12 @@ import pytest
 
 from lobula.app.main import run
 from lobula.controllers.progress import unwatched
-from lobula.controllers.walkway.backbone import Backbone
-from lobula.controllers.walkway.controller import WalkwayController
-from lobula.controllers.walkway.feature_source import WITH_DINO
-from lobula.controllers.walkway.masks import overlap, read_mask
-from lobula.controllers.walkway.park_trials import render_dataset
+from lobula.controllers.walkway.controller.walkway import WalkwayController
+from lobula.controllers.walkway.method.masks import overlap
+from lobula.controllers.walkway.service.clicking import WITH_DINO
+from lobula.controllers.walkway.service.park import render_dataset
+from lobula.controllers.walkway.store.backbone import Backbone
+from lobula.controllers.walkway.store.mask_files import read_mask
 from tests.outside.dino_reference import PATCHES, picture
 from tests.support import eventually
 
@@ -40,13 +41,13 @@ def test_clicking_training_and_segmenting(station, tmp_path, capsys):
     assert overlap(clicked, truth) > 0.7
 
     (walkway := WalkwayController(station)).open(data)
-    labeller = eventually(lambda: walkway.labeller)
+    labeller = eventually(lambda: walkway.state.labeller)
     labeller.go_to(labeller.names.index(photo.name))
-    eventually(lambda: labeller.sheet).click(x, y, True)
+    eventually(lambda: labeller.editor).click(x, y, True)
     eventually(
-        lambda: np.array_equal(labeller.sheet.mask, clicked), "the panel's mask is the command's"
+        lambda: np.array_equal(labeller.editor.mask, clicked), "the panel's mask is the command's"
     )
-    assert walkway.features.status == WITH_DINO
+    assert walkway.state.features.status == WITH_DINO
 
     model, found = str(tmp_path / "a.onnx"), tmp_path / "found"
     assert run(["walkway", "train", str(data), "--out", model]) == 0

@@ -5,9 +5,9 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from lobula.controllers.walkway.collection import Collection
-from lobula.controllers.walkway.label import State
-from lobula.controllers.walkway.masks import overlap
+from lobula.controllers.walkway.method.masks import overlap
+from lobula.controllers.walkway.store.collection import Collection
+from lobula.controllers.walkway.store.label import State
 from lobula.widgets.walkway.filmstrip import CELL_PX
 from tests.photos import done, lean_of, path_mask, photo_folder
 
@@ -26,8 +26,8 @@ class Editor:
         self.user, self.panel, self.canvas = user, panel, panel.labelling.canvas
         user.pick(panel.files.open, "A folder")
         user.answer_dialog(folder)
-        user.until(lambda: self.canvas.sheet and self.canvas.hasFocus())
-        self.labeller = panel.controller.labeller
+        user.until(lambda: self.canvas.editor and self.canvas.hasFocus())
+        self.labeller = panel.controller.state.labeller
 
     def at(self, x, y):
         return self.canvas.to_screen(x, y).toPoint()
@@ -37,11 +37,11 @@ class Editor:
 
     def press(self, key, *modifier):
         self.user.bot.keyClick(self.canvas, key, *modifier)
-        self.user.until(lambda: self.canvas.sheet is self.labeller.sheet is not None)
+        self.user.until(lambda: self.canvas.editor is self.labeller.editor is not None)
 
     @property
     def mask(self):
-        return self.canvas.sheet.mask
+        return self.canvas.editor.mask
 
 
 @pytest.fixture
@@ -127,15 +127,15 @@ def test_a_failed_save_never_shows_as_saved_and_holds_the_window_open(user, pane
 def test_a_key_never_replaces_the_mask_of_another_window(user, panel, editor, monkeypatch):
     other = Collection(user.station.workspace, editor.labeller.collection.folder)
     with monkeypatch.context() as patch:
-        patch.setattr("lobula.controllers.walkway.labeller._WATCH_S", 1e9)
+        patch.setattr("lobula.controllers.walkway.controller.labeller._WATCH_S", 1e9)
         other.save("0.png", done(path_mask()))
         editor.press(Key.Key_N)
         user.until(lambda: "0.png was changed in another window" in panel.notice.text())
         assert panel.labelling.saved.text() == "Not saved"
     editor.press(Key.Key_A)
-    user.until(lambda: editor.canvas.sheet and editor.mask.any())
+    user.until(lambda: editor.canvas.editor and editor.mask.any())
     editor.press(Key.Key_Z, CONTROL)
-    assert not panel.controller.saver.unsaved
+    assert not panel.controller.state.autosaver.unsaved
     assert np.array_equal(other.label("0.png").mask, path_mask())
     editor.press(Key.Key_Y, CONTROL)
     user.until(lambda: panel.labelling.saved.text() == "Saved" and not panel.notice.isVisible())
@@ -149,7 +149,7 @@ def test_half_an_outline_outlasts_a_label_from_another_window(user, editor):
     Collection(user.station.workspace, editor.labeller.collection.folder).save(
         "0.png", done(path_mask())
     )
-    user.until(lambda: editor.canvas.sheet and editor.mask.any())
+    user.until(lambda: editor.canvas.editor and editor.mask.any())
     editor.press(Key.Key_Return)
     assert (editor.mask[10, 30], editor.mask[path_mask()].all()) == (True, True)
 
@@ -166,7 +166,7 @@ def test_import_a_class_sort_train_and_export(user, panel, editor, tmp_path):
     user.bot.keyClick(panel.files.classes, Key.Key_Down)
     user.click(panel.files.take)
     user.until(
-        lambda: "imported: 9" in panel.notice.text() and editor.canvas.sheet and editor.mask.any()
+        lambda: "imported: 9" in panel.notice.text() and editor.canvas.editor and editor.mask.any()
     )
     editor.canvas.setFocus()
     for number in range(9):

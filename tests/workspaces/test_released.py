@@ -19,8 +19,8 @@ from lobula.controllers.surveillance.settings import read_settings
 from lobula.controllers.teaching.store.demonstrations import read_demonstration
 from lobula.controllers.teaching.store.library import library
 from lobula.controllers.teaching.store.skills import load_skill
-from lobula.controllers.walkway.collection import Collection
-from lobula.controllers.walkway.sources import captures_folder
+from lobula.controllers.walkway.store.collection import Collection
+from lobula.controllers.walkway.store.sources import captures_folder
 from lobula.controllers.workspace.schema import VERSION
 from lobula.drivers.address import Address
 from lobula.drivers.registry import open_device

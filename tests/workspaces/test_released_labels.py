@@ -15,12 +15,12 @@ import pytest
 
 from lobula.app.main import run
 from lobula.controllers.progress import unwatched
-from lobula.controllers.walkway.collection import Collection
-from lobula.controllers.walkway.controller import WalkwayController
-from lobula.controllers.walkway.identity import identify
-from lobula.controllers.walkway.label import State
-from lobula.controllers.walkway.sources import folder_of, save_photo
-from lobula.controllers.walkway.store import Conflict
+from lobula.controllers.walkway.controller.walkway import WalkwayController
+from lobula.controllers.walkway.store.collection import Collection
+from lobula.controllers.walkway.store.identity import identify
+from lobula.controllers.walkway.store.label import State
+from lobula.controllers.walkway.store.label_store import LabelConflict
+from lobula.controllers.walkway.store.sources import folder_of, save_photo
 from tests.photos import done, opened, path_mask, path_photo, photo_folder
 from tests.support import eventually
 
@@ -154,7 +154,7 @@ def test_old_labels_are_read_where_nothing_can_be_written(workspace, photos, mon
 
 
 def test_an_old_label_that_was_not_seen_is_not_replaced(workspace, photos):
-    with pytest.raises(Conflict):
+    with pytest.raises(LabelConflict):
         Collection(workspace, photos).save("a.jpg", done(path_mask(0, SIZE)))
     assert_whole(workspace, photos)
 
@@ -175,7 +175,7 @@ def test_a_renamed_video_finds_its_old_frames_only_if_they_are_its_own(workspace
 
 MIGRATE = """
 import os, pathlib, sys
-from lobula.controllers.walkway.collection import Collection
+from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.workspace import Workspace
 
 def die_at_it(event, arguments):

@@ -16,8 +16,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from lobula.controllers.walkway.identity import Picture
-from lobula.controllers.walkway.sheet import Point, Sheet
+from lobula.controllers.walkway.controller.mask_editor import MaskEditor, Point
+from lobula.controllers.walkway.store.identity import Picture
 from lobula.widgets.dock import Latest
 from lobula.widgets.views.picture import draw_array, fitted
 from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, RED, faded, ink
@@ -27,14 +27,16 @@ _WHEEL_ZOOM = 1.25
 _CLOSING_PX = 8
 
 
-class Tool(Enum):
+class MaskTool(Enum):
+    """What the mouse does on the photo."""
+
     CLICK = "Click"
     BRUSH = "Brush"
     ERASER = "Eraser"
     POLYGON = "Polygon"
 
 
-class Canvas(QWidget):
+class MaskCanvas(QWidget):
     """The left button adds, and the right removes. Signals are in the photo's pixels."""
 
     clicked = Signal(float, float, bool)
@@ -47,8 +49,8 @@ class Canvas(QWidget):
         self.setMouseTracking(True)
         self.setCursor(Qt.CursorShape.CrossCursor)
         self.setMinimumSize(240, 160)
-        self.sheet: Sheet | None = None
-        self.tool, self.brush_px, self.opacity = Tool.CLICK, 14, 0.45
+        self.editor: MaskEditor | None = None
+        self.tool, self.brush_px, self.opacity = MaskTool.CLICK, 14, 0.45
         self.waiting_text = ""
         self._zoom, self._centre = 1.0, QPointF(0.5, 0.5)
         self._points: list[Point] = []
@@ -58,18 +60,18 @@ class Canvas(QWidget):
         self._shown, self._photo_drawn, self._mask_drawn = Latest(), Latest(), Latest()
         self._view = (0.0,) * 5
 
-    def display(self, sheet: Sheet | None, waiting_text: str = "") -> None:
-        if sheet and sheet.picture != self._picture:
+    def display(self, editor: MaskEditor | None, waiting_text: str = "") -> None:
+        if editor and editor.picture != self._picture:
             # Half an outline outlasts a label from another window, but never its picture.
-            self._points, self._picture = [], sheet.picture
-        self.sheet, self.waiting_text = sheet, waiting_text
+            self._points, self._picture = [], editor.picture
+        self.editor, self.waiting_text = editor, waiting_text
         if (
-            self._shown.changed(sheet, sheet.mask if sheet else None, sheet and sheet.label)
-            or not sheet
+            self._shown.changed(editor, editor.mask if editor else None, editor and editor.label)
+            or not editor
         ):
             self.update()
 
-    def use(self, tool: Tool) -> None:
+    def use(self, tool: MaskTool) -> None:
         self.tool = tool
         self.drop_outline()
 
@@ -84,7 +86,7 @@ class Canvas(QWidget):
     def close_outline(self) -> bool:
         """Whether there was one."""
         points, self._points = self._points, []
-        if self.tool is Tool.POLYGON and len(points) > 2:
+        if self.tool is MaskTool.POLYGON and len(points) > 2:
             self.outlined.emit(points, self._adding)
         self.update()
         return bool(points)
@@ -94,40 +96,40 @@ class Canvas(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pointer, left = event.position(), event.button() is Qt.MouseButton.LeftButton
-        if self.sheet is None or event.button() is Qt.MouseButton.MiddleButton:
+        if self.editor is None or event.button() is Qt.MouseButton.MiddleButton:
             return
         point = self._in_photo(event.position())
-        if self.tool is Tool.CLICK:
+        if self.tool is MaskTool.CLICK:
             self.clicked.emit(*point, left)
-        elif self.tool is Tool.POLYGON and self._points:
+        elif self.tool is MaskTool.POLYGON and self._points:
             gap = self.to_screen(*self._points[0]) - event.position()
             if len(self._points) > 2 and gap.manhattanLength() < _CLOSING_PX:
                 self.close_outline()
             else:
                 self._points.append(point)
         else:
-            self._points, self._adding = [point], left and self.tool is not Tool.ERASER
+            self._points, self._adding = [point], left and self.tool is not MaskTool.ERASER
         self.update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if self.tool is Tool.POLYGON:
+        if self.tool is MaskTool.POLYGON:
             self.close_outline()
-        elif self.tool is not Tool.CLICK:
+        elif self.tool is not MaskTool.CLICK:
             self.mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         before, self._pointer = self._pointer, event.position()
-        if self.sheet and before and event.buttons() & Qt.MouseButton.MiddleButton:
+        if self.editor and before and event.buttons() & Qt.MouseButton.MiddleButton:
             self._move(event.position() - before)
-        elif self.sheet and self._points and self.tool is not Tool.POLYGON:
+        elif self.editor and self._points and self.tool is not MaskTool.POLYGON:
             self._points.append(self._in_photo(event.position()))
-        if self.tool is not Tool.CLICK or event.buttons():
+        if self.tool is not MaskTool.CLICK or event.buttons():
             self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if self._points and self.tool is not Tool.POLYGON:
+        if self._points and self.tool is not MaskTool.POLYGON:
             stroke, self._points = self._points, []
-            if self.sheet:
+            if self.editor:
                 self.painted.emit(stroke, self.brush_px / self._scale(), self._adding)
 
     def leaveEvent(self, event: QEvent) -> None:
@@ -135,7 +137,7 @@ class Canvas(QWidget):
         self.update()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        if self.sheet:
+        if self.editor:
             held = self._in_photo(event.position())
             most = max(self._zoom * _MOST_SCREEN_PX_A_PIXEL / self._scale(), 1.0)
             self._zoom = min(
@@ -146,32 +148,32 @@ class Canvas(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), ink(0.08))
-            if self.sheet is None:
+            if self.editor is None:
                 painter.drawText(
                     self.rect(),
                     Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap,
                     self.waiting_text,
                 )
                 return
-            self._draw_photo_and_mask(painter, self.sheet)
+            self._draw_photo_and_mask(painter, self.editor)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(Qt.GlobalColor.white, 1.5))
-            for click in self.sheet.clicks:
+            for click in self.editor.clicks:
                 painter.setBrush(GREEN if click.on else RED)
                 painter.drawEllipse(self.to_screen(click.x_px + 0.5, click.y_px + 0.5), 5, 5)
             self._draw_work_in_hand(painter)
 
     def _frame(self) -> QRectF:
         """Where the whole photo would lie on the screen."""
-        assert self.sheet is not None
-        height, width = self.sheet.photo.shape[:2]
+        assert self.editor is not None
+        height, width = self.editor.photo.shape[:2]
         size = fitted(width, height, QRectF(self.rect())).size() * self._zoom
         offset = QPointF(self._centre.x() * size.width(), self._centre.y() * size.height())
         return QRectF(QRectF(self.rect()).center() - offset, size)
 
     def _scale(self) -> float:
-        assert self.sheet is not None
-        return self._frame().width() / int(self.sheet.photo.shape[1])
+        assert self.editor is not None
+        return self._frame().width() / int(self.editor.photo.shape[1])
 
     def _in_photo(self, position: QPointF) -> Point:
         point = (position - self._frame().topLeft()) / self._scale()
@@ -190,7 +192,7 @@ class Canvas(QWidget):
         )
         self.update()
 
-    def _draw_photo_and_mask(self, painter: QPainter, sheet: Sheet) -> None:
+    def _draw_photo_and_mask(self, painter: QPainter, editor: MaskEditor) -> None:
         """Both are sampled at the screen's pixels, so a large photo costs no more than a small."""
         frame, ratio = self._frame(), self.devicePixelRatioF()
         target = frame.intersected(QRectF(self.rect())).toRect()
@@ -205,13 +207,15 @@ class Canvas(QWidget):
         def sampled(pixels: np.ndarray, method: int) -> np.ndarray:
             return cv2.warpAffine(pixels, warp, size, flags=method, borderMode=cv2.BORDER_REPLICATE)
 
-        if self._photo_drawn.changed(sheet.photo, self._view):
-            self._photo = sampled(sheet.photo, cv2.INTER_LINEAR if scale < 4 else cv2.INTER_NEAREST)
-        if self._mask_drawn.changed(sheet.mask, self._view):
-            inside = sampled(sheet.mask.view(np.uint8), cv2.INTER_NEAREST)
+        if self._photo_drawn.changed(editor.photo, self._view):
+            self._photo = sampled(
+                editor.photo, cv2.INTER_LINEAR if scale < 4 else cv2.INTER_NEAREST
+            )
+        if self._mask_drawn.changed(editor.mask, self._view):
+            inside = sampled(editor.mask.view(np.uint8), cv2.INTER_NEAREST)
             self._marks = 2 * inside - cv2.erode(inside, np.ones((3, 3), np.uint8))
         draw_array(painter, QRectF(target), self._photo)
-        colour = BLUE if sheet.label else ORANGE
+        colour = BLUE if editor.label else ORANGE
         overlay = QImage(self._marks.data, *size, size[0], QImage.Format.Format_Indexed8)
         overlay.setColorTable([0, faded(colour, self.opacity).rgba(), colour.rgba()])
         painter.drawImage(target, overlay)
@@ -220,7 +224,7 @@ class Canvas(QWidget):
         colour = BLUE if self._adding else RED
         points = [self.to_screen(*point) for point in self._points]
         painter.setBrush(Qt.BrushStyle.NoBrush)
-        if self.tool is Tool.POLYGON and points:
+        if self.tool is MaskTool.POLYGON and points:
             painter.setPen(QPen(colour, 2))
             painter.drawPolyline(QPolygonF([*points, self._pointer or points[-1]]))
             painter.drawEllipse(points[0], 4, 4)
@@ -228,6 +232,6 @@ class Canvas(QWidget):
             round_ends = Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin
             painter.setPen(QPen(faded(colour, 0.5), 2 * self.brush_px, *round_ends))
             painter.drawPolyline(QPolygonF([*points, points[-1] + QPointF(0.01, 0)]))
-        if self._pointer and self.tool in (Tool.BRUSH, Tool.ERASER):
+        if self._pointer and self.tool in (MaskTool.BRUSH, MaskTool.ERASER):
             painter.setPen(QPen(Qt.GlobalColor.white, 1))
             painter.drawEllipse(self._pointer, self.brush_px, self.brush_px)

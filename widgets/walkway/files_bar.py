@@ -4,9 +4,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from lobula.controllers.walkway.controller import WalkwayController
-from lobula.controllers.walkway.formats import EXPORT_KINDS
-from lobula.controllers.workspace import Workspace
+from lobula.controllers.walkway.controller.walkway import WalkwayController
+from lobula.controllers.walkway.store.formats.table import WRITERS
+from lobula.controllers.walkway.store.sources import photos_folder
 from lobula.controllers.workspace.places import Place
 from lobula.widgets.dock import Latest
 from lobula.widgets.views.controls import (
@@ -24,15 +24,18 @@ from lobula.widgets.views.controls import (
 
 
 class FilesBar(QWidget):
-    def __init__(self, controller: WalkwayController, workspace: Workspace) -> None:
+    """The buttons above the photo, and the question of which class to import."""
+
+    def __init__(self, controller: WalkwayController) -> None:
         super().__init__()
+        workspace = controller.station.workspace
         self._controller, self._offered = controller, Latest()
         self.open, menu = menu_button("Open", "folder-open", "Choose the photos to label")
         for text, kinds, folder in (
             ("A folder or DonkeyCar tub", None, None),
             ("A video", "Videos (*.mp4 *.avi *.mov *.mkv *.webm)", None),
             ("A recording", "Recordings (*.mcap)", workspace.folder / Place.RECORDINGS),
-            ("Earlier captures or frames", None, workspace.folder / Place.PHOTOS),
+            ("Earlier captures or frames", None, photos_folder(workspace)),
         ):
             menu.addAction(
                 f"{text}…", partial(choose_path, self, text, controller.open, kinds, None, folder)
@@ -54,9 +57,9 @@ class FilesBar(QWidget):
         self.export, menu = menu_button(
             "Export", "export", "Write the accepted masks into a new folder"
         )
-        for kind, text in EXPORT_KINDS.items():
+        for kind, writer in WRITERS.items():
             menu.addAction(
-                f"{text}…",
+                f"{writer.title}…",
                 partial(choose_path, self, "Export into", partial(controller.export, kind)),
             )
         self.title = readout(bold=True)
@@ -66,14 +69,13 @@ class FilesBar(QWidget):
         self._question = boxed(
             row(label("Which class is the walkway?"), self.classes, self.take, drop, STRETCH)
         )
-        (
-            top := row(self.open, self.capture, self.title, self.import_button, self.export)
-        ).setStretch(2, 1)
+        top = row(self.open, self.capture, self.title, self.import_button, self.export)
+        top.setStretch(2, 1)
         self.setLayout(layout := column(top, self._question))
         layout.setContentsMargins(0, 0, 0, 0)
 
     def refresh(self) -> None:
-        labeller, offered = self._controller.labeller, self._controller.offered
+        labeller, offered = self._controller.state.labeller, self._controller.state.offered
         self.title.setText(labeller.collection.title if labeller else "")
         for control in (self.import_button, self.export):
             control.setEnabled(labeller is not None)

@@ -4,8 +4,8 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea
 
-from lobula.controllers.walkway.label import State
-from lobula.controllers.walkway.labeller import Labeller
+from lobula.controllers.walkway.controller.labeller import Labeller
+from lobula.controllers.walkway.store.label import State
 from lobula.widgets.views.picture import draw_array, fitted
 from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, RED, faded, ink
 
@@ -23,6 +23,8 @@ _ARROWS = {"left": " ←", "straight": " ↑", "right": " →", "": ""}
 
 
 class Filmstrip(QAbstractScrollArea):
+    """A scrolling row of thumbnails."""
+
     chosen = Signal(int)
 
     def __init__(self) -> None:

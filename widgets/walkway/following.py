@@ -6,28 +6,30 @@ from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
-from lobula.controllers.walkway.controller import WalkwayController
-from lobula.controllers.walkway.follow import NO_WALKWAY, Decision
-from lobula.controllers.walkway.masks import tinted
-from lobula.controllers.walkway.segmenter import GREY, STARTER
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.walkway.controller.walkway import WalkwayController
+from lobula.controllers.walkway.job import NO_WALKWAY, SteeringDecision
+from lobula.controllers.walkway.method.masks import tinted
+from lobula.controllers.walkway.service.training import STEERING_KINDS
+from lobula.controllers.walkway.store.models import GREY, STARTER
 from lobula.widgets.dock import Latest
 from lobula.widgets.views.controls import button, choose_path, column, label, relabel, row, tipped
 from lobula.widgets.views.empty import OrEmpty
 from lobula.widgets.views.picture_view import PictureView
 from lobula.widgets.views.theme import ORANGE
 
-_STEERING_KINDS = (".steering", ".original")
-
 
 class DecisionView(PictureView):
+    """The robot's picture, with its mask and its course."""
+
     def __init__(self) -> None:
         super().__init__(
             "", "The walkway that the robot sees in blue, and where it steers in orange"
         )
-        self.decision: Decision | None = None
+        self.decision: SteeringDecision | None = None
         self.stale, self.decorate = False, self._draw_course
 
-    def follow(self, decision: Decision | None, stale: bool) -> None:
+    def follow(self, decision: SteeringDecision | None, stale: bool) -> None:
         self.decision, self.stale = decision, stale
         action = decision.action if decision else ""
         text = "no new pictures" if stale else action
@@ -43,7 +45,9 @@ class DecisionView(PictureView):
             )
 
 
-class Following(QWidget):
+class FollowTab(QWidget):
+    """Chooses the models, and starts and stops the follower."""
+
     def __init__(self, controller: WalkwayController) -> None:
         super().__init__()
         self._controller, self._models, self._decision = controller, Latest(), Latest()
@@ -61,7 +65,7 @@ class Following(QWidget):
             self.view,
             "Drives a robot along a walkway by its camera, and stops when it sees none.",
             "Follow a path in the simulated park",
-            lambda: self._follow(in_the_park=True),
+            lambda: self._follow(controller.connect_park()),
         )
         choices = row(
             label("Sees by"),
@@ -76,14 +80,11 @@ class Following(QWidget):
         layout.setStretch(1, 1)
 
     def refresh(self) -> None:
-        controller, decision, loop = (
-            self._controller,
-            self._controller.decision,
-            self._controller.loop,
-        )
-        if self._models.changed(controller.models):
-            for path in reversed(controller.models):
-                box = self.steers if Path(path.stem).suffix in _STEERING_KINDS else self.sees
+        state = self._controller.state
+        decision, loop = state.decision, state.loop
+        if self._models.changed(state.models):
+            for path in reversed(state.models):
+                box = self.steers if Path(path.stem).suffix[1:] in STEERING_KINDS else self.sees
                 self._offer(box, path, choose=path.stem.endswith(".light"))
         running = bool(loop and loop.running)
         relabel(self.run, *(("Stop", "stop") if running else ("Follow", "play")))
@@ -112,11 +113,13 @@ class Following(QWidget):
         if choose and (is_new or even_if_listed):
             box.setCurrentIndex(box.findData(str(path)))
 
-    def _follow(self, in_the_park: bool = False) -> None:
-        controller, steering = self._controller, self.steers.currentData()
-        stage = controller.connect_park() if in_the_park else None
-        controller.follow(self.sees.currentData(), Path(steering) if steering else None, stage)
+    def _follow(self, connection: Connection | None = None) -> None:
+        steering = Path(chosen) if (chosen := self.steers.currentData()) else None
+        self._controller.follow(self.sees.currentData(), steering, connection)
 
     def _run_or_stop(self) -> None:
-        loop = self._controller.loop
-        (self._controller.stop_following if loop and loop.running else self._follow)()
+        loop = self._controller.state.loop
+        if loop and loop.running:
+            self._controller.stop_job()
+        else:
+            self._follow()

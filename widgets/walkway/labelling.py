@@ -7,25 +7,24 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QButtonGroup, QHBoxLayout, QPushButton, QSlider, QWidget
 
-from lobula.controllers.controller import Notice
-from lobula.controllers.walkway.controller import WalkwayController
-from lobula.controllers.walkway.label import ACCEPTED
-from lobula.controllers.walkway.labeller import Labeller
-from lobula.controllers.walkway.sheet import Sheet
+from lobula.controllers.walkway.controller.labeller import Labeller
+from lobula.controllers.walkway.controller.mask_editor import MaskEditor
+from lobula.controllers.walkway.controller.walkway import WalkwayController
+from lobula.controllers.walkway.store.label import ACCEPTED
 from lobula.widgets.dock import Latest
 from lobula.widgets.views.controls import STRETCH, button, column, label, readout, row, tipped
-from lobula.widgets.walkway.canvas import Canvas, Tool
+from lobula.widgets.walkway.canvas import MaskCanvas, MaskTool
 from lobula.widgets.walkway.filmstrip import Filmstrip
 
 _TOOLS = {
-    Tool.CLICK: (
+    MaskTool.CLICK: (
         "cursor-default-click",
         "Left click adds walkway, and right click removes it",
         "C",
     ),
-    Tool.BRUSH: ("brush", "Paint walkway. [ and ] change its size", "B"),
-    Tool.ERASER: ("eraser", "Rub out walkway. [ and ] change its size", "E"),
-    Tool.POLYGON: (
+    MaskTool.BRUSH: ("brush", "Paint walkway. [ and ] change its size", "B"),
+    MaskTool.ERASER: ("eraser", "Rub out walkway. [ and ] change its size", "E"),
+    MaskTool.POLYGON: (
         "vector-polygon",
         "Click corners, then Enter. Begin with the right button to remove",
         "P",
@@ -36,10 +35,10 @@ _SORTS = {
     "straight": ("arrow-up", "Up"),
     "right": ("arrow-right", "Right"),
 }
-_EMPTY = Notice("The mask is empty. If this photo shows no walkway, press N.", is_error=True)
+_EMPTY = "The mask is empty. If this photo shows no walkway, press N."
 
 
-class Labelling(QWidget):
+class LabelTab(QWidget):
     """Its keys act while the focus is in it. Nothing but the canvas takes the focus."""
 
     def __init__(self, controller: WalkwayController) -> None:
@@ -47,10 +46,12 @@ class Labelling(QWidget):
         self._controller = controller
         self._mask, self._done = Latest(), 0
         self._revision: object = None
-        self.canvas, self.filmstrip = Canvas(), Filmstrip()
-        self.canvas.clicked.connect(lambda *click: self._edit(lambda sheet: sheet.click(*click)))
-        self.canvas.painted.connect(lambda *stroke: self._edit(lambda sheet: sheet.paint(*stroke)))
-        self.canvas.outlined.connect(lambda *shape: self._edit(lambda sheet: sheet.fill(*shape)))
+        self.canvas, self.filmstrip = MaskCanvas(), Filmstrip()
+        self.canvas.clicked.connect(lambda *click: self._edit(lambda editor: editor.click(*click)))
+        self.canvas.painted.connect(
+            lambda *stroke: self._edit(lambda editor: editor.paint(*stroke))
+        )
+        self.canvas.outlined.connect(lambda *shape: self._edit(lambda editor: editor.fill(*shape)))
         self.filmstrip.chosen.connect(
             lambda place: self._move(lambda labeller: labeller.go_to(place))
         )
@@ -67,11 +68,11 @@ class Labelling(QWidget):
         self._key("Esc", self.canvas.drop_outline)
 
     def refresh(self) -> None:
-        controller, labeller = self._controller, self._controller.labeller
+        controller, labeller = self._controller, self._controller.state.labeller
         if labeller is None:
             return
-        sheet, name = labeller.sheet, labeller.names[labeller.index]
-        self.canvas.display(sheet, labeller.problems.get(name, ""))
+        editor, name = labeller.editor, labeller.names[labeller.index]
+        self.canvas.display(editor, labeller.problems.get(name, ""))
         self.filmstrip.display(labeller)
         if self._revision != (revision := (labeller, labeller.revision)):
             self._revision = revision
@@ -81,22 +82,22 @@ class Labelling(QWidget):
             parts.append(f"Photos still to be matched with labels: {labeller.statuses.unread}.")
         if labeller.problems:
             parts.append(f"Skipped as unreadable: {', '.join(list(labeller.problems)[:5])}.")
-        self.caption.setText(" ".join([*parts, controller.features.status]))
-        saver = controller.saver
-        if saver.error or saver.refusals:
+        self.caption.setText(" ".join([*parts, controller.state.features.status]))
+        autosaver = controller.state.autosaver
+        if autosaver.error or autosaver.refusals:
             self.saved.setText("Not saved")
         else:
-            self.saved.setText("Saving…" if saver.unsaved else "Saved")
-        self.undo.setEnabled(bool(sheet and sheet.history.past))
-        self.redo.setEnabled(bool(sheet and sheet.history.future))
+            self.saved.setText("Saving…" if autosaver.unsaved else "Saved")
+        self.undo.setEnabled(bool(editor and editor.history.past))
+        self.redo.setEnabled(bool(editor and editor.history.future))
         self.carry.setEnabled(labeller.previous_mask is not None)
-        if self._mask.changed(sheet and sheet.label, sheet.mask if sheet else None):
-            chosen = sheet.label.action if sheet and sheet.label else ""
-            suggested = controller.suggested_action(sheet.mask) if sheet and not chosen else ""
+        if self._mask.changed(editor and editor.label, editor.mask if editor else None):
+            chosen = editor.label.action if editor and editor.label else ""
+            suggested = controller.suggested_action(editor.mask) if editor and not chosen else ""
             for action, control in self.sorts.items():
                 control.setChecked(action == chosen)
-                control.setText(action.capitalize() + "?" * (action == suggested))
-                control.setStyleSheet("font-weight: bold" * (action in (chosen, suggested)))
+                control.setText(action.capitalize() + ("?" if action == suggested else ""))
+                control.setStyleSheet("font-weight: bold" if action in (chosen, suggested) else "")
 
     def _key(self, keys: str, action: Callable[[], object]) -> None:
         shortcut = QShortcut(self)
@@ -124,10 +125,10 @@ class Labelling(QWidget):
             )
             control.setCheckable(True)
             group.addButton(control)
-        self._use(Tool.CLICK)
-        self.undo = self._button("", "undo", "Undo", "Ctrl+Z", partial(self._edit, Sheet.undo))
+        self._use(MaskTool.CLICK)
+        self.undo = self._button("", "undo", "Undo", "Ctrl+Z", partial(self._edit, MaskEditor.undo))
         self.redo = self._button(
-            "", "redo", "Redo", "Ctrl+Y Ctrl+Shift+Z", partial(self._edit, Sheet.redo)
+            "", "redo", "Redo", "Ctrl+Y Ctrl+Shift+Z", partial(self._edit, MaskEditor.redo)
         )
         fit = self._button(
             "",
@@ -176,7 +177,7 @@ class Labelling(QWidget):
         )
         self.sorts = {}
         for action, (icon, key) in _SORTS.items():
-            sort = partial(self._edit, partial(Sheet.sort, action=action))
+            sort = partial(self._edit, partial(MaskEditor.sort, action=action))
             self.sorts[action] = self._button(
                 "", icon, f"Sort as: steer {action}. A ? marks the suggestion", key, sort
             )
@@ -202,53 +203,51 @@ class Labelling(QWidget):
             self.accept,
         )
 
-    def _edit(self, change: Callable[[Sheet], object]) -> object:
+    def _edit(self, change: Callable[[MaskEditor], object]) -> object:
         """Only on the photo that is on the screen."""
-        labeller, result = self._controller.labeller, None
-        self._controller.chores.notice = None
+        labeller, result = self._controller.state.labeller, None
+        self._controller.update(notice=None)
         if labeller:
             with labeller.lock:
-                if (sheet := labeller.sheet) and sheet is self.canvas.sheet:
-                    result = change(sheet)
+                if (editor := labeller.editor) and editor is self.canvas.editor:
+                    result = change(editor)
         self._mask = Latest()
         self.refresh()
         return result
 
     def _move(self, move: Callable[[Labeller], object]) -> None:
-        if labeller := self._controller.labeller:
-            self._controller.chores.notice = None
+        if labeller := self._controller.state.labeller:
+            self._controller.update(notice=None)
             move(labeller)
             self.canvas.setFocus()
             self.refresh()
 
     def _go_to_least_certain(self, labeller: Labeller) -> None:
         if not labeller.go_to_least_certain():
-            self._controller.chores.notice = Notice(
-                "Accept a mask first, and give it a moment to look ahead."
-            )
+            self._controller.tell("Accept a mask first, and give it a moment to look ahead.")
 
     def _accept(self) -> None:
         if self.canvas.close_outline():
             return
-        if accepted := self._edit(Sheet.accept):
+        if accepted := self._edit(MaskEditor.accept):
             self._move(lambda labeller: labeller.step(1))
         elif accepted is not None:
-            self._controller.chores.notice = _EMPTY
+            self._controller.tell(_EMPTY, is_error=True)
 
     def _none(self) -> None:
-        def mark(sheet: Sheet) -> bool:
-            sheet.mark_no_walkway()
+        def mark(editor: MaskEditor) -> bool:
+            editor.mark_no_walkway()
             return True
 
         if self._edit(mark):
             self._move(lambda labeller: labeller.step(1))
 
     def _carry(self) -> None:
-        labeller = self._controller.labeller
+        labeller = self._controller.state.labeller
         if labeller and (mask := labeller.previous_mask) is not None:
-            self._edit(lambda sheet: sheet.carry_over(mask))
+            self._edit(lambda editor: editor.carry_over(mask))
 
-    def _use(self, tool: Tool) -> None:
+    def _use(self, tool: MaskTool) -> None:
         self.tools[tool].setChecked(True)
         self.canvas.use(tool)
 

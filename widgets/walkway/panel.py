@@ -3,24 +3,25 @@
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from lobula.controllers.controller import Notice
-from lobula.controllers.walkway.controller import WalkwayController
+from lobula.controllers.walkway.controller.walkway import WalkwayController
 from lobula.widgets.dock import Latest, Panel
 from lobula.widgets.views.controls import NoticeLabel, column
 from lobula.widgets.views.empty import OrEmpty
 from lobula.widgets.views.task_bar import TaskBar
 from lobula.widgets.walkway.files_bar import FilesBar
-from lobula.widgets.walkway.following import Following
-from lobula.widgets.walkway.labelling import Labelling
-from lobula.widgets.walkway.training import Training
+from lobula.widgets.walkway.following import FollowTab
+from lobula.widgets.walkway.labelling import LabelTab
+from lobula.widgets.walkway.training import TrainTab
 
 
 class WalkwayPanel(Panel):
+    """The Label, Train and Follow tabs."""
+
     def __init__(self, controller: WalkwayController) -> None:
         super().__init__()
-        workspace = controller.station.workspace
         self.controller, self._labeller = controller, Latest()
-        self.files, self.labelling = FilesBar(controller, workspace), Labelling(controller)
-        self.training, self.following = Training(controller), Following(controller)
+        self.files, self.labelling = FilesBar(controller), LabelTab(controller)
+        self.training, self.following = TrainTab(controller), FollowTab(controller)
         self.stack = OrEmpty(
             self.labelling,
             "Mark the walkway in photos by clicking on it. Each mask that you accept improves the "
@@ -42,31 +43,30 @@ class WalkwayPanel(Panel):
         layout.setStretch(0, 1)
 
     def refresh(self) -> None:
-        controller = self.controller
-        self.task_bar.follow(controller.task if controller.task and controller.task.title else None)
-        self.notice.display(self._fault() or controller.chores.notice or self._caution())
+        controller, state = self.controller, self.controller.state
+        self.task_bar.follow(controller.task)
+        self.notice.display(self._fault() or state.notice or self._caution())
         self.files.refresh()
-        self.stack.show_content(
-            controller.labeller is not None, "Opening…" if controller.busy else ""
-        )
-        if self._labeller.changed(controller.labeller) and controller.labeller:
+        self.stack.show_content(state.labeller is not None, "Opening…" if controller.busy else "")
+        if self._labeller.changed(state.labeller) and state.labeller:
             self.labelling.setFocus()
         (self.labelling, self.training, self.following)[self.tabs.currentIndex()].refresh()
 
     def _fault(self) -> Notice | None:
-        saver, loop = self.controller.saver, self.controller.loop
-        if saver.error:
+        autosaver, loop = self.controller.state.autosaver, self.controller.state.loop
+        if autosaver.error:
             return Notice(
-                f"Labels not saved: {saver.unsaved}. {saver.error} Lobula keeps trying.", True
+                f"Labels not saved: {autosaver.unsaved}. {autosaver.error} Lobula keeps trying.",
+                True,
             )
         ended = loop.fault if loop and self.following.isVisible() else ""
         return Notice(ended, True) if ended else None
 
     def _caution(self) -> Notice | None:
-        if refusals := list(self.controller.saver.refusals.values()):
+        if refusals := list(self.controller.state.autosaver.refusals.values()):
             others = ", ".join(each.edit.photo.path.name for each in refusals[-6:-1])
             also = f" The same goes for {others}." if others else ""
             return Notice(refusals[-1].message + also, True)
-        labeller = self.controller.labeller
+        labeller = self.controller.state.labeller
         doubts = labeller.collection.doubts if labeller else ""
         return Notice(doubts) if doubts else None

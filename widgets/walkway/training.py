@@ -5,8 +5,14 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from lobula.controllers.walkway.controller import TRAININGS, WalkwayController
-from lobula.controllers.walkway.outcome import WORST_SHOWN, Case, Point, Trained
+from lobula.controllers.walkway.controller.walkway import WalkwayController
+from lobula.controllers.walkway.method.training_result import (
+    WORST_SHOWN,
+    CurvePoint,
+    HeldOutCase,
+    TrainingResult,
+)
+from lobula.controllers.walkway.service.training import MODEL_KINDS
 from lobula.widgets.dock import Latest
 from lobula.widgets.views.controls import STRETCH, boxed, button, column, label, row, tipped
 from lobula.widgets.views.picture import draw_array, fitted
@@ -16,21 +22,20 @@ from lobula.widgets.views.theme import BLUE, ORANGE, faded
 _PURPOSE = "Trains on the masks that you have accepted under Label, and saves the model as ONNX."
 
 
-class Confusion(QWidget):
+class ConfusionMatrix(QWidget):
+    """What was found against what is true."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setToolTip("Held-out masks, or for a segmenter their pixels, as shares of each row")
         self.setMinimumSize(200, 120)
-        self.trained: Trained | None = None
+        self.trained: TrainingResult | None = None
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.trained is None or not self.trained.confusion.any():
             return
-        names, counts, centre = (
-            self.trained.classes,
-            self.trained.confusion,
-            Qt.AlignmentFlag.AlignCenter,
-        )
+        names, counts = self.trained.classes, self.trained.confusion
+        centre = Qt.AlignmentFlag.AlignCenter
         width_px = self.width() / (len(names) + 1)
         height_px = min(self.height() / (len(names) + 1), width_px)
 
@@ -49,14 +54,16 @@ class Confusion(QWidget):
                     painter.drawText(box, centre, f"{share:.0%}\n{count:,}")
 
 
-class Gallery(QWidget):
+class WorstCases(QWidget):
+    """The held-out examples that went worst."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setToolTip(
             "The held-out cases that went worst. Blue is found, and orange is your outline"
         )
         self.setMinimumSize(240, 120)
-        self.cases: tuple[Case, ...] = ()
+        self.cases: tuple[HeldOutCase, ...] = ()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         columns, text_px = WORST_SHOWN // 2, 2 * self.fontMetrics().height()
@@ -80,14 +87,16 @@ class Gallery(QWidget):
                 painter.drawText(cell, Qt.AlignmentFlag.AlignHCenter, f"{name}\n{case.verdict}")
 
 
-class Training(QWidget):
+class TrainTab(QWidget):
+    """Starts a training, and shows how it went."""
+
     def __init__(self, controller: WalkwayController) -> None:
         super().__init__()
         self._controller, self._curve, self._trained = controller, Latest(), Latest()
         self.kind = tipped(
             QComboBox(), "Only the light segmenter is quick enough to drive at 10 Hz"
         )
-        for kind, text in TRAININGS.items():
+        for kind, text in MODEL_KINDS.items():
             self.kind.addItem(text, kind)
         self.train = button(
             "Train", "school", _PURPOSE, lambda: controller.train(self.kind.currentData())
@@ -99,12 +108,10 @@ class Training(QWidget):
             "Loss and score",
             "The score ends where the held-out examples join in",
         )
-        self.loss, self.score = (
-            self.plot.line("Training loss", ORANGE),
-            self.plot.line("Held-out score", BLUE),
-        )
-        self.confusion = Confusion()
-        self.gallery = Gallery()
+        self.loss = self.plot.line("Training loss", ORANGE)
+        self.score = self.plot.line("Held-out score", BLUE)
+        self.confusion = ConfusionMatrix()
+        self.gallery = WorstCases()
         results = row()
         for share, title, view in (
             (1, "Confusion", self.confusion),
@@ -119,9 +126,9 @@ class Training(QWidget):
         layout.setStretch(3, 3)
 
     def refresh(self) -> None:
-        controller, trained = self._controller, self._controller.trained
-        self.train.setEnabled(not controller.busy)
-        live = controller.task.progress.details if controller.task and controller.busy else ()
+        task, trained = self._controller.task, self._controller.state.trained
+        self.train.setEnabled(task is None or task.title != "Training")
+        live = task.progress.details if task else ()
         if self._curve.changed(curve := live or (trained.curve if trained else ())):
             self._draw(curve)
         if self._trained.changed(trained):
@@ -132,7 +139,7 @@ class Training(QWidget):
             self.confusion.trained = trained
             self.confusion.update()
 
-    def _draw(self, curve: tuple[Point, ...]) -> None:
+    def _draw(self, curve: tuple[CurvePoint, ...]) -> None:
         steps, *measures = np.array(curve, float).reshape(-1, 3).T
         for line, values in zip((self.loss, self.score), measures, strict=True):
             line.setData(steps[np.isfinite(values)], values[np.isfinite(values)])

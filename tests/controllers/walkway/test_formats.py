@@ -1,4 +1,5 @@
 import json
+import re
 
 import cv2
 import numpy as np
@@ -8,13 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from lobula.controllers.walkway.collection import Collection
-from lobula.controllers.walkway.examples import from_dataset, from_sorted_folders
-from lobula.controllers.walkway.formats.exporting import export_labels, outlines
-from lobula.controllers.walkway.formats.importing import chosen_class, import_labels
-from lobula.controllers.walkway.formats.reading import read_annotations
-from lobula.controllers.walkway.label import Label, State
-from lobula.controllers.walkway.masks import overlap
+from lobula.app.main import run
+from lobula.controllers.walkway.method.masks import overlap
+from lobula.controllers.walkway.service.exporting import export_labels
+from lobula.controllers.walkway.service.importing import chosen_class, import_labels
+from lobula.controllers.walkway.store.collection import Collection
+from lobula.controllers.walkway.store.datasets import from_dataset, from_sorted_folders
+from lobula.controllers.walkway.store.formats.polygons import outlines
+from lobula.controllers.walkway.store.formats.reading import read_annotations
+from lobula.controllers.walkway.store.formats.table import WRITERS
+from lobula.controllers.walkway.store.label import Label, State
 from lobula.drivers.errors import LobulaError
 from tests.photos import SIZE, done, path_mask, path_photo, photo_folder, save_sideways
 from tests.support import SHARED_DATA
@@ -233,3 +237,8 @@ def test_every_sample_and_every_labelme_shape_can_be_drawn(workspace):
 def test_a_tub_opens_in_the_order_it_was_driven(workspace):
     names = Collection(workspace, SHARED_DATA / "donkey_tub" / "tub").names
     assert [int(name.split("_")[0]) for name in names] == list(range(1000))
+
+
+def test_the_help_names_every_format(capsys):
+    assert run(["walkway", "export", "--help"]) == 0
+    assert set(WRITERS) <= set(re.findall(r"[a-z-]+", capsys.readouterr().out))

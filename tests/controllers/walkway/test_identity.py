@@ -10,15 +10,16 @@ import pytest
 from PIL.PngImagePlugin import PngInfo
 
 from lobula.controllers.progress import unwatched
-from lobula.controllers.walkway import identity, sources
-from lobula.controllers.walkway.collection import Collection
-from lobula.controllers.walkway.controller import WalkwayController
-from lobula.controllers.walkway.formats.exporting import export_labels
-from lobula.controllers.walkway.formats.importing import import_labels
-from lobula.controllers.walkway.formats.reading import read_annotations
-from lobula.controllers.walkway.label import State
-from lobula.controllers.walkway.masks import overlap, read_mask
-from lobula.controllers.walkway.sources import folder_of
+from lobula.controllers.walkway.controller.walkway import WalkwayController
+from lobula.controllers.walkway.method.masks import overlap
+from lobula.controllers.walkway.service.exporting import export_labels
+from lobula.controllers.walkway.service.importing import import_labels
+from lobula.controllers.walkway.store import identity, sources
+from lobula.controllers.walkway.store.collection import Collection
+from lobula.controllers.walkway.store.formats.reading import read_annotations
+from lobula.controllers.walkway.store.label import State
+from lobula.controllers.walkway.store.mask_files import read_mask
+from lobula.controllers.walkway.store.sources import folder_of
 from lobula.drivers.cameras.photos import read_photo
 from lobula.drivers.errors import LobulaError
 from tests.photos import done, opened, path_mask, path_photo, photo_folder, stored, with_exif
@@ -29,7 +30,7 @@ LEANS = {"a": 0.5, "b": -0.5}
 
 @pytest.fixture
 def walkway(station, offline, monkeypatch):
-    monkeypatch.setattr("lobula.controllers.walkway.labeller._WATCH_S", 0.01)
+    monkeypatch.setattr("lobula.controllers.walkway.controller.labeller._WATCH_S", 0.01)
     return WalkwayController(station)
 
 
@@ -72,7 +73,9 @@ def test_a_new_photo_has_no_label_though_the_disk_tells_of_no_change(
     workspace, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(identity, "stamp_of", lambda path: "same")
-    monkeypatch.setattr("lobula.controllers.walkway.store.stamp_of", lambda path: "same")
+    monkeypatch.setattr(
+        "lobula.controllers.walkway.store.label_store.stamp_of", lambda path: "same"
+    )
     folder = labelled(workspace, tmp_path / "photos", ".bmp")
     PIL.Image.fromarray(path_photo(seed=1)).save(folder / "a.bmp")
     assert exported(workspace, folder) == {"b": LEANS["b"]}
@@ -129,14 +132,14 @@ def test_identical_photos_share_one_label(walkway, tmp_path):
     shutil.copy(folder / "0.png", folder / "1.png")
     labeller = opened(walkway, folder)
     with labeller.lock:
-        labeller.sheet.carry_over(path_mask())
+        labeller.editor.carry_over(path_mask())
     labeller.step(1)
-    eventually(lambda: labeller.sheet)
+    eventually(lambda: labeller.editor)
     with labeller.lock:
-        assert labeller.sheet.accept()
+        assert labeller.editor.accept()
     assert stored(walkway, "0.png").state is State.DONE
     assert labeller.states == dict.fromkeys(["0.png", "1.png"], (State.DONE, ""))
-    assert not walkway.saver.refusals
+    assert not walkway.state.autosaver.refusals
 
 
 def test_an_import_lists_a_second_mask_for_one_picture(workspace, tmp_path):
@@ -153,27 +156,27 @@ def test_an_import_lists_a_second_mask_for_one_picture(workspace, tmp_path):
 
 def test_a_photo_that_is_replaced_in_an_open_window_starts_afresh(walkway, workspace, tmp_path):
     labeller = opened(walkway, folder := photo_folder(tmp_path / "photos", 2))
-    labeller.sheet.carry_over(path_mask())
-    labeller.sheet.accept()
+    labeller.editor.carry_over(path_mask())
+    labeller.editor.accept()
     eventually(
-        lambda: labeller.thumbnail("0.png") is not None and labeller.sheet.proposal is not None
+        lambda: labeller.thumbnail("0.png") is not None and labeller.editor.proposal is not None
     )
     PIL.Image.fromarray(path_photo(0.5, seed=7)).save(new := tmp_path / "new.png")
     shutil.copy(folder / "0.png", (old := photo_folder(tmp_path / "old", 0)))
-    thumbnail, sheet = labeller.thumbnail("0.png"), labeller.sheet
+    thumbnail, editor = labeller.thumbnail("0.png"), labeller.editor
     with labeller.lock:
         new.replace(folder / "0.png")
-        sheet.sort("left")  # on the picture that is still shown
-    eventually(lambda: labeller.sheet not in (None, sheet))
-    assert (labeller.sheet.label, labeller.sheet.history.past) == (None, [])
+        editor.sort("left")  # on the picture that is still shown
+    eventually(lambda: labeller.editor not in (None, editor))
+    assert (labeller.editor.label, labeller.editor.history.past) == (None, [])
     assert (stored(walkway, "0.png"), labeller.states) == (None, {})
     assert Collection(workspace, old).label("0.png").action == "left"
     eventually(lambda: labeller.thumbnail("0.png") is not None)
     assert not np.array_equal(labeller.thumbnail("0.png"), thumbnail)
-    eventually(lambda: labeller.sheet in labeller.assistant.assisted)
-    labeller.sheet.click(80, 110, True)
-    assert not np.array_equal(labeller.sheet.clicker.features, sheet.clicker.features)
-    assert overlap(labeller.sheet.mask, path_mask(0.5)) > 0.85
+    eventually(lambda: labeller.editor in labeller.suggester.assisted)
+    labeller.editor.click(80, 110, True)
+    assert not np.array_equal(labeller.editor.clicker.features, editor.clicker.features)
+    assert overlap(labeller.editor.mask, path_mask(0.5)) > 0.85
 
 
 def test_a_photo_that_is_replaced_during_an_export_is_not_exported(workspace, tmp_path):
@@ -199,7 +202,7 @@ def test_a_folder_opens_before_its_photos_are_read(walkway, workspace, tmp_path,
         return identify(path)
 
     monkeypatch.setattr(identity, "identify", slowly)
-    monkeypatch.setattr("lobula.controllers.walkway.statuses._FIRST_LOOK_S", 0)
+    monkeypatch.setattr("lobula.controllers.walkway.controller.status_index._FIRST_LOOK_S", 0)
     labeller = opened(walkway, folder)
     assert (labeller.states, labeller.statuses.unread > 0) == ({}, True)
     gate.set()

@@ -8,15 +8,16 @@ from lobula.controllers.networks.export import to_onnx
 from lobula.controllers.networks.model import Model
 from lobula.controllers.networks.ops import new_weights
 from lobula.controllers.networks.training import JaxOps
-from lobula.controllers.walkway import segmenter_networks as networks
-from lobula.controllers.walkway.examples import Example, Examples, from_dataset, held_out
-from lobula.controllers.walkway.follow import NO_WALKWAY, Follower
-from lobula.controllers.walkway.masks import overlap
-from lobula.controllers.walkway.park_trials import render_dataset, run_trials
-from lobula.controllers.walkway.segmenter import GreyFilter, ModelSegmenter, open_segmenter, square
-from lobula.controllers.walkway.segmenter_training import train_large
-from lobula.controllers.walkway.steering import Classifier
-from lobula.controllers.walkway.steering_training import train_steering
+from lobula.controllers.walkway.job import NO_WALKWAY, WalkwayFollower
+from lobula.controllers.walkway.method import segmenter_networks as networks
+from lobula.controllers.walkway.method.masks import overlap
+from lobula.controllers.walkway.method.segmenter import GreyFilter, ModelSegmenter, square
+from lobula.controllers.walkway.method.steering import SteeringClassifier
+from lobula.controllers.walkway.method.training_photos import held_out
+from lobula.controllers.walkway.service.park import render_dataset, run_trials
+from lobula.controllers.walkway.service.training import train
+from lobula.controllers.walkway.store.datasets import Example, Examples, from_dataset
+from lobula.controllers.walkway.store.models import open_segmenter
 from lobula.drivers.device import STOP, Reading
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.sim.park import Park
@@ -70,8 +71,8 @@ def test_offline_training_gives_the_light_model_and_says_so(tmp_path, offline):
     render_dataset(tmp_path, 24, 24, 0)
     (tmp_path / "images" / "park0000_0.jpg").write_bytes(b"")
     curves = []
-    trained = train_large(
-        from_dataset(tmp_path), steps_offline=300, report=lambda now: curves.append(now.details)
+    trained = train(
+        from_dataset(tmp_path), "large", steps=300, report=lambda now: curves.append(now.details)
     )
     assert "cannot be downloaded" in trained.summary
     assert "from 23 photos" in trained.summary
@@ -79,20 +80,22 @@ def test_offline_training_gives_the_light_model_and_says_so(tmp_path, offline):
     assert len(curves[-1]) >= 4
     assert trained.confusion.sum() == len(trained.worst) * 108 * 144
     park = Park(np.random.default_rng(5))
-    assert overlap(ModelSegmenter(trained.onnx).mask(park.read().image), park.true_mask) > 0.7
+    assert (
+        overlap(ModelSegmenter(Model(trained.onnx)).mask(park.read().image), park.true_mask) > 0.7
+    )
 
 
-@pytest.mark.parametrize("original", [False, True])
-def test_both_classifiers_learn_to_steer(original):
-    trained = train_steering(sorted_masks(20 if original else 5), original)
-    classifier = Classifier(trained.onnx)
+@pytest.mark.parametrize("kind", ["steering", "original"])
+def test_both_classifiers_learn_to_steer(kind):
+    trained = train(sorted_masks(20 if kind == "original" else 5), kind)
+    classifier = SteeringClassifier(Model(trained.onnx))
     assert [classifier.action(square(path_mask(lean))) for lean in LEANS.values()] == list(LEANS)
     assert trained.score == 1 == trained.confusion.trace() / trained.confusion.sum()
 
 
 def test_too_little_to_learn_from_is_said():
     with pytest.raises(LobulaError, match="sorted as right or straight"):
-        train_steering(Examples(sorted_masks(2).labelled[:2]))
+        train(Examples(sorted_masks(2).labelled[:2]), "steering")
 
 
 def test_the_grey_filter_goes_by_the_first_frame():
@@ -114,14 +117,14 @@ def test_the_grey_filter_goes_by_the_first_frame():
 def test_a_model_of_the_wrong_shape_is_explained(network, shape, result, cause):
     onnx = to_onnx(network, shape, result, {})
     with pytest.raises(LobulaError, match=cause):
-        ModelSegmenter(onnx)
+        ModelSegmenter(Model(onnx))
     with pytest.raises(LobulaError, match="takes one mask"):
-        Classifier(onnx)
+        SteeringClassifier(Model(onnx))
 
 
 def test_a_users_own_model_works_and_other_files_are_refused(tmp_path):
     onnx = to_onnx(lambda graph, x: graph.mean(x, (3,)), (1, 60, 80, 3), (1, 60, 80, 1), {})
-    assert overlap(ModelSegmenter(onnx).mask(path_photo()), path_mask()) > 0.9
+    assert overlap(ModelSegmenter(Model(onnx)).mask(path_photo()), path_mask()) > 0.9
     PIL.Image.fromarray(path_photo()).save(path := tmp_path / "a.onnx", "PNG")
     with pytest.raises(LobulaError, match="not an ONNX model"):
         open_segmenter(path)
@@ -134,7 +137,7 @@ def test_the_starter_model_completes_a_path_without_any_download(offline):
 
 
 def test_it_turns_towards_the_walkway_and_stops_without_one():
-    follower, park = Follower("starter"), Park(np.random.default_rng(3))
+    follower, park = WalkwayFollower("starter"), Park(np.random.default_rng(3))
     follower.prepare(park.description)
     for turned_rad in (0.5, -0.5):
         park._place(20, 0, turned_rad)

@@ -7,15 +7,15 @@ import PIL.Image
 import pytest
 
 from lobula.app.main import run
-from lobula.controllers.walkway.collection import Collection
-from lobula.controllers.walkway.controller import WalkwayController
-from lobula.controllers.walkway.label import State, read_label
-from lobula.controllers.walkway.sheet import Sheet
-from lobula.controllers.walkway.store import Conflict
+from lobula.controllers.walkway.controller.mask_editor import MaskEditor
+from lobula.controllers.walkway.controller.walkway import WalkwayController
+from lobula.controllers.walkway.store.collection import Collection
+from lobula.controllers.walkway.store.label import State, read_label
+from lobula.controllers.walkway.store.label_store import LabelConflict
 from tests.photos import SIZE, done, opened, path_mask, photo_folder, stored
 from tests.support import eventually
 
-WATCH_S = "lobula.controllers.walkway.labeller._WATCH_S"
+WATCH_S = "lobula.controllers.walkway.controller.labeller._WATCH_S"
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def windows(station, offline, folder, monkeypatch):
     """Two, which notice nothing of each other until `notice` is called."""
     monkeypatch.setattr(WATCH_S, 1e9)
     monkeypatch.setattr(
-        "lobula.controllers.walkway.feature_source.FeatureSource.load", lambda *_: None
+        "lobula.controllers.walkway.service.clicking.FeatureSource.load", lambda *_: None
     )
     pair = WalkwayController(station), WalkwayController(station)
     for window in pair:
@@ -39,43 +39,45 @@ def windows(station, offline, folder, monkeypatch):
 @pytest.fixture
 def notice(monkeypatch):
     def notice(window):
-        stale = window.labeller.sheet
+        stale = window.state.labeller.editor
         monkeypatch.setattr(WATCH_S, 0.01)
-        eventually(lambda: window.labeller.sheet not in (None, stale))
+        eventually(lambda: window.state.labeller.editor not in (None, stale))
 
     return notice
 
 
 def edit(window, *changes):
     for change in changes:
-        with window.labeller.lock:
-            change(window.labeller.sheet)
+        with window.state.labeller.lock:
+            change(window.state.labeller.editor)
     return stored(window, "0.png")
 
 
-def draw(sheet):
-    sheet.carry_over(path_mask())
+def draw(editor):
+    editor.carry_over(path_mask())
 
 
-def dab(sheet):
-    sheet.paint([(5, 5)], 3, True)
+def dab(editor):
+    editor.paint([(5, 5)], 3, True)
 
 
-@pytest.mark.parametrize("key", [dab, Sheet.mark_no_walkway, lambda sheet: sheet.sort("left")])
+@pytest.mark.parametrize(
+    "key", [dab, MaskEditor.mark_no_walkway, lambda editor: editor.sort("left")]
+)
 def test_a_second_window_neither_replaces_nor_deletes_an_accepted_mask(windows, notice, key):
     first, second = windows
-    edit(first, draw, Sheet.accept)
-    for change in (key, Sheet.undo, Sheet.redo):
+    edit(first, draw, MaskEditor.accept)
+    for change in (key, MaskEditor.undo, MaskEditor.redo):
         label = edit(second, change)
         assert (label.status, is_the_path(label)) == ((State.DONE, ""), True)
-    mine = second.labeller.sheet.label
+    mine = second.state.labeller.editor.label
     notice(second)
-    assert second.labeller.state("0.png") is State.DONE
-    assert is_the_path(edit(second, Sheet.undo))
-    label = edit(second, Sheet.redo)
+    assert second.state.labeller.state("0.png") is State.DONE
+    assert is_the_path(edit(second, MaskEditor.undo))
+    label = edit(second, MaskEditor.redo)
     assert (label.status, np.array_equal(label.mask, mine.mask)) == (mine.status, True)
-    assert not second.saver.refusals
-    assert is_the_path(edit(second, Sheet.undo))
+    assert not second.state.autosaver.refusals
+    assert is_the_path(edit(second, MaskEditor.undo))
 
 
 def is_the_path(label):
@@ -84,35 +86,35 @@ def is_the_path(label):
 
 def test_undo_spares_a_label_that_only_looks_like_its_own(windows):
     first, second = windows
-    edit(first, Sheet.mark_no_walkway)
-    edit(second, Sheet.mark_no_walkway)
-    assert edit(second, Sheet.undo).state is State.NO_WALKWAY
+    edit(first, MaskEditor.mark_no_walkway)
+    edit(second, MaskEditor.mark_no_walkway)
+    assert edit(second, MaskEditor.undo).state is State.NO_WALKWAY
 
 
 def test_undo_stops_at_what_another_window_did(windows, notice):
     first, second = windows
     edit(first, draw)
     notice(second)
-    stale = first.labeller.sheet
-    edit(second, Sheet.accept)
-    eventually(lambda: first.labeller.sheet not in (None, stale))
-    assert edit(first, Sheet.undo).state is State.DONE
+    stale = first.state.labeller.editor
+    edit(second, MaskEditor.accept)
+    eventually(lambda: first.state.labeller.editor not in (None, stale))
+    assert edit(first, MaskEditor.undo).state is State.DONE
 
 
 def test_refused_strokes_outlive_the_window(windows, station, workspace):
     first, second = windows
-    edit(first, draw, Sheet.accept)
-    dab(second.labeller.sheet)
+    edit(first, draw, MaskEditor.accept)
+    dab(second.state.labeller.editor)
     station.close()
     (path,) = workspace.folder.glob("walkway/refused/*/0.png.png")
     assert read_label(path, "").mask[5, 5]
-    assert str(path) in next(iter(second.saver.refusals.values())).message
+    assert str(path) in next(iter(second.state.autosaver.refusals.values())).message
 
 
 def test_a_window_keeps_what_a_command_imported_beside_it(windows, notice, folder, tmp_path):
     PIL.Image.fromarray(path_mask()).save(mask := tmp_path / "0.png")
     assert run(["walkway", "import", str(folder), str(mask)]) == 0
-    assert edit(windows[0], dab, Sheet.undo, dab).imported
+    assert edit(windows[0], dab, MaskEditor.undo, dab).imported
     notice(windows[1])
     assert not edit(windows[1], dab).imported
 
@@ -122,7 +124,7 @@ def test_an_import_keeps_a_label_that_came_after_it_looked(workspace, folder):
     assert importer.label("0.png") is None
     Collection(workspace, folder).save("0.png", done(path_mask()))
     for label in (done(~path_mask()), None):
-        with pytest.raises(Conflict):
+        with pytest.raises(LabelConflict):
             importer.save("0.png", label)
     assert is_the_path(importer.label("0.png"))
 
@@ -135,7 +137,7 @@ def test_writers_that_race_lose_no_stroke(workspace, folder):
             (mask := label.mask.copy() if label else np.zeros(SIZE, bool))[row, column] = True
             try:
                 collection.save("0.png", done(mask))
-            except Conflict:
+            except LabelConflict:
                 continue
             column += 1
 

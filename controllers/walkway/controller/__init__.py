@@ -1,0 +1,1 @@
+"""The window's state, in `walkway`, and the parts of the labeller that it holds."""

@@ -1,0 +1,122 @@
+"""Learning from accepted masks while the user labels, and suggesting the next ones."""
+
+import threading
+from collections.abc import Callable, Container, Mapping
+from functools import partial
+
+from lobula.controllers.walkway.controller.autosaver import Autosaver
+from lobula.controllers.walkway.controller.mask_editor import MaskEditor
+from lobula.controllers.walkway.controller.status_index import StatusIndex
+from lobula.controllers.walkway.method.features import Features
+from lobula.controllers.walkway.method.masks import Scores
+from lobula.controllers.walkway.method.proposals import MOST_LESSONS, Proposer, doubt
+from lobula.controllers.walkway.service.clicking import FeatureSource
+from lobula.controllers.walkway.store.collection import Collection
+from lobula.controllers.walkway.store.label import ACCEPTED
+from lobula.controllers.walkway.store.label_store import Photo
+from lobula.drivers.cameras.photos import read_photo
+from lobula.drivers.device import Image
+
+_SURVEYED = 40
+
+Step = Callable[[Photo, Features], object]
+
+
+class MaskSuggester:
+    """Callers hold the labeller's lock, except for `features` and the steps, which block."""
+
+    def __init__(
+        self,
+        collection: Collection,
+        autosaver: Autosaver,
+        statuses: StatusIndex,
+        source: FeatureSource,
+        offer: Callable[[MaskEditor, Features, Scores | None], None],
+    ) -> None:
+        """`offer` is given each editor's features and scores."""
+        self.revision = 0
+        self.doubts: dict[str, float] = {}
+        """By photo. It is replaced and never changed, so any thread may read it."""
+        self.assisted: dict[MaskEditor, int] = {}
+        self._surveyed: dict[str, int] = {}
+        """For both, how many lessons had been learned when it was last looked at."""
+        self._collection, self._autosaver, self._statuses = collection, autosaver, statuses
+        self._source, self._offer = source, offer
+        self._proposer, self._lessons_learned = Proposer(), 0
+        self._to_learn: dict[str, None] = {}
+        self._chosen: list[str] = []
+        self.choose_lessons()
+
+    def choose_lessons(self) -> None:
+        """Evenly from the accepted masks that are known by now."""
+        statuses = ((name, self._statuses.of(name)) for name in self._collection.names)
+        accepted = [name for name, status in statuses if status and status[0] in ACCEPTED]
+        if (chosen := accepted[:: len(accepted) // MOST_LESSONS + 1]) != self._chosen:
+            self._chosen, self._to_learn = chosen, dict.fromkeys(chosen) | self._to_learn
+
+    def learn_again(self, name: str) -> None:
+        self._to_learn = {name: None, **self._to_learn}
+        while len(self._to_learn) > MOST_LESSONS:
+            self._to_learn.popitem()
+
+    def forget(self, name: str) -> None:
+        """Its file has changed."""
+        self._surveyed.pop(name, None)
+        if name in self._proposer:
+            self.learn_again(name)
+
+    def next_step(
+        self, editors: Mapping[str, MaskEditor], open_name: str, skipped: Container[str]
+    ) -> tuple[str, Step] | None:
+        """The open photo comes first, then lessons, then the neighbours, then a survey."""
+        if not self._source.is_settled:
+            return None
+        known = self.assisted
+        self.assisted = {editor: known[editor] for editor in editors.values() if editor in known}
+        stale = [
+            editor for editor in editors.values() if known.get(editor) != self._lessons_learned
+        ]
+        is_urgent = stale and stale[0].name == open_name and stale[0] not in known
+        if self._to_learn and not is_urgent:
+            del self._to_learn[name := next(iter(self._to_learn))]
+            return name, self._learn
+        if stale:
+            return stale[0].name, partial(self._assist, stale[0])
+        names = self._collection.names if self._lessons_learned else []
+        for name in names[:: len(names) // _SURVEYED + 1]:
+            is_untouched = not self._statuses.of(name) and name not in skipped
+            if is_untouched and self._surveyed.get(name) != self._lessons_learned:
+                return name, self._survey
+        return None
+
+    def features(
+        self, photo: Photo, editor: MaskEditor | None, cancelled: threading.Event
+    ) -> Features:
+        def read() -> Image:
+            if editor:
+                return editor.photo
+            image = read_photo(photo.path, 1024)
+            photo.check()
+            return image
+
+        return self._source.features(photo.picture, read, cancelled)
+
+    def _learn(self, photo: Photo, features: Features) -> None:
+        name, label = photo.path.name, self._autosaver.label(photo)
+        if label and label.state in ACCEPTED:
+            self._proposer.learn(name, features, label.mask)
+        else:
+            self._proposer.forget(name)
+        self._lessons_learned += 1
+
+    def _survey(self, photo: Photo, features: Features) -> Scores | None:
+        name, scores = photo.path.name, self._proposer.scores(features)
+        doubts = {other: each for other, each in self.doubts.items() if other != name}
+        self.doubts = doubts if scores is None else {**doubts, name: doubt(scores)}
+        self._surveyed[name] = self._lessons_learned
+        self.revision += 1
+        return scores
+
+    def _assist(self, editor: MaskEditor, photo: Photo, features: Features) -> None:
+        self._offer(editor, features, self._survey(photo, features))
+        self.assisted[editor] = self._lessons_learned

@@ -1,0 +1,238 @@
+"""The walkway job as the window uses it: one open collection, its models, and following."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from lobula.controllers.controller import Controller, ControllerState
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.safety import STOP_IS_LATCHED
+from lobula.controllers.sight import is_line
+from lobula.controllers.station import Station
+from lobula.controllers.tasks import Task
+from lobula.controllers.walkway.controller.autosaver import Autosaver
+from lobula.controllers.walkway.controller.labeller import Labeller
+from lobula.controllers.walkway.job import SteeringDecision, WalkwayFollower
+from lobula.controllers.walkway.method.masks import Mask
+from lobula.controllers.walkway.method.segmenter import square
+from lobula.controllers.walkway.method.steering import SteeringClassifier, action_for, middle_offset
+from lobula.controllers.walkway.method.training_result import TrainingResult
+from lobula.controllers.walkway.service import training
+from lobula.controllers.walkway.service.clicking import FeatureSource
+from lobula.controllers.walkway.service.exporting import export_labels
+from lobula.controllers.walkway.service.importing import import_labels
+from lobula.controllers.walkway.service.park import practice_photos
+from lobula.controllers.walkway.store.collection import open_collection
+from lobula.controllers.walkway.store.datasets import from_collection
+from lobula.controllers.walkway.store.formats.annotations import Annotations
+from lobula.controllers.walkway.store.formats.reading import read_annotations
+from lobula.controllers.walkway.store.label import Label
+from lobula.controllers.walkway.store.label_store import LabelStore
+from lobula.controllers.walkway.store.models import open_classifier, save_model, saved_models
+from lobula.controllers.walkway.store.sources import capture_name, captures_folder, save_photo
+from lobula.drivers.device import Image
+from lobula.drivers.errors import LobulaError
+from lobula.drivers.sim.catalogue import PARK
+
+_IMPORT_BACKLOG = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class WalkwayState(ControllerState):
+    """The open photos, and the models that were trained on them."""
+
+    autosaver: Autosaver
+    features: FeatureSource
+    labeller: Labeller | None = None
+    offered: Annotations | None = None
+    """Labels that have been read, and wait for the user to choose a class."""
+    trained: TrainingResult | None = None
+    models: tuple[Path, ...] = ()
+    """Those trained in this workspace, newest first."""
+
+    @property
+    def decision(self) -> SteeringDecision | None:
+        job = self.loop.job if self.loop and self.loop.running else None
+        return job.decision if isinstance(job, WalkwayFollower) else None
+
+
+class WalkwayController(Controller[WalkwayState]):
+    """Behind the Label, Train and Follow tabs."""
+
+    def __init__(self, station: Station) -> None:
+        autosaver = Autosaver(LabelStore(station.workspace))
+        super().__init__(station, WalkwayState(autosaver=autosaver, features=FeatureSource()))
+        self._classifier: SteeringClassifier | None = None
+        self._has_features = False
+        station.tasks.start("", autosaver.run)
+        station.tasks.start("", lambda _: self._list_models())
+
+    def losses_on_quitting(self) -> list[str]:
+        error = self.state.autosaver.error
+        return [f"Some labels cannot be saved. {error}"] if error else []
+
+    def open(self, source: Path) -> None:
+        self.enqueue(lambda task: self._open(source, task), "Opening")
+
+    def open_park(self) -> None:
+        self.connect_park()
+        workspace = self.station.workspace
+        self.enqueue(
+            lambda task: self._open(practice_photos(workspace, task.report), task), "Opening"
+        )
+
+    def connect_park(self) -> Connection:
+        return self.station.connect(PARK.address)
+
+    def capture(self) -> None:
+        """Into the open collection if it is the workspace's own, and else into Captures."""
+        image, name = _live_picture(self.station.current), capture_name()
+        if image is None or is_line(image):
+            self.tell("Connect a device whose camera is giving pictures, to capture one.", True)
+            return
+        captures = captures_folder(self.station.workspace)
+
+        def show(task: Task[None]) -> None:
+            labeller = self._open(captures, task)
+            labeller.go_to(labeller.names.index(name))
+
+        def save(_task: Task[None]) -> None:
+            if (labeller := self.state.labeller) and labeller.collection.is_ours:
+                save_photo(labeller.collection.folder / name, image)
+                labeller.add_photo(name)
+            else:
+                save_photo(captures / name, image)
+                self.enqueue(show)
+
+        self.update(notice=None)
+        self.run_beside(save)  # not queued, or quitting would lose the picture
+
+    def suggested_action(self, mask: Mask) -> str:
+        if not (view := square(mask)).any():
+            return ""
+        return (
+            self._classifier.action(view) if self._classifier else action_for(middle_offset(view))
+        )
+
+    def read_labels(self, source: Path) -> None:
+        def read(task: Task[None]) -> None:
+            annotations = read_annotations(source, task.report)
+            if len(annotations.classes) > 1:
+                self.update(offered=annotations)
+            else:
+                self._import(annotations, None, task)
+
+        self.enqueue(read, "Importing")
+
+    def take_class(self, wanted: str | None) -> None:
+        """None drops the labels that were offered."""
+        asked = self.state
+        self.update(offered=None)
+
+        def take(task: Task[None]) -> None:
+            if self.state.labeller is not asked.labeller:
+                raise LobulaError("Nothing was imported, since other photos have been opened.")
+            if asked.offered:
+                self._import(asked.offered, wanted, task)
+
+        if wanted is not None:
+            self.enqueue(take, "Importing")
+
+    def export(self, kind: str, parent: Path) -> None:
+        def export(task: Task[None]) -> None:
+            collection = self._once_saved(task).collection
+            folder = parent / f"{collection.title}-{kind}-{datetime.now():%Y%m%d-%H%M%S}"
+            count = export_labels(collection, kind, folder, task.report)
+            self.tell(f"Labels saved in {folder}: {count}.")
+
+        self.enqueue(export, "Exporting")
+
+    def train(self, kind: str) -> None:
+        def train(task: Task[None]) -> None:
+            self.update(trained=None)
+            collection = self._once_saved(task).collection
+            examples = from_collection(collection, task.report)
+            trained = self.station.tasks.in_worker(task, training.train, examples, kind)
+            path = save_model(self.station.workspace, collection.title, kind, trained.onnx)
+            self._list_models()
+            summary = f"{trained.summary} Saved {path}."
+            self.update(trained=replace(trained, onnx=b"", summary=summary))
+
+        self.enqueue(train, "Training")
+
+    def follow(
+        self, model: str | Path, steering: Path | None, connection: Connection | None = None
+    ) -> None:
+        """By default on the current device. If none is open, or it sees a line, in the park."""
+        self.update(notice=None)
+        connection = connection or self.station.current
+        if connection is None or not connection.is_open:
+            connection = self.connect_park()
+        elif (image := _live_picture(connection)) is not None and is_line(image):
+            self.tell(f"{connection.name} has a line camera, so this is the simulated park.")
+            connection = self.connect_park()
+        if self.station.stop.latched:
+            self.tell(STOP_IS_LATCHED, is_error=True)
+        self.start_job(WalkwayFollower(model, steering), connection)
+
+    def _list_models(self) -> None:
+        self.update(models=(models := saved_models(self.station.workspace)))
+        newest = next((path for path in models if path.stem.endswith(".steering")), None)
+        self._classifier = open_classifier(newest) if newest else None
+
+    def _open(self, source: Path, task: Task[None]) -> Labeller:
+        collection = open_collection(self.station.workspace, source, task.report)
+        if not collection.names:
+            raise LobulaError(f"{source} holds no images.")
+        if not self._has_features:
+            self._has_features = True
+            self.station.tasks.start("", self._keep_features)
+        earlier = self.state
+        self.update(labeller=None, offered=None)
+        if earlier.labeller:
+            earlier.labeller.close()
+        labeller = Labeller(collection, earlier.autosaver, earlier.features, self.station.tasks)
+        self.update(labeller=labeller)
+        return labeller
+
+    def _keep_features(self, task: Task[None]) -> None:
+        features = self.state.features
+        loading: Task[None] = self.station.tasks.start(
+            "Loading DINOv2", lambda task: features.load(task.report, task.cancelled), is_setup=True
+        )
+        task.cancelled.wait()
+        loading.wait()
+        if labeller := self.state.labeller:
+            labeller.close()
+        features.close()
+
+    def _once_saved(self, task: Task[None], most_unsaved: int = 0) -> Labeller:
+        labeller, autosaver = self.state.labeller, self.state.autosaver
+        if labeller is None:
+            raise LobulaError("Open some photos under Label first.")
+        while (
+            autosaver.unsaved > most_unsaved
+            and not autosaver.error
+            and not task.cancelled.wait(0.02)
+        ):
+            pass
+        if autosaver.error:
+            raise LobulaError(autosaver.error)
+        return labeller
+
+    def _import(self, annotations: Annotations, wanted: str | None, task: Task[None]) -> None:
+        def adopt(name: str, label: Label) -> bool:
+            # Without the wait, masks would pile up in memory.
+            return self._once_saved(task, _IMPORT_BACKLOG).adopt(name, label)
+
+        collection = self._once_saved(task).collection
+        result = import_labels(collection, annotations, wanted, adopt, task.report)
+        self._once_saved(task)
+        self.tell(str(result), is_error=bool(result.problems))
+
+
+def _live_picture(connection: Connection | None) -> Image | None:
+    eye = connection.eye if connection else None
+    if eye and eye.snapshot and (not eye.is_stale or (eye.player and eye.player.paused)):
+        return eye.snapshot.reading.image
+    return None

@@ -1,0 +1,1 @@
+"""The algorithms: clicks, suggestions, segmenters, steering, and their training."""

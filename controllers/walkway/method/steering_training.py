@@ -1,0 +1,173 @@
+"""Training the steering classifier: kernel regression on the mask's shape, or the original CNN."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from lobula.controllers.networks.export import Graph, Symbol, to_onnx
+from lobula.controllers.networks.model import Array, Model
+from lobula.controllers.networks.ops import Ops, Tensor, Weights, layer, new_weights
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.walkway.method.masks import ACTIONS, Mask
+from lobula.controllers.walkway.method.segmenter import MASK_PX
+from lobula.controllers.walkway.method.steering import (
+    WITH_MAIN_REGION,
+    SteeringClassifier,
+    classifier_input,
+)
+from lobula.controllers.walkway.method.training_photos import held_out
+from lobula.controllers.walkway.method.training_result import (
+    WORST_SHOWN,
+    CurvePoint,
+    HeldOutCase,
+    TrainingResult,
+)
+
+_CELL_PX = 4
+_NARROWNESS, _RIDGE = 1.5, 0.15
+_CURVE_POINTS = 10
+_ORIGINAL_SHAPES = {
+    "first": (20, 1, 5, 5),
+    "second": (50, 20, 5, 5),
+    "dense": (12800, 500),
+    "out": (500, 3),
+}
+_ORIGINAL_EPOCHS, _ORIGINAL_BATCH = 25, 32
+
+
+def _one_hot(classes: np.ndarray) -> Array:
+    return np.asarray(np.eye(len(ACTIONS))[classes], np.float32)
+
+
+def _kernel_model(inputs: Array, classes: np.ndarray) -> bytes:
+    """A mask is scored by how closely it matches each example, cell by cell."""
+    cells = MASK_PX // _CELL_PX
+    known = (
+        inputs.reshape(-1, 2, cells, _CELL_PX, cells, _CELL_PX)
+        .mean(axis=(3, 5))
+        .reshape(len(inputs), -1)
+    )
+    sharpness = _NARROWNESS / max(2 * float(known.var(axis=0).sum()), 1e-6)
+    squares = (known**2).sum(axis=1)
+    likeness = np.exp(sharpness * (2 * known @ known.T - squares - squares[:, None]))
+    votes = np.linalg.solve(likeness + _RIDGE * np.eye(len(known)), _one_hot(classes))
+
+    def network(graph: Graph, masks: Symbol) -> Symbol:
+        x = graph.reshape(graph.mean_pool(masks, _CELL_PX), 1, -1)
+        own_square = graph.mean(x * x, (1,)) * known.shape[1]
+        return graph.node("Exp", (x @ (2 * known.T) - squares - own_square) * sharpness) @ votes
+
+    return to_onnx(
+        network, (1, 2, MASK_PX, MASK_PX), (1, len(ACTIONS)), {"lobula_input": WITH_MAIN_REGION}
+    )
+
+
+def _original(ops: Ops, weights: Weights, x: Tensor) -> Tensor:
+    for name in ("first", "second"):
+        x = ops.max_pool(ops.relu(layer(ops, weights, name, x)), 2)
+    return layer(
+        ops, weights, "out", ops.relu(layer(ops, weights, "dense", ops.reshape(x, -1, 12800)))
+    )
+
+
+def _original_model(
+    inputs: Array,
+    classes: np.ndarray,
+    tell: Callable[[float, float, Callable[[Array], Array]], None],
+) -> bytes:
+    import optax
+
+    from lobula.controllers.networks.training import Trainer
+
+    rng = np.random.default_rng(0)
+
+    def batches() -> Iterator[tuple[Array, Array]]:
+        while True:
+            chosen = rng.integers(len(inputs), size=_ORIGINAL_BATCH)
+            yield inputs[chosen], _one_hot(classes[chosen])
+
+    def loss(logits: Tensor, targets: Tensor) -> Tensor:
+        return optax.softmax_cross_entropy(logits, targets).mean()
+
+    weights = {name: value / 2 for name, value in new_weights(_ORIGINAL_SHAPES, rng).items()}
+    trainer = Trainer(_original, weights, loss, optax.sgd(0.01))
+    for epoch in range(_ORIGINAL_EPOCHS):
+        tell(
+            (epoch + 1) / _ORIGINAL_EPOCHS,
+            trainer.fit(batches(), math.ceil(len(inputs) / _ORIGINAL_BATCH)),
+            trainer.predict,
+        )
+    shapes = (1, 1, MASK_PX, MASK_PX), (1, len(ACTIONS))
+    return to_onnx(lambda graph, masks: _original(graph, trainer.weights, masks), *shapes, {})
+
+
+def fit_steering(
+    names: list[str], views: list[Mask], actions: list[str], original: bool, report: Report
+) -> TrainingResult:
+    classes = np.array([ACTIONS.index(action) for action in actions], int)
+    inputs = np.array([classifier_input(view, not original) for view in views])
+    held = np.zeros(len(names), bool)
+    for place in range(len(ACTIONS)):
+        members = np.flatnonzero(classes == place)
+        held[members] = held_out([names[member] for member in members])
+    curve: list[CurvePoint] = []
+    found = np.zeros(0, int)
+
+    def note(step: int, loss: float, share: float) -> None:
+        curve.append(
+            CurvePoint(
+                step, loss, float((found == classes[held]).mean()) if held.any() else math.nan
+            )
+        )
+        report(Progress(share, 1, "Training the steering classifier", tuple(curve)))
+
+    if original:
+
+        def after_epoch(share: float, loss: float, predict: Callable[[Array], Array]) -> None:
+            nonlocal found
+            found = predict(inputs[held]).argmax(axis=1) if held.any() else found
+            note(len(curve) + 1, loss, share)
+
+        onnx = _original_model(inputs[~held], classes[~held], after_epoch)
+        fate = "The original CNN from the other"
+    else:
+        order = np.random.default_rng(0).permutation(np.flatnonzero(~held))
+        for part in range(1, _CURVE_POINTS + 1):  # its curve is over the number of examples
+            some = order[: math.ceil(len(order) * part / _CURVE_POINTS)]
+            classifier = SteeringClassifier(
+                Model(_kernel_model(inputs[some], classes[some]), threads=1)
+            )
+            found = np.array(
+                [ACTIONS.index(classifier.action(views[place])) for place in np.flatnonzero(held)],
+                int,
+            )
+            note(len(some), math.nan, part / _CURVE_POINTS)
+        onnx, fate = _kernel_model(inputs, classes), "A classifier from all"
+
+    confusion = np.bincount(classes[held] * len(ACTIONS) + found, minlength=len(ACTIONS) ** 2)
+    worst = tuple(
+        HeldOutCase(
+            names[place],
+            f"{actions[place]}, not {ACTIONS[guess]}",
+            views[place].view(np.uint8) * np.uint8(255),
+        )
+        for place, guess in zip(np.flatnonzero(held), found, strict=True)
+        if guess != classes[place]
+    )
+    score = curve[-1].score if held.any() else None
+    verdict = (
+        f"{score:.0%} right on {held.sum()} held-out masks."
+        if held.any()
+        else "Too few masks to hold any out."
+    )
+    summary = f"{verdict} {fate} {(~held).sum() if original else len(names)} masks."
+    return TrainingResult(
+        onnx,
+        summary,
+        score,
+        tuple(curve),
+        ACTIONS,
+        confusion.reshape(len(ACTIONS), -1),
+        worst[:WORST_SHOWN],
+    )

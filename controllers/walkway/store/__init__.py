@@ -1,0 +1,1 @@
+"""Photos, labels and models on the disk, and the formats of other tools."""

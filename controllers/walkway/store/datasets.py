@@ -1,0 +1,116 @@
+"""What to train on: a data set's folders or a collection's labels."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from lobula.controllers.progress import Report, unwatched
+from lobula.controllers.walkway.method.masks import ACTIONS, Mask
+from lobula.controllers.walkway.store.collection import Collection
+from lobula.controllers.walkway.store.formats.matching import aligned, by_name_or_stem
+from lobula.controllers.walkway.store.label import ACCEPTED
+from lobula.controllers.walkway.store.label_store import LabelStore, Photo
+from lobula.controllers.walkway.store.mask_files import read_mask
+from lobula.drivers.cameras.photos import photos_in
+from lobula.drivers.errors import LobulaError
+
+
+@dataclass(frozen=True)
+class Example:
+    """A mask that is read when it is wanted, with its photo and action."""
+
+    name: str
+    photo: Path | None
+    mask: Callable[[], Mask]
+    action: str = ""
+
+    def copy_photo(self, folder: Path) -> Mask:
+        """Under its `name`. Returns its mask. The copy is kept only if it is the mask's picture."""
+        assert self.photo
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(self.photo, folder / self.name)
+        except OSError as error:
+            cause = f"{self.photo.name} cannot be copied to {folder}: {error.strerror}."
+            raise LobulaError(cause) from error
+        try:
+            return self.mask()
+        except LobulaError:
+            (folder / self.name).unlink()
+            raise
+
+
+@dataclass(frozen=True)
+class Examples:
+    """A data set: the labelled photos, and the rest."""
+
+    labelled: list[Example]
+    unlabelled: list[Path] = field(default_factory=list)
+
+
+def _subfolders(folder: Path) -> dict[str, Path]:
+    try:
+        return {each.name.lower(): each for each in folder.iterdir() if each.is_dir()}
+    except OSError as error:
+        raise LobulaError(f"{folder} cannot be opened: {error.strerror}.") from error
+
+
+def _mask_for(photo: Path, path: Path) -> Mask:
+    return aligned(lambda _size: read_mask(path), photo)
+
+
+def from_dataset(folder: Path) -> Examples:
+    parts = _subfolders(folder)
+    if not {"images", "masks"} <= parts.keys():
+        raise LobulaError(f"{folder} is no data set: it needs the folders images and masks.")
+    photos = photos_in(parts["images"])
+    masks, unclear = by_name_or_stem(
+        [each.name for each in photos], {each.stem: each for each in photos_in(parts["masks"])}
+    )
+    if unclear:
+        raise LobulaError(
+            f"Several photos are called {unclear[0]}. Name their masks as in a.jpg.png."
+        )
+    labelled = [
+        Example(photo.name, photo, partial(_mask_for, photo, masks[photo.name]))
+        for photo in photos
+        if photo.name in masks
+    ]
+    return Examples(labelled, [photo for photo in photos if photo.name not in masks])
+
+
+def from_sorted_folders(folder: Path) -> Examples:
+    parts, labelled = _subfolders(folder), []
+    for action in ACTIONS:
+        paths = [
+            path for name in (action, action[0]) if name in parts for path in photos_in(parts[name])
+        ]
+        labelled += [Example(path.name, None, partial(read_mask, path), action) for path in paths]
+    if not labelled:
+        raise LobulaError(
+            f"{folder} needs masks in folders left, right and straight, or l, r and s."
+        )
+    return Examples(labelled)
+
+
+def _stored_mask(store: LabelStore, photo: Photo) -> Mask:
+    """Ask for it after reading the photo, since it is refused for one that has been replaced."""
+    photo.check()
+    label = store.read(photo)
+    if label is None or label.state not in ACCEPTED:
+        raise LobulaError(f"The accepted label of {photo.path.name} is gone.")
+    return label.mask
+
+
+def from_collection(collection: Collection, report: Report = unwatched) -> Examples:
+    accepted = [
+        Example(photo.path.name, photo.path, partial(_stored_mask, collection.store, photo), action)
+        for photo, (state, action) in collection.labelled(report)
+        if state in ACCEPTED
+    ]
+    names = {example.name for example in accepted}
+    return Examples(
+        accepted, [collection.folder / name for name in collection.names if name not in names]
+    )

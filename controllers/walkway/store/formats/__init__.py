@@ -1,0 +1,1 @@
+"""Other tools' label files. Each format is one module, and is entered in `table`."""
