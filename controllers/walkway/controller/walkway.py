@@ -183,7 +183,7 @@ class WalkwayController(Controller[WalkwayState]):
     def _open(self, source: Path, task: Task[None]) -> Labeller:
         collection = open_collection(self.station.workspace, source, task.report)
         if not collection.names:
-            raise LobulaError(f"{source} holds no images.")
+            raise LobulaError(f"{collection.folder} holds no images.")
         if not self._has_features:
             self._has_features = True
             self.station.tasks.start("", self._keep_features)
