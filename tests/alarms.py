@@ -1,6 +1,6 @@
 """A visit on video, and the alarms that a workspace holds."""
 
-from lobula.controllers.surveillance.alarms import AlarmTable, Filter
+from lobula.controllers.surveillance.store.alarms import AlarmFilter, AlarmTable
 from lobula.drivers.registry import open_device
 from tests.support import write_video
 
@@ -16,4 +16,4 @@ def visit_video(folder):
 
 def stored_alarms(workspace, page=0):
     with workspace.database() as database:
-        return AlarmTable(workspace, database).page(Filter(), page)
+        return AlarmTable(workspace, database).page(AlarmFilter(), page)

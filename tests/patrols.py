@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lobula.controllers.surveillance.geometry import working_size
-from lobula.controllers.surveillance.motors import Motors
-from lobula.controllers.surveillance.patrol import Habits
-from lobula.controllers.surveillance.sentry import Sentry, Sight
+from lobula.controllers.surveillance.job.motors import PatrolMotors
+from lobula.controllers.surveillance.method.change_detector import ChangeDetector
+from lobula.controllers.surveillance.method.detection import Visibility
+from lobula.controllers.surveillance.method.geometry import working_size
+from lobula.controllers.surveillance.method.patrol import PatrolCalibration
 from lobula.drivers.address import Address
 from lobula.drivers.device import STOP, Reading
 from lobula.drivers.registry import open_device
@@ -25,15 +26,15 @@ KINDS = {
 
 
 class Beat:
-    """A sentry on patrol, stepped by hand."""
+    """A detector on patrol, stepped by hand."""
 
     def __init__(self, address, parts=None, seed=0):
-        self.address, self.habits = Address.parse(address), Habits()
+        self.address, self.calibration = Address.parse(address), PatrolCalibration()
         self.room, self.rng = open_device(address), np.random.default_rng(seed)
         self.image, self.command = self.room.read().image, STOP
-        self.sentry = Sentry(working_size(self.image), parts)
-        self.motors = Motors(self.room.description)
-        self.patrol = self.motors.patrol(self.habits, self.rng)
+        self.detector = ChangeDetector(working_size(self.image), parts)
+        self.motors = PatrolMotors(self.room.description)
+        self.patrol = self.motors.patrol(self.calibration, self.rng)
         self.steps, self.lens = 0, lambda image: image
 
     def step(self):
@@ -41,16 +42,16 @@ class Beat:
         reading = self.room.read()
         self.image, self.steps = self.lens(reading.image), self.steps + 1
         self.done = self.motors.done(Reading(None, reading.sensors, self.command))
-        self.verdict = self.sentry.see(self.image, self.done)
+        self.detection = self.detector.see(self.image, self.done)
         if self.patrol:
-            self.command = self.motors.command(self.patrol.step(self.verdict))
-        return self.verdict
+            self.command = self.motors.command(self.patrol.step(self.detection))
+        return self.detection
 
     def learn(self, each=lambda: None):
-        while not (self.habits.has_learned if self.patrol else self.steps >= 150):
+        while not (self.calibration.has_learned if self.patrol else self.steps >= 150):
             self.step()
             each()
-        self.sentry.arm()
+        self.detector.arm()
         return self
 
     def send_in(self, kind, walks=False, stays_s=math.inf):
@@ -64,7 +65,7 @@ class Beat:
 
     def is_on_the_intruder(self, box):
         corners = self.room.camera.project(self.room.intruders[0].panel.corners)
-        places = corners[:, :2] / corners[:, 2:] / self.room.camera.size
+        places = corners[:, :2] / corners[:, 2:]
         return (places.min(0) < np.add(box[:2], box[2:])).all() and (places.max(0) > box[:2]).all()
 
 
@@ -89,9 +90,9 @@ class Tally:
 
 def ours(beat):
     """A detector: whether it alarms, and its boxes."""
-    verdict = beat.verdict
-    tampered = verdict.jolted or verdict.sight is not Sight.CLEAR
-    return tampered or bool(verdict.intruders), [blob.box for blob in verdict.intruders]
+    detection = beat.detection
+    tampered = detection.jolted or detection.visibility is not Visibility.CLEAR
+    return tampered or bool(detection.intruders), detection.intruders
 
 
 def contest(beat, detectors, quiet_minutes, intrusions, each_minute=lambda: None):

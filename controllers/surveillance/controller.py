@@ -1,209 +1,213 @@
-"""Surveillance as the window does it. It loads nothing heavy until a camera is watched."""
+"""Surveillance as the window does it."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
+from typing import TYPE_CHECKING, Any
 
-from lobula.controllers.boxes import Box
 from lobula.controllers.controller import Controller, ControllerState, Notice, Target
 from lobula.controllers.devices.connection import Connection
-from lobula.controllers.pacing import Moment, now
+from lobula.controllers.pacing import Moment
 from lobula.controllers.station import Event, Station
-from lobula.controllers.surveillance.alarms import PAGE, Alarm, AlarmTable, Filter, Kind
-from lobula.controllers.surveillance.logbook import Logbook
-from lobula.controllers.surveillance.settings import outlet_address
+from lobula.controllers.surveillance import service
+from lobula.controllers.surveillance.job.options import WatchOptions
+from lobula.controllers.surveillance.store.alarm_store import AlarmStore
+from lobula.controllers.surveillance.store.alarms import (
+    PAGE,
+    Alarm,
+    AlarmFilter,
+    AlarmKind,
+    AlarmTable,
+)
+from lobula.controllers.surveillance.store.settings import WatchSettings
 from lobula.controllers.tasks import Task
-from lobula.controllers.turns import Chores
+from lobula.drivers.errors import message_for
 from lobula.drivers.sim.catalogue import ROOM
 
 if TYPE_CHECKING:
-    from lobula.controllers.surveillance.guard import Guard
-    from lobula.controllers.surveillance.post import Post
+    from lobula.controllers.surveillance.job.session import CameraSession
 
 
 @dataclass(frozen=True)
-class Listing:
+class AlarmPage:
+    """One page of the alarms that a filter lets through."""
+
     alarms: tuple[Alarm, ...] = ()
     page: int = 0
     total: int = 0
     camera_names: tuple[str, ...] = ()
 
 
-class SurveillanceController(Controller[ControllerState]):
-    """No method blocks. Results and errors appear in the attributes."""
+@dataclass(frozen=True)
+class SurveillanceState(ControllerState):
+    """What the Surveillance and Alarms panels show."""
+
+    sessions: Mapping[str, "CameraSession"] = field(default_factory=dict)
+    """The newest of each camera, by its address. It may have ended."""
+    listing: AlarmPage = field(default_factory=AlarmPage)
+    settings: WatchSettings = field(default_factory=WatchSettings)
+    store_error: str = ""
+    unsaved: Mapping[str, Alarm] | None = None
+    """The alarms that wait, while the store has an error."""
+    export_notice: Notice | None = None
+
+
+class SurveillanceController(Controller[SurveillanceState]):
+    """Starts and stops watches, and lists their alarms."""
 
     def __init__(self, station: Station) -> None:
-        super().__init__(station, ControllerState())
-        self._station, self.workspace = station, station.workspace
-        self.chores, self.exports = Chores(station.tasks), Chores(station.tasks)
-        self.posts: tuple[Post, ...] = ()
-        self._cameras: WeakKeyDictionary[Post, str] = WeakKeyDictionary()
-        self.starting: Task[None] | None = None
-        self.listing = Listing()
-        self._wanted: tuple[Filter, int] | None = None
+        super().__init__(station, SurveillanceState())
+        self._wanted: tuple[AlarmFilter, int] | None = None
         self._newest_id: int | None = None
         self._announced: dict[str, None] = {}
-        self.logbook = Logbook(station.workspace, self._announce)
-        self.logbook.readers += (self._read,)
-        self.logbook.edit()
-        station.on_close.append(self._close)
+        self._store = AlarmStore(station.workspace, self._announce, self._publish)
+        self._store.readers += (self._read,)
+        self._store.edit()
+        station.on_close += [self._store.close, lambda: service.end_watches(self.sessions)]
 
     @property
-    def post(self) -> "Post | None":
-        """The current device's newest, which may have ended."""
-        current = self._station.current
-        return next((post for post in reversed(self.posts) if post.connection is current), None)
+    def sessions(self) -> list["CameraSession"]:
+        return list(self.state.sessions.values())
+
+    @property
+    def session(self) -> "CameraSession | None":
+        """The current device's."""
+        current = self.station.current
+        return next((each for each in self.sessions if each.connection is current), None)
 
     def window_opened(self) -> None:
         """Watch again what was watched when the window closed. Nothing starts to move."""
 
         def resume(_task: Task[None]) -> None:
-            self.logbook.ready.wait()
-            for address in self.logbook.settings.watched:
-                self._start(self._station.keep_open(address), address, patrols=False)
+            self._store.ready.wait()
+            for address in self._store.settings.watched:
+                self._start(self.station.keep_open(address), address)
 
-        self.chores.start(resume)
+        self.enqueue(resume)
 
     def watch(self, connection: Connection | None = None) -> None:
         """Without a device, the simulated room."""
-        device = connection or self._station.connect(ROOM.address)
-        asked_at = now()
+        device, book = connection or self.station.connect(ROOM.address), self.station.book
 
-        def start(_task: Task[None]) -> None:
-            book = self._station.book
-            self._start(device, str(book.whole(device.address)), patrols=True, asked_at=asked_at)
+        def start(task: Task[None]) -> None:
+            self._start(device, str(book.whole(device.address)), task.asked_at)
             book.keep(device.address)
 
-        if not (self.starting and self.starting.active):
-            self.starting = self.chores.start(start)
+        self.enqueue(start)
 
-    def stop(self, post: "Post") -> None:
-        post.stop()
-        self.note_watched()
+    def stop(self, session: "CameraSession") -> None:
+        session.stop()
+        self._note_watched()
 
     def losses_on_quitting(self) -> list[str]:
-        posts = (post for post in self.posts if post.running)
-        losses = [f"{post.connection.name} will no longer be watched." for post in posts]
-        if self.logbook.unsaved and self.logbook.error:
-            losses.append(self.logbook.error)
+        names = (each.connection.name for each in self.sessions if each.running)
+        losses = [f"{name} will no longer be watched." for name in names]
+        if self.state.unsaved:
+            losses.append(self.state.store_error)
         return losses
 
     def window_closing(self) -> None:
-        self.note_watched()
+        self._note_watched()
 
-    def post_of(self, alarm: Alarm) -> "Post | None":
+    def session_of(self, alarm: Alarm) -> "CameraSession | None":
         """Ours, if it is an intruder that is still there."""
-        ours = ((post, post.guard.incidents.ongoing) for post in self.posts if post.guard)
-        return next((post for post, keys in ours if keys.get(Kind.INTRUDER) == alarm.key), None)
+        for each in self.sessions:
+            if each.pipeline and each.pipeline.alarms.ongoing.get(AlarmKind.INTRUDER) == alarm.key:
+                return each
+        return None
 
     def hand_over(self, alarm: Alarm) -> Target | None:
         """The patrol gives up the motors, and the watch goes on."""
-        if not ((post := self.post_of(alarm)) and post.guard and post.guard.sighting):
+        session = self.session_of(alarm)
+        if not (session and session.pipeline and session.pipeline.sighting):
             return None
-        post.patrol(False)
-        return Target(
-            post.connection, post.guard.sighting[0], Box.from_shares(*post.guard.sighting[::-1])
-        )
+        session.patrol(False)
+        return Target(session.connection, *session.pipeline.sighting)
 
-    def show(self, wanted: Filter, page: int = 0) -> None:
+    def show(self, wanted: AlarmFilter, page: int = 0) -> None:
         self._wanted = wanted, page
-        self.logbook.edit()
+        self._store.edit()
 
-    def set_sensitivity(self, guard: "Guard", level: int) -> None:
-        levels = self.logbook.settings.sensitivities | {guard.brief.camera: level}
-        self.logbook.change(sensitivities=levels)
+    def edit_alarms(self, change: Callable[[AlarmTable], object]) -> None:
+        self._store.edit(change)
+
+    def change_settings(self, **changes: Any) -> None:
+        self._store.change(**changes)
+
+    def set_sensitivity(self, camera: str, level: int) -> None:
+        self._store.change(sensitivities=self._store.settings.sensitivities | {camera: level})
 
     def snooze(self, seconds: float) -> None:
-        self.logbook.change(snoozed_until_s=time.time() + seconds if seconds else 0)
+        self._store.change(snoozed_until_s=time.time() + seconds if seconds else 0)
 
-    def set_outlet(self, outlet: str, text: str) -> None:
-        def store(_task: Task[None]) -> None:
-            book, earlier = self._station.book, getattr(self.logbook.settings, outlet)
-            shown = str(book.keep(outlet_address(outlet, text))) if text.strip() else ""
-            self.logbook.change(outlets_revision=time.time(), **{outlet: shown})
-            self.logbook.flush()
-            book.release(earlier)
+    def set_notifier(self, name: str, text: str) -> None:
+        self.update(notice=None)
+        self.run_beside(lambda _: service.set_notifier(self._store, self.station.book, name, text))
 
-        self.chores.start(store)
-
-    def export(self, wanted: Filter, path: Path) -> None:
+    def export(self, wanted: AlarmFilter, path: Path) -> None:
         def export(_task: Task[None]) -> None:
-            with self.workspace.database() as database:
-                count = AlarmTable(self.workspace, database).export(wanted, path)
-            self.exports.notice = Notice(f"Alarms saved in {path}: {count}.")
+            try:
+                count = service.export_alarms(self.station.workspace, wanted, path)
+            except Exception as error:
+                self.update(export_notice=Notice(message_for(error), is_error=True))
+                raise
+            self.update(export_notice=Notice(f"Alarms saved in {path}: {count}."))
 
-        self.exports.start(export, title="Exporting alarms")
+        self.update(export_notice=None)
+        self.station.tasks.start("Exporting alarms", export)
 
-    def _close(self) -> None:
-        for post in self.posts:
-            post.stop()
-        for post in self.posts:
-            post.wait()
-        self.logbook.close()
+    def _start(self, connection: Connection, camera: str, patrol_at: Moment | None = None) -> None:
+        """`patrol_at` is when a patrol was asked for. An emergency stop since then cancels it."""
+        if earlier := self.state.sessions.get(camera):
+            if earlier.connection is not connection and earlier.connection.refused:
+                earlier.stop()  # the user has typed the password anew
+                self.station.disconnect(earlier.connection)
+            if earlier.running:
+                return
+            earlier.wait()  # for its scene to be saved
+        self._store.ready.wait()
+        patrols = patrol_at is not None and not self.station.stop.pressed_since(patrol_at)
+        session = service.start_watch(self.station, self._store, connection, WatchOptions(patrols))
+        others = {
+            address: each
+            for address, each in self.state.sessions.items()
+            if each.connection.has_thread and each.connection is not connection
+        }
+        self.update(sessions=others | {camera: session})
+        self._note_watched()
 
-    def _start(
-        self, connection: Connection, camera: str, patrols: bool, asked_at: Moment | None = None
-    ) -> None:
-        from lobula.controllers.surveillance.guard import Guard, brief_for
-        from lobula.controllers.surveillance.post import Post
-
-        for earlier in self.posts:
-            if self._cameras[earlier] == camera:
-                if earlier.connection is not connection and earlier.connection.refused:
-                    earlier.stop()  # the user has typed the password anew
-                    self._station.disconnect(earlier.connection)
-                if earlier.running:
-                    return
-                earlier.wait()  # for its scene to be saved
-        self.logbook.ready.wait()
-        patrols &= not self._station.stop.pressed_since(asked_at or now())
-        post = Post(
-            self._station, connection, lambda: Guard(self.logbook, brief_for(connection)), patrols
-        )
-        self._cameras[post] = camera
-        self.posts = (
-            *(
-                each
-                for each in self.posts
-                if each.connection.has_thread and each.connection is not connection
-            ),
-            post,
-        )
-        self.note_watched()
-
-    def note_watched(self) -> None:
-        """Call it before closing, while the cameras are still connected."""
+    def _note_watched(self) -> None:
         watched = [
-            self._cameras[post]
-            for post in self.posts
-            if post.running and not (post.connection.address.is_file or post.connection.closing)
+            address
+            for address, each in self.state.sessions.items()
+            if each.running and not (each.connection.address.is_file or each.connection.closing)
         ]
-        if watched != self.logbook.settings.watched and self.posts:
-            self.logbook.change(watched=watched)
+        if watched != self._store.settings.watched and self.sessions:
+            self._store.change(watched=watched)
+
+    def _publish(self, store: AlarmStore) -> None:
+        with self._lock:
+            unsaved = store.unsaved if store.error else None
+            self.update(settings=store.settings, store_error=store.error, unsaved=unsaved)
 
     def _announce(self, alarm: Alarm) -> None:
         if alarm.key not in self._announced:
             self._announced = dict.fromkeys([*self._announced, alarm.key][-PAGE:])
-            self._station.events.put(
-                Event(
-                    f"{alarm.headline} {self.logbook.error}".strip(),
-                    "Alarms",
-                    self.logbook.settings.sound,
-                )
-            )
+            text = f"{alarm.headline} {self._store.error}".strip()
+            self.station.events.put(Event(text, "Alarms", self._store.settings.sound))
 
     def _read(self, table: AlarmTable) -> None:
         newest_id = table.newest_id()
         if self._newest_id is not None:
             for alarm in table.unacknowledged_after(self._newest_id):
-                if not self.logbook.settings.silences(alarm.kind):
+                if not self._store.settings.silences(alarm.kind):
                     self._announce(alarm)
         self._newest_id = newest_id
         if self._wanted:
             wanted, page = self._wanted
             total = table.count(wanted)
             page = min(page, max(total - 1, 0) // PAGE)
-            listing = Listing(table.page(wanted, page), page, total, table.camera_names())
-            self.listing = listing if listing != self.listing else self.listing
+            listing = AlarmPage(table.page(wanted, page), page, total, table.camera_names())
+            if listing != self.state.listing:
+                self.update(listing=listing)

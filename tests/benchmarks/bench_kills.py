@@ -10,13 +10,13 @@ import time
 import numpy as np
 
 from lobula.controllers.gimbal.experience import Episode, Experience
-from lobula.controllers.surveillance import scenes
-from lobula.controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
-from lobula.controllers.surveillance.clips import Reel
-from lobula.controllers.surveillance.geometry import Size
-from lobula.controllers.surveillance.logbook import Logbook
-from lobula.controllers.surveillance.patrol import Habits
-from lobula.controllers.surveillance.sentry import Sentry
+from lobula.controllers.surveillance.method.change_detector import ChangeDetector
+from lobula.controllers.surveillance.method.geometry import Size
+from lobula.controllers.surveillance.method.patrol import PatrolCalibration
+from lobula.controllers.surveillance.store import scenes
+from lobula.controllers.surveillance.store.alarm_store import AlarmStore
+from lobula.controllers.surveillance.store.alarms import Alarm, AlarmFilter, AlarmKind, AlarmTable
+from lobula.controllers.surveillance.store.clips import ClipRecorder
 from lobula.controllers.teaching.store.demonstrations import Trim
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.label import Label, State
@@ -34,16 +34,16 @@ PHOTOS = photo_folder(SCRATCH / "photos", 1)
 
 def alarms(place, saved):
     counter = itertools.count(1)
-    book = Logbook(place, lambda alarm: saved(int(alarm.key)))
+    book = AlarmStore(place, lambda alarm: saved(int(alarm.key)))
     for number in counter:
-        book.begin(Alarm(str(number), "", "", Kind.LOST, time.time()), lambda _: None)
+        book.save(Alarm(str(number), "", "", AlarmKind.LOST, time.time()), book.announce)
         time.sleep(0.0005)
 
 
 def alarms_found(place):
     with place.database() as database:
         assert database.execute("PRAGMA integrity_check").fetchone() == ("ok",)
-        return AlarmTable(place, database).count(Filter())
+        return AlarmTable(place, database).count(AlarmFilter())
 
 
 def labels(place, saved):
@@ -77,7 +77,7 @@ def frames_in(source):
 
 
 def clip(place, saved):
-    reel = Reel(lambda _, size: saved(1) if size > 2000 else None, patient=True)
+    reel = ClipRecorder(lambda _, size: saved(1) if size > 2000 else None, patient=True)
     for number in itertools.count():
         reel.offer(striped_image(number), number / 10, eventful=True)
         if not number:
@@ -85,7 +85,7 @@ def clip(place, saved):
 
 
 def scene(place, saved):
-    arrays = scenes.copy_of(Sentry(Size(160, 120)), Habits())
+    arrays = scenes.copy_of(ChangeDetector(Size(160, 120)), PatrolCalibration())
     for number in itertools.count(1):
         scenes.write(place.folder / "a.npz", arrays | {"threshold": number})
         saved(number)

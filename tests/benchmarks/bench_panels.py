@@ -13,7 +13,7 @@ import PIL.Image
 from PySide6.QtCore import Qt, QTimer
 
 from lobula.controllers.evolution.controller import Order
-from lobula.controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
+from lobula.controllers.surveillance.store.alarms import Alarm, AlarmFilter, AlarmKind, AlarmTable
 from lobula.controllers.walkway.store.formats.table import WRITERS
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.sim.catalogue import GIMBAL
@@ -110,15 +110,19 @@ def watching(window, factor):
         table = AlarmTable(workspace, database)
         database.execute("BEGIN")
         for number in range(count):
-            name, kind = f"Camera {number % 4}", list(Kind)[number % 5]
+            name, kind = f"Camera {number % 4}", list(AlarmKind)[number % 5]
             table.save(Alarm(str(number), name, name, kind, time.time(), thumbnail=bytes(4000)))
         database.execute("COMMIT")
     panel, watch = opened(window, "Watch", "Alarms"), window.panels.controller("Alarms")
-    desk.run_until(lambda: watch.listing.total == count)
-    timed(f"Export {count:,} alarms", lambda: watch.export(Filter(), path), path.exists)
-    timed("Filter them", lambda: watch.show(Filter(Kind.LOST)), lambda: watch.listing.total < count)
-    watch.show(Filter(None, None, True))
-    timed("Acknowledge all", panel._acknowledge_all, lambda: not watch.listing.total)
+    desk.run_until(lambda: watch.state.listing.total == count)
+    timed(f"Export {count:,} alarms", lambda: watch.export(AlarmFilter(), path), path.exists)
+    timed(
+        "Filter them",
+        lambda: watch.show(AlarmFilter(AlarmKind.LOST)),
+        lambda: watch.state.listing.total < count,
+    )
+    watch.show(AlarmFilter(None, None, True))
+    timed("Acknowledge all", panel._acknowledge_all, lambda: not watch.state.listing.total)
 
 
 def tracking(window, factor):

@@ -6,10 +6,9 @@ import sys
 import cv2
 import numpy as np
 
-from lobula.controllers.surveillance.geometry import shrunk
-from lobula.controllers.surveillance.patrol import Curiosity
-from lobula.controllers.surveillance.sentry import Parts, Sentry
-from lobula.controllers.surveillance.shuffled import ShuffledLinearModel
+from lobula.controllers.surveillance.method.change_detector import ChangeDetector, DetectorParts
+from lobula.controllers.surveillance.method.patrol import Curiosity
+from lobula.controllers.surveillance.method.shuffled import ShuffledLinearModel
 from tests.benchmarks.timing import use_one_core
 from tests.patrols import Beat, contest, ours
 from tests.support import SHARED_DATA
@@ -17,10 +16,12 @@ from tests.support import SHARED_DATA
 PANORAMAS = sorted((SHARED_DATA / "panoramas").glob("*.png"))
 
 
-def boxes_over(changed, least_share):
+def boxes_over(changed, least_share, image):
     _, _, stats, _ = cv2.connectedComponentsWithStats(changed.astype(np.uint8))
     shares = stats[1:, 4] / changed.size
-    boxes = stats[1:, :4][shares > least_share] / (changed.shape[::-1] * 2)
+    boxes = (
+        stats[1:, :4][shares > least_share] / (changed.shape[::-1] * 2) * (image.shape[1::-1] * 2)
+    )
     return shares.max(initial=0), list(boxes)
 
 
@@ -34,7 +35,7 @@ class Calibrated:
         self.threshold = max(1.2 * max(self.largest[len(self.largest) // 2 :]), 0.001)
 
     def __call__(self, beat):
-        largest, boxes = boxes_over(self.changed(beat), self.threshold)
+        largest, boxes = boxes_over(self.changed(beat), self.threshold, beat.image)
         self.largest.append(largest)
         return bool(boxes), boxes
 
@@ -54,19 +55,19 @@ class ModelAlone(Calibrated):
     last = None
 
     def changed(self, beat):
-        now, last = beat.sentry.situation, self.last or beat.sentry.situation
+        now, last = beat.detector.situation, self.last or beat.detector.situation
         self.last = now
         before = last._replace(command=np.append(beat.done, last.command[:3]))
-        return abs(beat.sentry.model.predict_picture(before) - now.picture) > 0.15
+        return abs(beat.detector.model.predict_picture(before) - now.picture) > 0.15
 
 
 class Without:
     def __init__(self, beat, **parts):
-        self.sentry = Sentry(beat.sentry.size, Parts(**parts))
-        self.arm = self.sentry.arm
+        self.detector = ChangeDetector(beat.detector.size, DetectorParts(**parts))
+        self.arm = self.detector.arm
 
     def __call__(self, beat):
-        self.verdict = self.sentry.see(shrunk(beat.image, self.sentry.size), beat.done)
+        self.detection = self.detector.see(beat.image, beat.done)
         return ours(self)
 
 
@@ -86,9 +87,9 @@ def panoramas():
 
 
 def ablation():
-    print("Parts left out, with the light switched each minute")
+    print("DetectorParts left out, with the light switched each minute")
     beat = Beat(f"sim://room?seed=7&photo={SHARED_DATA}/panoramas/lebombo.png")
-    others = {f"no {part}": Without(beat, **{part: False}) for part in vars(Parts())}
+    others = {f"no {part}": Without(beat, **{part: False}) for part in vars(DetectorParts())}
     compare(
         beat,
         others | {"model alone": ModelAlone()},
@@ -108,17 +109,17 @@ def explore(seed, curiosity=None):
     beat, steps = Beat(f"sim://room?seed={seed}", seed=seed), []
     if curiosity:
         beat.patrol.curiosity = curiosity(list(beat.patrol.actions), beat.rng)
-    while not beat.patrol.habits.powers[2]:
+    while not beat.patrol.calibration.powers[2]:
         beat.step()
-    beat.sentry.model = model = ShuffledLinearModel()
+    beat.detector.model = model = ShuffledLinearModel()
     while beat.patrol.learned_share < 0.25:
-        last = beat.sentry.situation
+        last = beat.detector.situation
         beat.step()
         before = last._replace(command=np.append(beat.done, last.command[:3]))
         steps.append(
             (
                 before,
-                beat.sentry.situation.picture,
+                beat.detector.situation.picture,
                 copy.deepcopy(model) if len(steps) % 5 == 4 else None,
             )
         )

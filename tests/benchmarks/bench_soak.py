@@ -45,7 +45,7 @@ def idle_share(seconds):
 def keep_busy(window):
     station, gimbal = window.station, window.panels.controller("Gimbal")
     station.stop.release()
-    running = [post for post in window.panels.controller("Alarms").posts if post.running]
+    running = [post for post in window.panels.controller("Alarms").sessions if post.running]
     watches = {str(post.connection.address): post for post in running}
     if not watches.pop(ROOM.address, None):
         window.panels.controller("Alarms").watch(station.connect(ROOM.address))
@@ -98,7 +98,8 @@ def meddle(window):
 
 def scene_bytes(window):
     sentries = (
-        post.guard and post.guard.sentry for post in window.panels.controller("Alarms").posts
+        post.pipeline and post.pipeline.detector
+        for post in window.panels.controller("Alarms").sessions
     )
     views = [view for each in sentries if each for view in list(each.atlas.views.values())]
     return sum(view.memory.nbytes for view in views)

@@ -6,11 +6,12 @@ import time
 import cv2
 import psutil
 
-from lobula.controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind
-from lobula.controllers.surveillance.geometry import working_size
-from lobula.controllers.surveillance.guard import Brief, Guard
-from lobula.controllers.surveillance.logbook import Logbook
-from lobula.controllers.surveillance.sentry import Sentry
+from lobula.controllers.surveillance.job.options import WatchedCamera, WatchOptions
+from lobula.controllers.surveillance.job.pipeline import CameraPipeline
+from lobula.controllers.surveillance.method.change_detector import ChangeDetector
+from lobula.controllers.surveillance.method.geometry import working_size
+from lobula.controllers.surveillance.store.alarm_store import AlarmStore
+from lobula.controllers.surveillance.store.alarms import Alarm, AlarmFilter, AlarmKind, AlarmTable
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.device import Reading
 from lobula.drivers.registry import open_device
@@ -33,43 +34,44 @@ def footage(size):
 
 def speed(size):
     frames = footage(size)
-    sentry, mog2 = Sentry(working_size(frames[0])), cv2.createBackgroundSubtractorMOG2()
+    detector, mog2 = ChangeDetector(working_size(frames[0])), cv2.createBackgroundSubtractorMOG2()
     for frame in frames[:150]:
-        sentry.see(frame)
+        detector.see(frame)
         mog2.apply(frame)
-    sentry.arm()
+    detector.arm()
 
     def play(see):
         for frame in frames[150:]:
             see(frame)
 
-    taken_s = best_seconds(lambda: play(sentry.see), lambda: play(mog2.apply), rounds=3)
+    taken_s = best_seconds(lambda: play(detector.see), lambda: play(mog2.apply), rounds=3)
     ours_ms, peer_ms = taken_s * 1000 / len(frames[150:])
     print(f"{size}: {ours_ms:.2f} ms a frame, MOG2 {peer_ms:.2f} ms, {peer_ms / ours_ms:.1f}x")
 
 
-def memory(logbook):
-    frames, guard = footage((320, 240)), Guard(logbook, Brief("bench", "Bench", hurried=True))
+def memory(store):
+    frames, camera = footage((320, 240)), WatchedCamera("bench", "Bench", hurried=True)
+    pipeline = CameraPipeline(store, camera, WatchOptions())
     for number, image in enumerate(itertools.islice(itertools.cycle(frames), 100_001)):
-        guard.step(Reading(image, time_s=number / 25))
+        pipeline.step(Reading(image, time_s=number / 25))
         if number in (10_000, 100_000):
             megabytes = psutil.Process().memory_info().rss / 1e6
-            print(f"After {number:,} frames and {guard.incidents.count} alarms: {megabytes:.0f} MB")
-    guard.close()
+            print(f"After {number:,} frames and {pipeline.alarms.count} alarms: {megabytes:.0f} MB")
+    pipeline.close()
 
 
 def long_list(workspace):
     with workspace.database() as database:
-        table, kinds = AlarmTable(workspace, database), list(Kind)
+        table, kinds = AlarmTable(workspace, database), list(AlarmKind)
         database.execute("BEGIN")
         for number in range(100_000):
             name, kind = f"Camera {number % 4}", kinds[number % 5]
             table.save(Alarm(str(number), name, name, kind, time.time(), thumbnail=bytes(4000)))
         database.execute("COMMIT")
         for wanted, page in (
-            (Filter(), 0),
-            (Filter(), 400),
-            (Filter(Kind.LOST, "Camera 1", True), 0),
+            (AlarmFilter(), 0),
+            (AlarmFilter(), 400),
+            (AlarmFilter(AlarmKind.LOST, "Camera 1", True), 0),
         ):
             taken_s = seconds(
                 lambda w=wanted, p=page: (table.count(w), table.page(w, p), table.camera_names())
@@ -81,6 +83,6 @@ def long_list(workspace):
 if __name__ == "__main__":
     for each_size in ((640, 480), (1920, 1080)):
         speed(each_size)
-    memory(book := Logbook(Workspace.find(), lambda alarm: None))
+    memory(book := AlarmStore(Workspace.find(), lambda alarm: None))
     book.close()
     long_list(Workspace.find())

@@ -11,8 +11,8 @@ import pytest
 from paho.mqtt import client as mqtt
 
 from lobula.controllers.devices.address_book import AddressBook
-from lobula.controllers.surveillance.alarms import Alarm, Kind
-from lobula.controllers.surveillance.home_assistant import HomeAssistant
+from lobula.controllers.surveillance.job.home_assistant import HomeAssistant
+from lobula.controllers.surveillance.store.alarms import Alarm, AlarmKind
 from lobula.drivers.address import Address
 from tests.support import eventually
 
@@ -46,10 +46,10 @@ def broker(port):
 def test_home_assistant_discovers_the_camera_and_hears_of_alarms_across_a_restart(workspace):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    alarm = Alarm("key", "camera", "Hall #1/+", Kind.INTRUDER, time.time())
-    outlet = HomeAssistant(Address.parse(f"mqtt://127.0.0.1:{port}"), "camera", alarm.camera_name)
-    outlet.start(AddressBook(workspace))
-    eventually(lambda: outlet.error)
+    alarm = Alarm("key", "camera", "Hall #1/+", AlarmKind.INTRUDER, time.time())
+    notifier = HomeAssistant(Address.parse(f"mqtt://127.0.0.1:{port}"), "camera", alarm.camera_name)
+    notifier.start(AddressBook(workspace))
+    eventually(lambda: notifier.error)
     with broker(port) as heard:
         topic = eventually(
             lambda: [each for each in list(heard) if each.endswith("intruder/config")]
@@ -58,15 +58,15 @@ def test_home_assistant_discovers_the_camera_and_hears_of_alarms_across_a_restar
         assert topic == f"homeassistant/binary_sensor/{config['unique_id']}/config"
         assert config["device"]["name"] == "Hall #1/+"
         eventually(lambda: heard.get(config["availability_topic"]) == "online")
-        assert (heard[config["state_topic"]], outlet.error) == ("OFF", "")
-        outlet.tell(alarm, begins=True)
+        assert (heard[config["state_topic"]], notifier.error) == ("OFF", "")
+        notifier.tell(alarm, begins=True)
         eventually(lambda: heard[config["state_topic"]] == "ON")
         assert json.loads(heard[config["json_attributes_topic"]])["id"] == "key"
     with broker(port) as heard:
         eventually(lambda: heard.get(config["state_topic"]) == "ON")
-        outlet.tell(alarm, begins=False)
+        notifier.tell(alarm, begins=False)
         eventually(lambda: heard[config["state_topic"]] == "OFF")
-        outlet.close()
+        notifier.close()
         eventually(lambda: heard.get(config["availability_topic"]) == "offline")
 
 
@@ -105,20 +105,20 @@ class Network:
 def test_after_a_short_cut_the_sensors_are_available_and_have_missed_nothing(workspace):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    alarm = Alarm("key", "camera", "Hall", Kind.INTRUDER, time.time())
+    alarm = Alarm("key", "camera", "Hall", AlarmKind.INTRUDER, time.time())
     with broker(port) as heard, contextlib.closing(Network(port)) as network:
-        outlet = HomeAssistant(Address.parse(f"mqtt://127.0.0.1:{network.port}"), "a", "Hall")
-        outlet.start(AddressBook(workspace))
+        notifier = HomeAssistant(Address.parse(f"mqtt://127.0.0.1:{network.port}"), "a", "Hall")
+        notifier.start(AddressBook(workspace))
         eventually(lambda: heard.pop("lobula/a/status", "") == "online")
         network.is_cut = True
         eventually(lambda: network.ghosts)
-        outlet.tell(alarm, begins=True)
-        outlet.tell(alarm, begins=False)
+        notifier.tell(alarm, begins=True)
+        notifier.tell(alarm, begins=False)
         network.is_cut = False
         eventually(lambda: heard.get("lobula/a/status") == "online")
         network.ghosts[0].close()  # the broker's keep-alive finds it dead
         eventually(lambda: "lobula/a/intruder/alarm" in heard)
         time.sleep(0.5)
         assert (heard["lobula/a/status"], heard["lobula/a/intruder"]) == ("online", "OFF")
-        outlet.close()
-        outlet.wait()
+        notifier.close()
+        notifier.wait()

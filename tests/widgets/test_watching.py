@@ -4,8 +4,8 @@ import keyring.backends.fail
 import pytest
 from PySide6.QtCore import QPoint
 
-from lobula.controllers.surveillance.alarms import Alarm, AlarmTable, Kind
-from lobula.controllers.surveillance.zones import Zone
+from lobula.controllers.surveillance.method.zones import Zone
+from lobula.controllers.surveillance.store.alarms import Alarm, AlarmKind, AlarmTable
 from lobula.drivers.device import STOP
 from lobula.drivers.registry import open_device
 from tests.alarms import stored_alarms
@@ -19,7 +19,7 @@ FIXED = "sim://room?mount=fixed"
 def alerts(monkeypatch):
     raised = []
     monkeypatch.setattr("lobula.app.alerts.Alerts.raise_for", lambda _, *said: raised.append(said))
-    monkeypatch.setattr("lobula.controllers.surveillance.guard.LEARN_FRAMES", 25)
+    monkeypatch.setattr("lobula.controllers.surveillance.job.learning.LEARN_FRAMES", 25)
     return raised
 
 
@@ -61,7 +61,7 @@ def test_an_intruder_reaches_another_layout_and_is_dealt_with(user, alerts, work
 def test_an_alarm_hands_its_box_to_the_gimbal(user):
     device = user.station.connect("sim://room?mount=pan-tilt")
     device.wait_open()
-    user.controller("Alarms")._start(device, str(device.address), patrols=False)
+    user.controller("Alarms")._start(device, str(device.address))
     user.click_action(user.window.layout_actions["Watch"])
     live, alarms = user.panel("Surveillance").live, user.panel("Alarms")
     user.until(lambda: live.state.text() == "Armed")
@@ -70,7 +70,7 @@ def test_an_alarm_hands_its_box_to_the_gimbal(user):
     user.click(alarms.track)
     assert user.window.layouts.current == "Track"
     user.until(lambda: user.panel("Gimbal").picture.boxes and user.command.pan)
-    assert user.controller("Alarms").post.running
+    assert user.controller("Alarms").session.running
 
 
 def test_a_zone_is_drawn_and_a_restart_is_armed_with_it(open_window):
@@ -80,17 +80,21 @@ def test_a_zone_is_drawn_and_a_restart_is_armed_with_it(open_window):
     middle = live.seen.frame.center().toPoint()
     user.drag(live.seen, middle - QPoint(30, 30), middle + QPoint(30, 30))
     user.bot.keyClick(live.sensitivity, user.Key.Key_Right)
-    guard = user.controller("Alarms").post.guard
-    user.until(lambda: guard.outlook.zones is not None)
+    pipeline = user.controller("Alarms").session.pipeline
+    user.until(lambda: pipeline.preview.look().zones is not None)
     user.window.quit_now()
-    user.controller("Alarms").posts[0].wait()
+    user.controller("Alarms").sessions[0].wait()
 
     user = open_window()
-    user.until(lambda: user.controller("Alarms").posts and user.controller("Alarms").posts[0].guard)
-    guard = user.controller("Alarms").posts[0].guard
-    user.until(lambda: guard.frames)
-    assert (guard.is_armed, guard.sensitivity) == (True, 6)
-    assert (guard.sentry.zones.in_picture()[[60, 5], 80] == (Zone.IGNORE, Zone.NONE)).all()
+    user.until(
+        lambda: (
+            user.controller("Alarms").sessions and user.controller("Alarms").sessions[0].pipeline
+        )
+    )
+    pipeline = user.controller("Alarms").sessions[0].pipeline
+    user.until(lambda: pipeline.frames)
+    assert (pipeline.is_armed, pipeline.sensitivity) == (True, 6)
+    assert (pipeline.detector.zones.in_picture()[[60, 5], 80] == (Zone.IGNORE, Zone.NONE)).all()
 
 
 def test_a_camera_with_a_password_is_watched_again_after_a_restart(open_window):
@@ -100,11 +104,15 @@ def test_a_camera_with_a_password_is_watched_again_after_a_restart(open_window):
         user = open_window()
         watch(user, camera.address.replace("//", "//me:secret@"))
         user.window.quit_now()
-        user.controller("Alarms").posts[0].wait()
+        user.controller("Alarms").sessions[0].wait()
 
         user = open_window()
         surveillance = user.controller("Alarms")
-        user.until(lambda: any(post.guard and post.guard.is_armed for post in surveillance.posts))
+        user.until(
+            lambda: any(
+                session.pipeline and session.pipeline.is_armed for session in surveillance.sessions
+            )
+        )
         user.window.quit_now()
 
 
@@ -115,7 +123,7 @@ def test_quitting_asks_first_while_a_camera_is_watched_or_work_is_under_way(user
     assert "Training has not finished" in user.window.quit_question.text()
     assert "no longer be watched" in user.window.quit_question.text()
     user.click(user.window.quit_question.stay)
-    assert (task.active, user.controller("Alarms").post.running) == (True, True)
+    assert (task.active, user.controller("Alarms").session.running) == (True, True)
     user.window.close()
     user.click(user.window.quit_question.leave)
     assert not user.window.isVisible()
@@ -140,9 +148,9 @@ def test_the_emergency_stop_ends_the_patrol_but_not_the_watch(user):
     user.bot.keyClick(panel, user.Key.Key_Escape)
     user.click(user.window.banner.release)
     user.until(lambda: not panel.live.patrol.isChecked())
-    guard = panel.controller.post.guard
-    frames = guard.frames
-    user.until(lambda: guard.frames > frames + 3)
+    pipeline = panel.controller.session.pipeline
+    frames = pipeline.frames
+    user.until(lambda: pipeline.frames > frames + 3)
     assert user.command == STOP
     user.click_box(panel.live.patrol)
     user.until(lambda: user.command != STOP)
@@ -150,11 +158,11 @@ def test_the_emergency_stop_ends_the_patrol_but_not_the_watch(user):
 
 def test_another_programs_alarms_appear_and_are_filtered(user, workspace, alerts):
     alarms = user.panel("Alarms")
-    user.controller("Alarms").logbook.flush()
+    user.controller("Alarms")._store.flush()
     with workspace.database() as database:
         database.execute("BEGIN")
         for number in range(250):
-            kind = Kind.LOST if number == 7 else Kind.INTRUDER
+            kind = AlarmKind.LOST if number == 7 else AlarmKind.INTRUDER
             AlarmTable(workspace, database).save(Alarm(str(number), "", "Yard", kind, time.time()))
         database.execute("COMMIT")
     user.until(lambda: alarms.count.text() == "1–200 of 250" and alerts)
@@ -170,11 +178,11 @@ def test_another_programs_alarms_appear_and_are_filtered(user, workspace, alerts
 def test_a_brokers_password_goes_to_the_keyring(user, passwords, workspace):
     panel = user.panel("Surveillance")
     user.click_tab(panel.tabs, 1)
-    user.type_in(field := panel.settings.outlets["mqtt"], "broker", enter=True)
+    user.type_in(field := panel.settings.notifiers["mqtt"], "broker", enter=True)
     user.until(lambda: "should look like" in panel.notice.text())
     user.type_in(field, "mqtt://me:secret@127.0.0.1:1", enter=True)
     user.until(lambda: field.text() == "mqtt://127.0.0.1:1/***1")
-    user.controller("Alarms").logbook.flush()
+    user.controller("Alarms")._store.flush()
     assert "secret" in str(passwords)
     assert not [
         path for path in workspace.folder.glob("lobula.*") if b":secret" in path.read_bytes()

@@ -14,8 +14,8 @@ from lobula.controllers.devices.address_book import AddressBook
 from lobula.controllers.evolution.genome import Genome
 from lobula.controllers.gimbal.experience import Experience
 from lobula.controllers.gimbal.policy import Policy
-from lobula.controllers.surveillance import scenes
-from lobula.controllers.surveillance.settings import read_settings
+from lobula.controllers.surveillance.store import scenes
+from lobula.controllers.surveillance.store.settings import read_settings
 from lobula.controllers.teaching.store.demonstrations import read_demonstration
 from lobula.controllers.teaching.store.library import library
 from lobula.controllers.teaching.store.skills import load_skill

@@ -1,5 +1,6 @@
 """The Alarms panel: the list, its filters, and the chosen alarm's clip."""
 
+from collections.abc import Callable
 from functools import lru_cache, partial
 
 from PySide6.QtCore import QSize
@@ -7,9 +8,15 @@ from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QComboBox
 
 from lobula.controllers.controller import Notice
-from lobula.controllers.surveillance.alarms import PAGE, Alarm, Filter, Kind
 from lobula.controllers.surveillance.controller import SurveillanceController
-from lobula.controllers.surveillance.settings import LONGEST_SNOOZE_S
+from lobula.controllers.surveillance.store.alarms import (
+    PAGE,
+    Alarm,
+    AlarmFilter,
+    AlarmKind,
+    AlarmTable,
+)
+from lobula.controllers.surveillance.store.settings import LONGEST_SNOOZE_S
 from lobula.widgets.dock import Latest, Panel
 from lobula.widgets.views.clip_view import ClipView
 from lobula.widgets.views.controls import (
@@ -36,19 +43,19 @@ _SNOOZES_S = {
 
 
 def _state(alarm: Alarm) -> str:
-    words = [
-        "false" if alarm.is_false else "" if alarm.acknowledged else "new",
-        "kept" * alarm.kept,
-    ]
-    words.append(
-        "ongoing"
-        if alarm.is_ongoing and alarm.kind != Kind.LIGHT
-        else f"{alarm.seconds:.0f} s" * (alarm.seconds >= 1)
-    )
+    words = ["false" if alarm.is_false else "" if alarm.acknowledged else "new"]
+    if alarm.kept:
+        words.append("kept")
+    if alarm.is_ongoing and alarm.kind != AlarmKind.LIGHT:
+        words.append("ongoing")
+    elif alarm.seconds >= 1:
+        words.append(f"{alarm.seconds:.0f} s")
     return ", ".join(filter(None, words)).capitalize()
 
 
 class AlarmsPanel(Panel):
+    """Lists the alarms, and lets the user review them."""
+
     def __init__(self, controller: SurveillanceController) -> None:
         super().__init__()
         self._controller, self._latest = controller, Latest()
@@ -56,7 +63,7 @@ class AlarmsPanel(Panel):
         self._chosen_key = ""
         self._thumbnail = lru_cache(PAGE)(self._decode)
         self.kind = tipped(QComboBox(), "Show one kind")
-        self.kind.addItems(["All kinds", *(kind.words for kind in Kind)])
+        self.kind.addItems(["All kinds", *(kind.words for kind in AlarmKind)])
         self.camera = tipped(QComboBox(placeholderText="All cameras"), "Show one camera's")
         self.camera.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -76,12 +83,8 @@ class AlarmsPanel(Panel):
         )
         self.table.chosen.connect(self._choose)
         self.count = readout()
-        self.newer = button(
-            "", "chevron-left", "Newer alarms", lambda: self._show(controller.listing.page - 1)
-        )
-        self.older = button(
-            "", "chevron-right", "Older alarms", lambda: self._show(controller.listing.page + 1)
-        )
+        self.newer = button("", "chevron-left", "Newer alarms", lambda: self._turn_page(-1))
+        self.older = button("", "chevron-right", "Older alarms", lambda: self._turn_page(1))
         self.more, menu = menu_button(
             "More", "dots-horizontal", "Acknowledge or export all that the filters show"
         )
@@ -94,30 +97,27 @@ class AlarmsPanel(Panel):
             menu.addAction(text, partial(controller.snooze, seconds))
         self.clip = ClipView("Choose an alarm to play its clip.")
         self.acknowledge = button(
-            "Acknowledge", "check", "Mark it as seen", lambda: self._mark("acknowledge")
+            "Acknowledge", "check", "Mark it as seen", lambda: self._mark(AlarmTable.acknowledge)
         )
         self.false = button(
             "False alarm",
             "close",
             "Mark it as false, and expect more noise in that place",
-            lambda: self._mark("mark_false"),
+            lambda: self._mark(AlarmTable.mark_false),
         )
         self.keep = check_box(
-            "Keep", "Never delete this alarm or its clip", lambda kept: self._mark("keep", kept)
+            "Keep",
+            "Never delete this alarm or its clip",
+            lambda kept: self._mark(AlarmTable.keep, kept),
         )
         self.track = button(
-            "Track",
-            "target",
-            "Follow this intruder with the gimbal tracker",
-            self._hand_over,
+            "Track", "target", "Follow this intruder with the gimbal tracker", self._hand_over
         )
         self.notice = NoticeLabel()
         self.actions_row = row(self.acknowledge, self.false, self.track, self.keep)
 
-        filters, paging = (
-            row(self.kind, self.camera, self.only_new),
-            row(self.count, self.newer, self.older, self.snooze, self.more),
-        )
+        filters = row(self.kind, self.camera, self.only_new)
+        paging = row(self.count, self.newer, self.older, self.snooze, self.more)
         filters.setStretch(1, 1)
         paging.setStretch(0, 1)
         self.setLayout(
@@ -132,19 +132,19 @@ class AlarmsPanel(Panel):
         return next((alarm for alarm in self._alarms if alarm.key == self._chosen_key), None)
 
     def refresh(self) -> None:
-        listing, logbook = self._controller.listing, self._controller.logbook
-        unsaved = logbook.unsaved if logbook.error else None
-        fault = Notice(logbook.error, is_error=True) if logbook.error else None
-        self.notice.display(fault or self._controller.exports.notice)
-        relabel(
-            self.snooze,
-            *(("Snoozed", "bell-off") if logbook.settings.is_snoozed else ("Snooze", "sleep")),
-        )
+        state = self._controller.state
+        listing, unsaved = state.listing, state.unsaved
+        fault = Notice(state.store_error, is_error=True) if state.store_error else None
+        self.notice.display(fault or state.export_notice)
+        if state.settings.is_snoozed:
+            relabel(self.snooze, "Snoozed", "bell-off")
+        else:
+            relabel(self.snooze, "Snooze", "sleep")
         self.clip.refresh()
-        self.track.setEnabled(bool(self.chosen and self._controller.post_of(self.chosen)))
+        self.track.setEnabled(bool(self.chosen and self._controller.session_of(self.chosen)))
         if not self._latest.changed(listing, unsaved, self._chosen_key):
             return
-        waiting = dict(reversed((unsaved or {}).items()))
+        waiting = dict(reversed(list((unsaved or {}).items())))
         self._alarms = (
             *waiting.values(),
             *(each for each in listing.alarms if each.key not in waiting),
@@ -166,12 +166,14 @@ class AlarmsPanel(Panel):
             control.setEnabled(allowed)
             control.setVisible(listing.total > PAGE)
         self.acknowledge.setEnabled(bool(chosen and not chosen.acknowledged))
-        self.false.setEnabled(bool(chosen and not chosen.is_false and chosen.kind != Kind.LIGHT))
+        self.false.setEnabled(
+            bool(chosen and not chosen.is_false and chosen.kind != AlarmKind.LIGHT)
+        )
         self.keep.setEnabled(chosen is not None)
         self.keep.setChecked(bool(chosen and chosen.kept))
         has_clip = chosen and chosen.clip_bytes
         self.clip.play(
-            chosen.clip(self._controller.workspace) if chosen and has_clip else None,
+            chosen.clip(self._controller.station.workspace) if chosen and has_clip else None,
             "This one has no clip." if chosen else "",
             chosen and chosen.is_ongoing,
         )
@@ -182,13 +184,16 @@ class AlarmsPanel(Panel):
             self.camera.addItems(names)
             self.camera.setCurrentIndex(max(self.camera.findText(current), 0))
 
-    def _filter(self) -> Filter:
-        kind = (None, *Kind)[self.kind.currentIndex()]
+    def _filter(self) -> AlarmFilter:
+        kind = (None, *AlarmKind)[self.kind.currentIndex()]
         camera = self.camera.currentText() if self.camera.currentIndex() > 0 else None
-        return Filter(kind, camera, self.only_new.isChecked())
+        return AlarmFilter(kind, camera, self.only_new.isChecked())
 
     def _show(self, page: int = 0) -> None:
         self._controller.show(self._filter(), page)
+
+    def _turn_page(self, pages: int) -> None:
+        self._show(self._controller.state.listing.page + pages)
 
     def _cells(self, place: int) -> list[Cell]:
         alarm = self._alarms[place]
@@ -208,9 +213,9 @@ class AlarmsPanel(Panel):
     def _choose(self, place: int) -> None:
         self._chosen_key = self._alarms[place].key
 
-    def _mark(self, how: str, *more: object) -> None:
+    def _mark(self, how: Callable[..., None], *more: object) -> None:
         key = self._chosen_key
-        self._controller.logbook.edit(lambda table: getattr(table, how)(key, *more))
+        self._controller.edit_alarms(lambda table: how(table, key, *more))
 
     def _hand_over(self) -> None:
         if self.chosen and (intruder := self._controller.hand_over(self.chosen)):
@@ -218,7 +223,7 @@ class AlarmsPanel(Panel):
 
     def _acknowledge_all(self) -> None:
         wanted = self._filter()
-        self._controller.logbook.edit(lambda table: table.acknowledge_all(wanted))
+        self._controller.edit_alarms(lambda table: table.acknowledge_all(wanted))
 
     def _export(self) -> None:
         choose_path(

@@ -1,20 +1,19 @@
 """The Live tab: what one camera sees, expects and makes of the difference."""
 
-import time
-
 import numpy as np
 from PySide6.QtCore import QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QComboBox, QSlider, QWidget
 
 from lobula.controllers.boxes import Box
-from lobula.controllers.station import Station
 from lobula.controllers.surveillance.controller import SurveillanceController
-from lobula.controllers.surveillance.guard import Guard, Outlook
-from lobula.controllers.surveillance.motors import Motors
-from lobula.controllers.surveillance.post import Post
-from lobula.controllers.surveillance.settings import SENSITIVITIES
-from lobula.controllers.surveillance.zones import Zone
+from lobula.controllers.surveillance.job.motors import PatrolMotors
+from lobula.controllers.surveillance.job.pipeline import CameraPipeline
+from lobula.controllers.surveillance.job.preview import PreviewFrame
+from lobula.controllers.surveillance.job.session import CameraSession
+from lobula.controllers.surveillance.method.geometry import rescaled, size_of
+from lobula.controllers.surveillance.method.zones import Zone
+from lobula.controllers.surveillance.store.settings import SENSITIVITIES
 from lobula.widgets.views.bars import Bars
 from lobula.widgets.views.controls import button, check_box, column, label, readout, row, tipped
 from lobula.widgets.views.cues import Cues
@@ -35,14 +34,14 @@ _HEAT = (QColor("#101828"), QColor("#16405e"), ORANGE, QColor("white"))
 _PLOT_EVERY_S = 0.25
 
 
-def state_of(post: Post) -> str:
-    if not post.running:
+def state_of(session: CameraSession) -> str:
+    if not session.running:
         return "Stopped"
-    if (guard := post.guard) is None or not (guard.frames or guard.incidents.ongoing):
+    if (pipeline := session.pipeline) is None or not (pipeline.frames or pipeline.alarms.ongoing):
         return "Starting…"
-    if kinds := guard.incidents.ongoing:
+    if kinds := pipeline.alarms.ongoing:
         return ", ".join(kind.words for kind in kinds)
-    return "Armed" if guard.is_armed else f"Learning, {min(guard.learned_share, 0.99):.0%}"
+    return "Armed" if pipeline.is_armed else f"Learning, {min(pipeline.learning.share, 0.99):.0%}"
 
 
 def _draw_diagonal(painter: QPainter, frame: QRectF) -> None:
@@ -50,11 +49,13 @@ def _draw_diagonal(painter: QPainter, frame: QRectF) -> None:
     painter.drawLine(frame.topLeft(), frame.bottomRight())
 
 
-class Live(QWidget):
-    def __init__(self, station: Station, controller: SurveillanceController) -> None:
+class LiveTab(QWidget):
+    """Shows the current camera, and takes its zones and commands."""
+
+    def __init__(self, controller: SurveillanceController) -> None:
         super().__init__()
-        self._station, self._controller = station, controller
-        self._shown: Outlook | None = None
+        self._controller = controller
+        self._shown: PreviewFrame | None = None
         self._plotting = Throttle(_PLOT_EVERY_S)
         self.state = readout(bold=True)
         self.patrol = check_box("Patrol", "Keep turning the camera", self._patrol)
@@ -69,13 +70,13 @@ class Live(QWidget):
             "Accept change",
             "check",
             "Take what has changed as the new normal",
-            lambda: self._guard.accept() if self._guard else None,
+            lambda: self._pipeline.accept() if self._pipeline else None,
         )
         self.relearn = button(
             "Learn again",
             "refresh",
             "Learn the scene anew. Zones stay",
-            lambda: self._guard.relearn() if self._guard else None,
+            lambda: self._pipeline.relearn() if self._pipeline else None,
         )
         self.tool = tipped(QComboBox(), "Choose a kind of zone, then drag on the Seen picture")
         self.tool.addItems([*_TOOLS, "Remove all zones"])
@@ -132,26 +133,26 @@ class Live(QWidget):
         layout.setStretch(2, 2)
 
     @property
-    def _guard(self) -> Guard | None:
-        return post.guard if (post := self._controller.post) else None
+    def _pipeline(self) -> CameraPipeline | None:
+        return session.pipeline if (session := self._controller.session) else None
 
-    def refresh(self, post: Post) -> None:
-        guard, offered = post.guard, post.connection.offered
-        self.state.setText(state_of(post))
-        self.cues.follow(post.connection)
-        self.patrol.setVisible(bool(offered and Motors(offered).actuator))
-        self.patrol.setChecked(post.patrols)
+    def refresh(self, session: CameraSession) -> None:
+        pipeline, offered = session.pipeline, session.connection.offered
+        self.state.setText(state_of(session))
+        self.cues.follow(session.connection)
+        self.patrol.setVisible(bool(offered and PatrolMotors(offered).actuator))
+        self.patrol.setChecked(session.patrols)
         for control in (self.accept, self.relearn, self.tool):
-            control.setEnabled(bool(guard and guard.is_armed))
-        if self._shown and not (guard and guard.outlook):
+            control.setEnabled(bool(pipeline and pipeline.is_armed))
+        frame = pipeline.preview.look() if pipeline else None
+        if self._shown and not frame:
             self._clear()
-        if guard is None:
+        if pipeline is None:
             return
         with QSignalBlocker(self.sensitivity):
-            self.sensitivity.setValue(guard.sensitivity)
-        guard.shown_s = time.monotonic()
-        if (outlook := guard.outlook) and outlook is not self._shown and not self.seen.is_held:
-            self._draw(outlook)
+            self.sensitivity.setValue(pipeline.sensitivity)
+        if frame and frame is not self._shown and not self.seen.is_held:
+            self._draw(frame)
 
     def _clear(self) -> None:
         """Or a camera that has sent nothing would show another's picture."""
@@ -162,42 +163,39 @@ class Live(QWidget):
             line.setData([], [])
         self.progress.display({})
 
-    def _draw(self, outlook: Outlook) -> None:
-        self._shown, verdict = outlook, outlook.verdict
-        boxes = [(Box.from_shares(blob.box, outlook.image), RED) for blob in verdict.intruders]
+    def _draw(self, frame: PreviewFrame) -> None:
+        self._shown, detection = frame, frame.detection
+        boxes = [(box, RED) for box in detection.intruders]
         self.seen.display(
-            outlook.image, boxes, None if outlook.zones is None else _ZONE_TINTS[outlook.zones]
+            frame.image, boxes, None if frame.zones is None else _ZONE_TINTS[frame.zones]
         )
-        self.predicted.display(outlook.expected)
-        heat = coloured(verdict.evidence / 8, _HEAT)
-        self.error.display(
-            heat, [(Box.from_shares(blob.box, heat), RED) for blob in verdict.intruders]
-        )
+        self.predicted.display(frame.expected)
+        heat = coloured(detection.evidence / 8, _HEAT)
+        sizes = size_of(frame.image), size_of(heat)
+        self.error.display(heat, [(rescaled(box, *sizes), RED) for box in detection.intruders])
         if self._plotting.passes():
-            ago_s, score, threshold = outlook.scores.T
+            ago_s, score, threshold = frame.scores.T
             self._score.setData(-ago_s, score.clip(0.01))
             armed = np.isfinite(threshold)
             self._threshold.setData(-ago_s[armed], threshold[armed])
-            self.progress.display(outlook.progress)
-            self.matrix.display(coloured(outlook.matrix / 2 + 0.5, (ORANGE, paper(), BLUE)))
+            self.progress.display(frame.progress)
+            self.matrix.display(coloured(frame.matrix / 2 + 0.5, (ORANGE, paper(), BLUE)))
 
     def _patrol(self, wanted: bool) -> None:
-        if post := self._controller.post:
-            post.patrol(wanted)
+        if session := self._controller.session:
+            session.patrol(wanted)
 
     def _set_sensitivity(self, level: int) -> None:
-        if self._guard:
-            self._controller.set_sensitivity(self._guard, level)
+        if self._pipeline:
+            self._controller.set_sensitivity(self._pipeline.camera.address, level)
 
     def _choose_tool(self) -> None:
         if self.tool.currentText() not in _TOOLS:
             self.tool.setCurrentIndex(0)
-            if self._guard:
-                self._guard.clear_zones()
+            if self._pipeline:
+                self._pipeline.clear_zones()
         self.seen.take_drags(self.tool.currentIndex() > 0)
 
     def _paint_zone(self, box: Box) -> None:
-        if self._guard and self._shown and (zone := _TOOLS[self.tool.currentText()]) is not None:
-            self._guard.paint_zone(
-                zone, Box(*box.as_shares(self._shown.image)), self._shown.verdict
-            )
+        if self._pipeline and self._shown and (zone := _TOOLS[self.tool.currentText()]) is not None:
+            self._pipeline.paint_zone(zone, box, self._shown.detection)

@@ -4,21 +4,22 @@ from PySide6.QtWidgets import QTabBar, QTabWidget
 
 from lobula.controllers.controller import Notice
 from lobula.controllers.surveillance.controller import SurveillanceController
-from lobula.controllers.surveillance.post import Post
+from lobula.controllers.surveillance.job.session import CameraSession
 from lobula.widgets.dock import Panel
-from lobula.widgets.surveillance.live import Live, state_of
+from lobula.widgets.surveillance.live import LiveTab, state_of
 from lobula.widgets.surveillance.settings import SettingsTab
 from lobula.widgets.views.controls import NoticeLabel, button, column, relabel, tipped
 from lobula.widgets.views.empty import OrEmpty
 
 
 class SurveillancePanel(Panel):
+    """Starts and stops watches, and holds the Live and Settings tabs."""
+
     def __init__(self, controller: SurveillanceController) -> None:
         super().__init__()
-        station = controller.station
-        self._station, self.controller = station, controller
-        self._listed: list[Post] = []
-        self.live, self.settings = Live(station, controller), SettingsTab(controller)
+        self._station, self.controller = controller.station, controller
+        self._listed: list[CameraSession] = []
+        self.live, self.settings = LiveTab(controller), SettingsTab(controller)
         self.stack = OrEmpty(
             self.live,
             "Learns what a camera sees, and what its own turning does to the picture. Then it "
@@ -40,52 +41,55 @@ class SurveillancePanel(Panel):
         layout.setStretch(1, 1)
 
     def refresh(self) -> None:
-        controller, current, post = self.controller, self._station.current, self.controller.post
-        running = bool(post and post.running)
+        controller, current, session = (
+            self.controller,
+            self._station.current,
+            self.controller.session,
+        )
+        running = bool(session and session.running)
         name = current.name[:30].replace("&", "&&") if current else ""
         relabel(self.run, *(("Stop", "stop") if running else (f"Watch {name}", "play")))
         self.run.setEnabled(current is not None)
-        starting = controller.starting and controller.starting.active
-        self.stack.show_content(running, "Starting…" if starting else "")
-        self.notice.display(self._fault(post) or controller.chores.notice)
-        self._list_cameras(post)
+        self.stack.show_content(running, "Starting…" if controller.busy else "")
+        self.notice.display(self._fault(session) or controller.state.notice)
+        self._list_cameras(session)
         if self.tabs.currentWidget() is self.settings:
             self.settings.refresh()
-        elif post and running:
-            self.live.refresh(post)
+        elif session and running:
+            self.live.refresh(session)
 
-    def _list_cameras(self, current: Post | None) -> None:
-        self._listed = listed = [post for post in self.controller.posts if post.running]
+    def _list_cameras(self, current: CameraSession | None) -> None:
+        self._listed = listed = [session for session in self.controller.sessions if session.running]
         while self.cameras.count() < len(listed):
             self.cameras.addTab("")
         while self.cameras.count() > len(listed):
             self.cameras.removeTab(0)
-        for place, post in enumerate(listed):
-            text = f"{post.connection.name}: {state_of(post).lower()}".replace("&", "&&")
+        for place, session in enumerate(listed):
+            text = f"{session.connection.name}: {state_of(session).lower()}".replace("&", "&&")
             if text != self.cameras.tabText(place):
                 self.cameras.setTabText(place, text)
-            if post is current:
+            if session is current:
                 self.cameras.setCurrentIndex(place)
-        self.cameras.setVisible(any(post is not current for post in listed))
+        self.cameras.setVisible(any(session is not current for session in listed))
 
     def _choose(self, place: int) -> None:
         if place >= 0:
             self._station.current = self._listed[place].connection
 
     @staticmethod
-    def _fault(post: Post | None) -> Notice | None:
-        if post is None:
+    def _fault(session: CameraSession | None) -> Notice | None:
+        if session is None:
             return None
-        halt = post.halted_because
+        halt = session.halted_because
         faults = [
-            post.error or (post.connection.error if post.running else ""),
+            session.error or (session.connection.error if session.running else ""),
             halt and f"The patrol has stopped. {halt}",
-            *(post.guard.faults if post.guard else ()),
+            *(session.pipeline.faults if session.pipeline else ()),
         ]
         return Notice(text, is_error=True) if (text := " ".join(filter(None, faults))) else None
 
     def _run_or_stop(self) -> None:
-        if (post := self.controller.post) and post.running:
-            self.controller.stop(post)
+        if (session := self.controller.session) and session.running:
+            self.controller.stop(session)
         elif self._station.current:
             self.controller.watch(self._station.current)

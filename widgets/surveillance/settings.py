@@ -15,19 +15,21 @@ _EXAMPLES = {
 
 
 class SettingsTab(QWidget):
+    """Edits the settings that every watch follows."""
+
     def __init__(self, controller: SurveillanceController) -> None:
         super().__init__()
-        self._controller, self._latest, logbook = controller, Latest(), controller.logbook
-        self.outlets = {
+        self._controller, self._latest = controller, Latest()
+        self.notifiers = {
             name: QLineEdit(placeholderText=f"Off. For example {text}")
             for name, text in _EXAMPLES.items()
         }
-        self.outlets["mqtt"].setToolTip("Each camera appears in Home Assistant by itself")
-        self.outlets["webhook"].setToolTip("Each alarm is sent there as JSON, in a POST")
-        for name, field in self.outlets.items():
-            field.editingFinished.connect(partial(self._set_outlet, name))
+        self.notifiers["mqtt"].setToolTip("Each camera appears in Home Assistant by itself")
+        self.notifiers["webhook"].setToolTip("Each alarm is sent there as JSON, in a POST")
+        for name, field in self.notifiers.items():
+            field.editingFinished.connect(partial(self._set_notifier, name))
         self.sound = check_box(
-            "Play a sound", "For each new alarm", lambda on: logbook.change(sound=on)
+            "Play a sound", "For each new alarm", lambda on: controller.change_settings(sound=on)
         )
         self.days = tipped(
             QSpinBox(suffix=" days", minimum=1, maximum=3650), "Older alarms are deleted"
@@ -40,8 +42,8 @@ class SettingsTab(QWidget):
             "Apply", "check", "Delete at once what is past these limits", self._apply
         )
         form = QFormLayout(self)
-        form.addRow("MQTT broker", self.outlets["mqtt"])
-        form.addRow("Webhook", self.outlets["webhook"])
+        form.addRow("MQTT broker", self.notifiers["mqtt"])
+        form.addRow("Webhook", self.notifiers["webhook"])
         form.addRow("", self.sound)
         form.addRow(
             "Keep alarms for",
@@ -50,9 +52,9 @@ class SettingsTab(QWidget):
         form.addRow("", label("An alarm that you tick as Keep is never deleted.", wrap=True))
 
     def refresh(self) -> None:
-        settings = self._controller.logbook.settings
+        settings = self._controller.state.settings
         if self._latest.changed(settings):
-            for name, field in self.outlets.items():
+            for name, field in self.notifiers.items():
                 if not field.isModified():
                     field.setText(getattr(settings, name))
             self.sound.setChecked(settings.sound)
@@ -62,10 +64,10 @@ class SettingsTab(QWidget):
             (self.days.value(), self.size_gb.value()) != (settings.keep_days, settings.keep_gb)
         )
 
-    def _set_outlet(self, name: str) -> None:
-        if (field := self.outlets[name]).isModified():
+    def _set_notifier(self, name: str) -> None:
+        if (field := self.notifiers[name]).isModified():
             field.setModified(False)
-            self._controller.set_outlet(name, field.text())
+            self._controller.set_notifier(name, field.text())
 
     def _apply(self) -> None:
-        self._controller.logbook.change(keep_days=self.days.value(), keep_gb=self.size_gb.value())
+        self._controller.change_settings(keep_days=self.days.value(), keep_gb=self.size_gb.value())

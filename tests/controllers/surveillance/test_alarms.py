@@ -15,11 +15,14 @@ import numpy as np
 import pytest
 
 from lobula.app.main import run
-from lobula.controllers.surveillance.alarms import Alarm, AlarmTable, Filter, Kind, clips_folder
-from lobula.controllers.surveillance.guard import Brief, Guard, brief_for
-from lobula.controllers.surveillance.logbook import Logbook
-from lobula.controllers.surveillance.post import Post
-from lobula.controllers.surveillance.settings import write_settings
+from lobula.controllers.station import Station
+from lobula.controllers.surveillance import service
+from lobula.controllers.surveillance.job.options import WatchedCamera, WatchOptions
+from lobula.controllers.surveillance.job.pipeline import CameraPipeline
+from lobula.controllers.surveillance.store.alarm_store import AlarmStore
+from lobula.controllers.surveillance.store.alarms import Alarm, AlarmFilter, AlarmKind, AlarmTable
+from lobula.controllers.surveillance.store.settings import write_settings
+from lobula.controllers.workspace.places import Place
 from lobula.drivers.address import Address
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.registry import open_device
@@ -38,33 +41,36 @@ def heard():
 
 
 @pytest.fixture
-def logbook(workspace, heard):
-    with contextlib.closing(Logbook(workspace, heard.append)) as logbook:
-        yield logbook
+def store(workspace, heard):
+    with contextlib.closing(AlarmStore(workspace, heard.append)) as store:
+        yield store
 
 
 class Watcher:
-    def __init__(self, logbook, **choices):
+    def __init__(self, store, **choices):
         self.room, self.steps = open_device(FIXED), 0
-        self.guard = Guard(
-            logbook, Brief(FIXED, "Hall", hurried=True, **{"learn_frames": 60} | choices)
+        self.detections = detections = []
+        options = WatchOptions(
+            on_frame=lambda _, detection, __: detections.append(detection),
+            **{"learn_frames": 60} | choices,
         )
-        self.guard.recall()
-        self.close = self.guard.close
+        self.pipeline = CameraPipeline(store, WatchedCamera(FIXED, "Hall", hurried=True), options)
+        self.pipeline.open()
+        self.close = self.pipeline.close
 
     def run(self, steps, cue=None):
         if cue:
             self.room.cue(cue)
         for self.steps in range(self.steps + 1, self.steps + 1 + steps):  # noqa: B020
-            self.guard.step(replace(self.room.read(), time_s=self.steps / 10))
+            self.pipeline.step(replace(self.room.read(), time_s=self.steps / 10))
 
 
-def watcher(logbook, **choices):
-    return contextlib.closing(Watcher(logbook, **choices))
+def watcher(store, **choices):
+    return contextlib.closing(Watcher(store, **choices))
 
 
-def test_one_visit_is_one_alarm_with_five_seconds_on_each_side(logbook, workspace, heard):
-    with watcher(logbook) as each:
+def test_one_visit_is_one_alarm_with_five_seconds_on_each_side(store, workspace, heard):
+    with watcher(store) as each:
         each.run(70)
         for _ in range(2):  # he steps out for two seconds
             each.run(10, "Standing intruder")
@@ -72,7 +78,7 @@ def test_one_visit_is_one_alarm_with_five_seconds_on_each_side(logbook, workspac
         each.run(50)
         each.run(20, "Switch the light")
     light, visit = stored_alarms(workspace)
-    assert (light.kind, light.acknowledged, light.clip_bytes) == (Kind.LIGHT, True, 0)
+    assert (light.kind, light.acknowledged, light.clip_bytes) == (AlarmKind.LIGHT, True, 0)
     assert [alarm.key for alarm in heard] == [visit.key]
     assert visit.seconds == pytest.approx(3.8, abs=0.3)
     assert cv2.imdecode(np.frombuffer(visit.thumbnail, np.uint8), 1).shape == (120, 160, 3)
@@ -88,8 +94,8 @@ def test_one_visit_is_one_alarm_with_five_seconds_on_each_side(logbook, workspac
 
 
 @pytest.mark.parametrize("bearing_rad", [-0.45, -0.1], ids=["apart", "beside"])
-def test_a_parcel_that_was_left_does_not_silence_the_next_visitor(logbook, heard, bearing_rad):
-    with watcher(logbook) as each:
+def test_a_parcel_that_was_left_does_not_silence_the_next_visitor(store, heard, bearing_rad):
+    with watcher(store) as each:
         each.run(65)
         parcel = Intruder(np.full((9, 9, 4), 255, np.uint8), bearing_rad, z_m=(0, 0.35))
         each.room.intruders = [parcel]
@@ -98,42 +104,48 @@ def test_a_parcel_that_was_left_does_not_silence_the_next_visitor(logbook, heard
     assert len(heard) == 2
 
 
-def test_a_first_patrol_waits_for_an_intruder_to_leave_and_does_not_learn_him(logbook):
-    with watcher(logbook, learn_frames=None) as each:
+def test_a_first_patrol_waits_for_an_intruder_to_leave_and_does_not_learn_him(store):
+    with watcher(store, learn_frames=None) as each:
         each.run(155)
         each.run(5, "Standing intruder")
-        each.guard.mount(open_device("sim://room?mount=pan-tilt").description, patrols=True)
+        each.pipeline.learning.mount(
+            open_device("sim://room?mount=pan-tilt").description, patrols=True
+        )
         each.run(20)
-        assert each.guard.verdict.intruders
+        assert each.detections[-1].intruders
         each.run(60, "Everyone out")
-        assert not each.guard.is_armed
+        assert not each.pipeline.is_armed
 
 
-def test_an_alarm_that_outlasts_a_snooze_is_then_told(logbook, heard):
-    logbook.change(snoozed_until_s=time.time() + 60)
-    with watcher(logbook) as each:
+def test_an_alarm_that_outlasts_a_snooze_is_then_told(store, heard):
+    store.change(snoozed_until_s=time.time() + 60)
+    with watcher(store) as each:
         each.run(65)
         each.run(5, "Standing intruder")
-        logbook.change(snoozed_until_s=0)
+        store.change(snoozed_until_s=0)
         each.run(5)
     assert len(heard) == 1
 
 
-def test_a_camera_has_one_watcher(logbook):
-    with watcher(logbook), contextlib.closing(Guard(logbook, Brief(FIXED, "Hall"))) as second:  # noqa: SIM117
-        with pytest.raises(LobulaError, match="another Lobula"):
-            second.recall()
+def test_a_camera_has_one_watcher(store):
+    second = CameraPipeline(store, WatchedCamera(FIXED, "Hall"), WatchOptions())
+    with (
+        watcher(store),
+        contextlib.closing(second),
+        pytest.raises(LobulaError, match="another Lobula"),
+    ):
+        second.open()
 
 
-def test_an_ended_watch_is_freed_without_a_collection(logbook, request):
+def test_an_ended_watch_is_freed_without_a_collection(store, request):
     gc.disable()
     request.addfinalizer(gc.enable)
     remains = []
     for _ in range(3):
-        with watcher(logbook) as each:
+        with watcher(store) as each:
             each.run(5)
-        remains.append((weakref.ref(each.guard), weakref.ref(each.room)))
-    # Loading the kernels may keep the first, and the logbook its latest reader.
+        remains.append((weakref.ref(each.pipeline), weakref.ref(each.room)))
+    # Loading the kernels may keep the first, and the store its latest reader.
     eventually(lambda: all(part() is None for part in remains[1]))
 
 
@@ -141,70 +153,70 @@ def test_retention_goes_by_the_stored_limits_from_the_start(workspace):
     with workspace.database() as database:
         write_settings(database, keep_days=365)
         AlarmTable(workspace, database).save(
-            Alarm("old", "", "", Kind.LOST, time.time() - 60 * 86400)
+            Alarm("old", "", "", AlarmKind.LOST, time.time() - 60 * 86400)
         )
     for _ in range(5):
-        with contextlib.closing(Logbook(workspace, print)) as logbook:
-            logbook.change(sound=False)
-            logbook.flush()
-            logbook.flush()
+        with contextlib.closing(AlarmStore(workspace, print)) as store:
+            store.change(sound=False)
+            store.flush()
+            store.flush()
     assert len(stored_alarms(workspace)) == 1
 
 
-def test_a_restart_is_armed_from_its_first_frames(logbook, workspace):
-    with watcher(logbook) as each:
+def test_a_restart_is_armed_from_its_first_frames(store, workspace):
+    with watcher(store) as each:
         each.run(65)
-    with watcher(logbook, learn_frames=None) as each:
+    with watcher(store, learn_frames=None) as each:
         each.run(3, "Standing intruder")
-    assert [alarm.kind for alarm in stored_alarms(workspace)] == [Kind.INTRUDER]
+    assert [alarm.kind for alarm in stored_alarms(workspace)] == [AlarmKind.INTRUDER]
 
 
-def test_a_snooze_still_lists_and_a_false_alarm_ends_it(logbook, workspace, heard):
-    logbook.change(snoozed_until_s=time.time() + 60)
-    with watcher(logbook) as each:
+def test_a_snooze_still_lists_and_a_false_alarm_ends_it(store, workspace, heard):
+    store.change(snoozed_until_s=time.time() + 60)
+    with watcher(store) as each:
         each.run(65)
         each.run(5, "Standing intruder")
         (alarm,) = eventually(lambda: stored_alarms(workspace))
         with workspace.database() as database:  # as a window in another process would
             AlarmTable(workspace, database).mark_false(alarm.key)
-        eventually(lambda: each.run(1) or not each.guard.incidents.ongoing)
+        eventually(lambda: each.run(1) or not each.pipeline.alarms.ongoing)
         each.run(20)
-        assert not each.guard.verdict.intruders
+        assert not each.detections[-1].intruders
     assert not heard
     assert not alarm.acknowledged
     assert [alarm.is_false for alarm in stored_alarms(workspace)] == [True]
 
 
-def test_a_snooze_does_not_silence_a_lost_stream(logbook, heard):
-    logbook.change(snoozed_until_s=time.time() + 60)
-    with watcher(logbook) as each:
-        each.guard.note_silence(5)
-    assert [alarm.kind for alarm in heard] == [Kind.LOST]
+def test_a_snooze_does_not_silence_a_lost_stream(store, heard):
+    store.change(snoozed_until_s=time.time() + 60)
+    with watcher(store) as each:
+        each.pipeline.note_silence(5)
+    assert [alarm.kind for alarm in heard] == [AlarmKind.LOST]
 
 
 def test_with_a_disk_that_takes_nothing_the_alarm_is_raised_and_saved_later(workspace, heard):
     workspace.folder.write_text("in the way")
-    with contextlib.closing(Logbook(workspace, heard.append)) as logbook, watcher(logbook) as each:
+    with contextlib.closing(AlarmStore(workspace, heard.append)) as store, watcher(store) as each:
         each.run(65)
         each.run(5, "Standing intruder")
-        eventually(lambda: heard and len(each.guard.faults) == 2)
-        assert "cannot be saved" in logbook.error
+        eventually(lambda: heard and len(each.pipeline.faults) == 2)
+        assert "cannot be saved" in store.error
         workspace.folder.unlink()
-        eventually(lambda: not logbook.error)
+        eventually(lambda: not store.error)
         each.run(60)
         eventually(lambda: [bool(alarm.clip_bytes) for alarm in stored_alarms(workspace)] == [True])
 
 
-def test_a_dead_broker_delays_nothing_and_the_webhook_hears_once(logbook, caplog):
+def test_a_dead_broker_delays_nothing_and_the_webhook_hears_once(store, caplog):
     with socket.create_server(("127.0.0.1", 0)) as gone:
         broker = Address.parse(f"mqtt://me:secret@127.0.0.1:{gone.getsockname()[1]}")
     with (
         WebhookServer() as hook,
-        watcher(logbook, mqtt=broker, webhook=Address.parse(hook.address)) as each,
+        watcher(store, mqtt=broker, webhook=Address.parse(hook.address)) as each,
     ):
         each.run(65)
         each.run(20, "Standing intruder")
-        (fault,) = eventually(lambda: hook.posts and each.guard.faults)
+        (fault,) = eventually(lambda: hook.posts and each.pipeline.faults)
     assert "cannot be reached" in fault
     assert "secret" not in fault + caplog.text
     assert [(post["kind"], post["camera"], len(post["box"])) for post in hook.posts] == [
@@ -219,7 +231,7 @@ class Clock:
         self.now_s, self._workspace, self._table = 1.8e9, workspace, table
 
     def raise_alarm(self, key, **fields):
-        self._table.save(alarm := Alarm(key, "", "", Kind.INTRUDER, self.now_s, **fields))
+        self._table.save(alarm := Alarm(key, "", "", AlarmKind.INTRUDER, self.now_s, **fields))
         alarm.clip(self._workspace).touch()
 
     def run(self, days, leap_days=0, keep_bytes=1e9):
@@ -232,11 +244,11 @@ class Clock:
 
 @pytest.fixture
 def clock(workspace, monkeypatch):
-    clips_folder(workspace).mkdir(parents=True)
+    (workspace.folder / Place.CLIPS).mkdir(parents=True)
     with workspace.database() as database:
         clock = Clock(workspace, AlarmTable(workspace, database))
         stand_in = SimpleNamespace(time=lambda: clock.now_s)
-        monkeypatch.setattr("lobula.controllers.surveillance.alarms.time", stand_in)
+        monkeypatch.setattr("lobula.controllers.surveillance.store.alarms.time", stand_in)
         yield clock
 
 
@@ -249,7 +261,10 @@ def test_retention_spares_what_is_kept(workspace, clock):
         ("big", 0),
         ("kept", 100),
     ]
-    assert sorted(path.stem for path in clips_folder(workspace).iterdir()) == ["kept", "new"]
+    assert sorted(path.stem for path in (workspace.folder / Place.CLIPS).iterdir()) == [
+        "kept",
+        "new",
+    ]
 
 
 @pytest.mark.parametrize("error_days", [-20_000, -31, 31, 4000])
@@ -263,20 +278,20 @@ def test_a_wrong_clock_deletes_nothing_early(workspace, clock, error_days):
     assert [each.key for each in stored_alarms(workspace)] == ["meanwhile"] * (error_days > 0)
 
 
-def test_a_webhook_gets_every_alarm_once_it_is_back_even_after_a_restart(logbook, monkeypatch):
-    monkeypatch.setattr("lobula.controllers.surveillance.webhook.FIRST_RETRY_S", 0.001)
-    monkeypatch.setattr("lobula.controllers.surveillance.webhook.LONGEST_RETRY_S", 0.001)
+def test_a_webhook_gets_every_alarm_once_it_is_back_even_after_a_restart(store, monkeypatch):
+    monkeypatch.setattr("lobula.controllers.surveillance.job.webhook.FIRST_RETRY_S", 0.001)
+    monkeypatch.setattr("lobula.controllers.surveillance.job.webhook.LONGEST_RETRY_S", 0.001)
     with WebhookServer() as hook:
         hook.is_down, address = True, Address.parse(hook.address)
-        with watcher(logbook, webhook=address) as each:
-            each.guard.note_silence(5)
-        with watcher(logbook, webhook=address) as each:
+        with watcher(store, webhook=address) as each:
+            each.pipeline.note_silence(5)
+        with watcher(store, webhook=address) as each:
             each.run(65)
             each.run(5, "Standing intruder")
             eventually(lambda: hook.refusals > 20)
             hook.is_down = False
             eventually(lambda: len(hook.posts) == 2)
-        with watcher(logbook, webhook=address):
+        with watcher(store, webhook=address):
             pass
     assert [post["kind"] for post in hook.posts] == ["lost", "intruder"]
 
@@ -284,27 +299,54 @@ def test_a_webhook_gets_every_alarm_once_it_is_back_even_after_a_restart(logbook
 def test_an_export_follows_the_filter_and_keeps_names_as_text(workspace, tmp_path):
     with workspace.database() as database:
         table = AlarmTable(workspace, database)
-        for number, kind in enumerate((Kind.LOST, Kind.INTRUDER)):
+        for number, kind in enumerate((AlarmKind.LOST, AlarmKind.INTRUDER)):
             table.save(Alarm(str(number), "", "=Hall, 'ü'", kind, 1e9))
-        table.export(Filter(Kind.LOST, "=Hall, 'ü'"), tmp_path / "out.csv")
+        table.export(AlarmFilter(AlarmKind.LOST, "=Hall, 'ü'"), tmp_path / "out.csv")
     (row,) = csv.DictReader((tmp_path / "out.csv").read_text("utf-8").splitlines())
     assert (row["camera"], row["kind"]) == ("'=Hall, 'ü'", "lost")
 
 
-def test_a_lost_stream_is_an_alarm_and_the_watch_goes_on(station, logbook, workspace):
+def test_a_lost_stream_is_an_alarm_and_the_watch_goes_on(station, store, workspace):
     room = open_device(FIXED)
     with MjpegServer(picture=lambda _: room.read().image) as camera:
         connection = station.connect(camera.address)
-        post = Post(station, connection, lambda: Guard(logbook, brief_for(connection)), True)
-        station.on_close += [post.wait, post.stop]
-        eventually(lambda: post.guard and post.guard.frames > 10)
+        session = service.start_watch(station, store, connection, WatchOptions())
+        station.on_close += [session.wait, session.stop]
+        eventually(lambda: session.pipeline and session.pipeline.frames > 10)
         camera.mode = "silent"
-        eventually(lambda: Kind.LOST in post.guard.incidents.ongoing)
+        eventually(lambda: AlarmKind.LOST in session.pipeline.alarms.ongoing)
         camera.mode = "live"
-        eventually(lambda: not post.guard.incidents.ongoing)
-        assert post.running
+        eventually(lambda: not session.pipeline.alarms.ongoing)
+        assert session.running
         station.close()
-    assert [alarm.kind for alarm in stored_alarms(workspace)] == [Kind.LOST]
+    assert [alarm.kind for alarm in stored_alarms(workspace)] == [AlarmKind.LOST]
+
+
+def test_a_time_limit_holds_across_a_patrol_that_is_stopped(workspace, store):
+    def stop_the_patrol(number, *_):
+        if number == 10:
+            session.patrol(False)
+
+    with Station(workspace, hurried=True) as station:
+        options = WatchOptions(seconds=3, on_frame=stop_the_patrol)
+        session = service.start_watch(station, store, station.connect("sim://room"), options)
+        session.wait(20)
+        assert (session.running, session.patrols, session.error) == (False, False, "")
+    assert session.pipeline.frames == pytest.approx(30, abs=2)
+
+
+@pytest.mark.parametrize("answers_at_first", [True, False])
+def test_a_time_limit_holds_while_a_camera_is_away(station, store, answers_at_first):
+    with MjpegServer() as camera:
+        camera.mode = "live" if answers_at_first else "refusing"
+        connection = station.keep_open(camera.address)
+        session = service.start_watch(station, store, connection, WatchOptions(seconds=0.5))
+        station.on_close += [session.wait, session.stop]
+        if answers_at_first:
+            eventually(lambda: session.pipeline and session.pipeline.frames)
+            camera.mode = "silent"
+        session.wait(20)
+        assert (session.running, session.error) == (False, "")
 
 
 def test_the_command_reports_each_frame_of_a_video(tmp_path, capsys):

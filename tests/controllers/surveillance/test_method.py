@@ -6,12 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lobula.controllers.surveillance import pixels, scenes
-from lobula.controllers.surveillance.geometry import box_mask
-from lobula.controllers.surveillance.patrol import Curiosity, Habits
-from lobula.controllers.surveillance.sentry import Sentry, Sight
-from lobula.controllers.surveillance.shuffled import WIDTH
-from lobula.controllers.surveillance.zones import Zone
+from lobula.controllers.boxes import Box
+from lobula.controllers.surveillance.method import pixels
+from lobula.controllers.surveillance.method.change_detector import ChangeDetector
+from lobula.controllers.surveillance.method.detection import Visibility
+from lobula.controllers.surveillance.method.patrol import Curiosity, PatrolCalibration
+from lobula.controllers.surveillance.method.shuffled import WIDTH
+from lobula.controllers.surveillance.method.zones import Zone
+from lobula.controllers.surveillance.store import scenes
 from lobula.drivers.arrays import Damaged, write_arrays
 from lobula.drivers.device import Command
 from lobula.drivers.errors import LobulaError
@@ -26,7 +28,7 @@ def copied(beat):
     room = type(beat.room)(beat.address)
     memo = {id(beat.room): room, id(beat.patrol): None}
     twin = copy.deepcopy(beat, memo)
-    twin.patrol = twin.motors.patrol(copy.deepcopy(beat.habits), twin.rng)
+    twin.patrol = twin.motors.patrol(copy.deepcopy(beat.calibration), twin.rng)
     room.rover, room._angles_deg = copy.deepcopy(beat.room.rover), beat.room._angles_deg.copy()
     return twin
 
@@ -78,10 +80,10 @@ def test_the_band_of_the_learned_matrix_shifts_with_the_turn(learned):
     beat = learned("pan-tilt")
 
     def offset(turn):
-        now = beat.sentry.situation._replace(command=np.array([turn, 0, 0, turn, 0, 0]))
-        return beat.sentry.model.matrix(now)[WIDTH // 2].argmax() - WIDTH // 2
+        now = beat.detector.situation._replace(command=np.array([turn, 0, 0, turn, 0, 0]))
+        return beat.detector.model.matrix(now)[WIDTH // 2].argmax() - WIDTH // 2
 
-    power = beat.habits.powers[0]
+    power = beat.calibration.powers[0]
     assert offset(-power) < offset(0) == 0 < offset(power)
 
 
@@ -96,13 +98,13 @@ def test_exploration_prefers_progress_to_noise():
 def test_a_standing_intruder_outlasts_time_and_a_light_switch_until_accepted(learned):
     beat = learned("fixed")
     beat.send_in("large dark")
-    assert all(verdict.intruders for verdict in run(beat, 250))
+    assert all(detection.intruders for detection in run(beat, 250))
     beat.room.cue("Switch the light")
-    verdicts = run(beat, 60)
-    assert all(verdict.intruders for verdict in verdicts)
-    assert sum(verdict.light_switched for verdict in verdicts) == 1
-    beat.sentry.accept()
-    assert not any(verdict.intruders for verdict in run(beat, 30))
+    detections = run(beat, 60)
+    assert all(detection.intruders for detection in detections)
+    assert sum(detection.light_switched for detection in detections) == 1
+    beat.detector.accept()
+    assert not any(detection.intruders for detection in run(beat, 30))
 
 
 def test_somebody_who_passes_during_learning_does_not_blind_it():
@@ -110,23 +112,23 @@ def test_somebody_who_passes_during_learning_does_not_blind_it():
     beat.learn(lambda: beat.steps == 100 and beat.send_in("large dark", walks=True, stays_s=4))
     run(beat, 20)
     beat.send_in("1% dark")
-    assert any(verdict.intruders for verdict in run(beat, 10))
+    assert any(detection.intruders for detection in run(beat, 10))
 
 
 def test_a_threshold_that_is_too_high_falls_on_quiet_frames(learned):
     beat = learned("fixed")
-    beat.sentry.calibrated, quiet = 15.0, beat.image
+    beat.detector.calibrated, quiet = 15.0, beat.image
     for _ in range(600):
-        beat.sentry.see(quiet)
-    assert beat.sentry.threshold == pytest.approx(0.3)
+        beat.detector.see(quiet)
+    assert beat.detector.threshold == pytest.approx(0.3)
 
 
 def test_a_light_switch_raises_no_alarm_and_hides_no_newcomer(learned):
     beat = learned("fixed")
     beat.room.cue("Switch the light")
-    assert not any(verdict.intruders for verdict in run(beat, 5))
+    assert not any(detection.intruders for detection in run(beat, 5))
     beat.send_in("large dark", walks=True)
-    assert all(verdict.intruders for verdict in run(beat, 10))
+    assert all(detection.intruders for detection in run(beat, 10))
 
 
 def test_shake_and_zoom_are_compensated_and_new_ground_is_learned(learned):
@@ -138,28 +140,26 @@ def test_shake_and_zoom_are_compensated_and_new_ground_is_learned(learned):
         picture = cv2.warpAffine(
             beat.room.read().image, change, (320, 240), borderMode=cv2.BORDER_REFLECT
         )
-        verdict = beat.sentry.see(picture)
-        assert not verdict.intruders
-        assert verdict.sight is Sight.CLEAR
-    assert len(beat.sentry.atlas.views) > 2
+        detection = beat.detector.see(picture)
+        assert not detection.intruders
+        assert detection.visibility is Visibility.CLEAR
+    assert len(beat.detector.atlas.views) > 2
 
 
 def test_a_covered_camera_is_told_from_a_knocked_one_and_both_recover(learned):
     beat = learned("fixed")
-    beat.sentry.zones.paint(
-        Zone.WATCH, box_mask((0, 0, 0.1, 0.1), beat.sentry.size), 0, beat.verdict.pose
-    )
+    beat.detector.paint_zone(Zone.WATCH, Box(0, 0, 32, 24), beat.detection)
     for cue, sight in (
-        ("Cover the lens", Sight.COVERED),
-        ("Cover the lens", Sight.CLEAR),
-        ("Knock the camera", Sight.KNOCKED),
+        ("Cover the lens", Visibility.COVERED),
+        ("Cover the lens", Visibility.CLEAR),
+        ("Knock the camera", Visibility.KNOCKED),
     ):
         beat.room.cue(cue)
-        verdicts = run(beat, 20)
-        assert verdicts[-1].sight is sight
-        assert not any(verdict.intruders for verdict in verdicts)
-    assert any(verdict.jolted for verdict in run(beat, 40))
-    assert beat.verdict.sight is Sight.CLEAR
+        detections = run(beat, 20)
+        assert detections[-1].visibility is sight
+        assert not any(detection.intruders for detection in detections)
+    assert any(detection.jolted for detection in run(beat, 40))
+    assert beat.detection.visibility is Visibility.CLEAR
     beat.send_in("large dark")
     assert run(beat, 2)[-1].intruders
 
@@ -172,10 +172,10 @@ def test_a_scene_just_learned_does_not_give_way_to_somebody_who_stands_in_it(lea
     else:
         beat.room.intruders = [WARDROBE]
         run(beat, 5)
-        beat.sentry.accept()
+        beat.detector.accept()
     run(beat, 70)
     beat.room.cue("Standing intruder")
-    assert all(verdict.intruders for verdict in run(beat, 120))
+    assert all(detection.intruders for detection in run(beat, 120))
 
 
 def test_a_change_is_accepted_after_the_camera_has_turned_away(learned):
@@ -183,8 +183,8 @@ def test_a_change_is_accepted_after_the_camera_has_turned_away(learned):
     run(beat, 12)
     beat.send_in("large bright")
     assert any(beat.step().out_of_sight for _ in range(60))
-    beat.sentry.accept()
-    assert not any(verdict.intruders for verdict in run(beat, 130))
+    beat.detector.accept()
+    assert not any(detection.intruders for detection in run(beat, 130))
 
 
 @pytest.mark.parametrize("mount", ["fixed", "pan-tilt"])
@@ -192,9 +192,9 @@ def test_a_change_to_infrared_and_back_is_a_light_switch_and_the_watch_goes_on(l
     beat = learned(mount)
     for lens in (lambda image: cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), lambda image: image):
         beat.lens, beat.room.intruders = lens, []
-        verdicts = run(beat, 140)
-        assert verdicts[0].light_switched
-        assert not any(verdict.intruders or verdict.jolted for verdict in verdicts)
+        detections = run(beat, 140)
+        assert detections[0].light_switched
+        assert not any(detection.intruders or detection.jolted for detection in detections)
         beat.send_in("large dark")
         assert run(beat, 3)[-1].intruders
 
@@ -203,20 +203,18 @@ def test_a_knock_within_a_known_scene_is_noticed(learned):
     beat = learned("rover")
     run(beat, 5)
     beat.room.cue("Knock the camera")
-    assert any(verdict.jolted for verdict in run(beat, 10))
+    assert any(detection.jolted for detection in run(beat, 10))
 
 
 @pytest.mark.parametrize(("zone", "alarms"), [(Zone.IGNORE, False), (Zone.WATCH, True)])
 def test_a_zone_stays_on_the_scene_as_the_camera_turns(learned, zone, alarms):
     beat = learned("rover")
     beat.patrol, beat.command = None, Command()
-    verdict = run(beat, 2)[-1]
-    beat.sentry.zones.paint(
-        zone, box_mask((0.35, 0.2, 0.3, 0.6), beat.sentry.size), verdict.view, verdict.pose
-    )
+    detection = run(beat, 2)[-1]
+    beat.detector.paint_zone(zone, Box(112, 48, 96, 144), detection)
     beat.send_in("1% dark")
     beat.command = Command(0.1, -0.1)
-    assert {bool(verdict.intruders) for verdict in run(beat, 14)} == {alarms}
+    assert {bool(detection.intruders) for detection in run(beat, 14)} == {alarms}
     beat.command = Command()
     beat.send_in("1% dark")
     assert bool(run(beat, 2)[-1].intruders) is not alarms
@@ -226,28 +224,31 @@ def test_an_intruder_is_kept_in_mind_until_the_place_is_seen_empty(learned):
     beat = learned("pan-tilt")
     run(beat, 12)
     beat.send_in("large bright")
-    verdicts = run(beat, 130)
-    away = "".join("-" if each.intruders or each.out_of_sight else "x" for each in verdicts)
-    assert any(each.out_of_sight for each in verdicts)
+    detections = run(beat, 130)
+    away = "".join("-" if each.intruders or each.out_of_sight else "x" for each in detections)
+    assert any(each.out_of_sight for each in detections)
     assert "x" * 5 not in away
-    assert not any(each.newcomer for each in verdicts)
+    assert not any(each.newcomer for each in detections)
     beat.room.intruders = []
     assert not run(beat, 130)[-1].out_of_sight
 
 
 def test_a_saved_scene_is_armed_and_finds_its_place(learned, tmp_path):
     beat, path = learned("pan-tilt"), tmp_path / "scene.npz"
-    scenes.write(path, scenes.copy_of(beat.sentry, beat.habits))
+    scenes.write(path, scenes.copy_of(beat.detector, beat.calibration))
     run(beat, 25)
-    beat.sentry, habits = scenes.read(path)
-    assert (habits.powers == beat.habits.powers).all()
-    assert all(each.sight is Sight.CLEAR and not each.intruders for each in run(beat, 20))
+    beat.detector, calibration = scenes.read(path)
+    assert (calibration.powers == beat.calibration.powers).all()
+    assert all(each.visibility is Visibility.CLEAR and not each.intruders for each in run(beat, 20))
     beat.send_in("1% dark")
     assert any(each.intruders for each in run(beat, 5))
 
 
 def test_a_damaged_or_newer_scene_is_named(tmp_path):
-    arrays, path = scenes.copy_of(Sentry(scenes.Size(160, 120)), Habits()), tmp_path / "scene.npz"
+    arrays, path = (
+        scenes.copy_of(ChangeDetector(scenes.Size(160, 120)), PatrolCalibration()),
+        tmp_path / "scene.npz",
+    )
     write_arrays(path, 99, arrays)
     with pytest.raises(LobulaError, match="newer Lobula"):
         scenes.read(path)

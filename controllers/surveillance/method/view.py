@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from lobula.controllers.surveillance import pixels
-from lobula.controllers.surveillance.alignment import BLACK, Landmarks
-from lobula.controllers.surveillance.geometry import (
+from lobula.controllers.boxes import Box
+from lobula.controllers.surveillance.method import pixels
+from lobula.controllers.surveillance.method.alignment import BLACK, Landmarks
+from lobula.controllers.surveillance.method.geometry import (
     CELL_PX,
     Homography,
     Plane,
@@ -21,8 +22,8 @@ from lobula.controllers.surveillance.geometry import (
     shift,
     warped,
 )
-from lobula.controllers.surveillance.lighting import find_lamps, relight
-from lobula.controllers.surveillance.pixels import (
+from lobula.controllers.surveillance.method.lighting import find_lamps, relight
+from lobula.controllers.surveillance.method.pixels import (
     COUNT,
     LAYERS,
     MEAN,
@@ -68,12 +69,16 @@ def _laid(source: Image, to_picture: Homography | None, size: Size) -> Image:
     return np.asarray(warped(source, to_picture, size, cv2.INTER_NEAREST), np.uint8)
 
 
-class Place(NamedTuple):
+class ScenePoint(NamedTuple):
+    """A point of the scene, in the pixels of one view."""
+
     view: "View"
     point: npt.NDArray[np.float64]
 
 
 class View:
+    """What is remembered of one direction."""
+
     def __init__(self, number: int, picture: Size) -> None:
         self.number, self.picture = number, picture
         self.size = size = Size(*(np.array(picture) + 2 * np.array(_MARGINS_PX)).tolist())
@@ -213,7 +218,7 @@ class View:
             steady = memory[:, VARIANCE + 1] < pixels.RESTLESS_VARIANCE
             np.minimum(memory[:, COUNT:], 1, out=memory[:, COUNT:], where=(lamps & steady)[:, None])
 
-    def frames_occupied(self, box: tuple[float, ...], pose: Homography) -> int:
+    def frames_occupied(self, box: Box, pose: Homography) -> int:
         """The longest that anybody has stood within a box of the picture."""
         inside = warped(box_mask(box, self.picture), pose, self.size, cv2.INTER_NEAREST)
         return int(cv2.minMaxLoc(self._occupied, inside)[1])

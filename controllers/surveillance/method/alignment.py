@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from lobula.controllers.surveillance.geometry import (
+from lobula.controllers.surveillance.method.geometry import (
     Homography,
     Plane,
     Size,
@@ -60,6 +60,8 @@ class Edges:
 
 
 class Fit(NamedTuple):
+    """Where a picture lies in a view, and how well it matches."""
+
     pose: Homography
     """From the view's pixels to the picture's."""
     cost: float

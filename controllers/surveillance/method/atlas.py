@@ -6,9 +6,16 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from lobula.controllers.surveillance.alignment import Edges, Fit
-from lobula.controllers.surveillance.geometry import Homography, Size, Turns, inverse, moved, warped
-from lobula.controllers.surveillance.view import Place, View
+from lobula.controllers.surveillance.method.alignment import Edges, Fit
+from lobula.controllers.surveillance.method.geometry import (
+    Homography,
+    Size,
+    TurnModel,
+    inverse,
+    moved,
+    warped,
+)
+from lobula.controllers.surveillance.method.view import ScenePoint, View
 from lobula.drivers.device import Image
 
 MOST_VIEWS = 96
@@ -22,12 +29,14 @@ _CHECK_EVERY = 8
 
 
 class Atlas:
+    """The views of a scene, and the camera's pose in the current one."""
+
     def __init__(self, picture: Size) -> None:
         self.picture = picture
         self.views: dict[int, View] = {}
         """The one that was used longest ago comes first."""
         self._nothing = np.zeros(picture[::-1], np.uint8)
-        self._turns, self.is_sure = Turns(picture), False
+        self._turns, self.is_sure = TurnModel(picture), False
         """Whether many landmarks bear out this pose, and the one before."""
         self._was_sure = False
         self._rested, self._resting_cost = 0, 0.0
@@ -104,11 +113,10 @@ class Atlas:
             found += [other for other in others if other and other not in found]
         return found
 
-    def place_of(self, shares: npt.ArrayLike) -> Place:
-        """Of a point of the picture, given as shares of its width and height."""
-        return Place(self.view, moved(inverse(self.pose), np.multiply(shares, self.picture)))
+    def place_of(self, point: npt.ArrayLike) -> ScenePoint:
+        return ScenePoint(self.view, moved(inverse(self.pose), point))
 
-    def whereabouts(self, place: Place) -> npt.NDArray[np.float64]:
+    def whereabouts(self, place: ScenePoint) -> npt.NDArray[np.float64]:
         """Where it is now, from the picture's middle, in widths and heights."""
         for other, guess in self._around(4):
             if other is place.view:

@@ -4,14 +4,14 @@ from collections import deque
 
 import numpy as np
 
-from lobula.controllers.surveillance.patrol import ADVANCE, RISE, Habits, Patrol
-from lobula.controllers.surveillance.shuffled import Vector
+from lobula.controllers.surveillance.method.patrol import ADVANCE, RISE, Patrol, PatrolCalibration
+from lobula.controllers.surveillance.method.shuffled import Vector
 from lobula.drivers.device import PAN, TILT, Actuator, Command, Description, Reading
 
 _MOST_ROVER_TURN, _MOST_ROVER_ADVANCE, _MOST_ADVANCE_M_S = 0.6, 0.5, 0.25
 
 
-class Motors:
+class PatrolMotors:
     """A robot with both wheels and a pan-tilt unit keeps its wheels still. A blimp is not flown."""
 
     def __init__(self, description: Description) -> None:
@@ -23,13 +23,13 @@ class Motors:
         self._top_speed_m_s = description.top_speed_m_s
         self._angles: deque[list[float | None]] = deque(maxlen=2)
 
-    def patrol(self, habits: Habits, rng: np.random.Generator) -> Patrol | None:
+    def patrol(self, calibration: PatrolCalibration, rng: np.random.Generator) -> Patrol | None:
         if self.actuator is Actuator.PAN_TILT:
-            return Patrol(RISE, np.array([1.0, 1.0, 0.0]), habits, rng)
+            return Patrol(RISE, np.array([1.0, 1.0, 0.0]), calibration, rng)
         if self.actuator is None:
             return None
         advance = min(_MOST_ROVER_ADVANCE, _MOST_ADVANCE_M_S / (self._top_speed_m_s or 1e-9))
-        return Patrol(ADVANCE, np.array([_MOST_ROVER_TURN, 0.0, advance]), habits, rng)
+        return Patrol(ADVANCE, np.array([_MOST_ROVER_TURN, 0.0, advance]), calibration, rng)
 
     def command(self, wanted: Vector) -> Command:
         turn, rise, advance = wanted.tolist()
@@ -42,7 +42,7 @@ class Motors:
         command = reading.command
         self._angles.append([reading.sensors.get(each.name) for each in (PAN, TILT)])
         pan, tilt = (
-            rate * (old is None or old != new)
+            rate if old is None or old != new else 0.0
             for rate, old, new in zip(
                 (command.pan, command.tilt), self._angles[0], self._angles[-1], strict=True
             )

@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from functools import partial
 
 from lobula.controllers.devices.address_book import AddressBook
-from lobula.controllers.surveillance.alarms import Alarm, AlarmTable
-from lobula.controllers.surveillance.logbook import Logbook
+from lobula.controllers.surveillance.store.alarm_store import AlarmStore
+from lobula.controllers.surveillance.store.alarms import Alarm, AlarmTable
 from lobula.drivers.address import Address
 from lobula.drivers.errors import explain
 
@@ -16,7 +16,7 @@ TIMEOUT_S = 3.0
 _log = logging.getLogger(__name__)
 
 
-class Outlet(ABC):
+class Notifier(ABC):
     """Tells another program, on a thread of its own, so that a dead server delays nothing."""
 
     title: str
@@ -26,7 +26,7 @@ class Outlet(ABC):
         self._closing = threading.Event()
         self._thread: threading.Thread | None = None
 
-    def start(self, book: AddressBook, after: "Outlet | None" = None) -> None:
+    def start(self, book: AddressBook, after: "Notifier | None" = None) -> None:
         """The one that it replaces has its last word first."""
 
         def run() -> None:
@@ -56,18 +56,18 @@ class Outlet(ABC):
         """Until it is closed."""
 
 
-class Outlets:
-    """One camera's. Only `close` blocks."""
+class Notifiers:
+    """One camera's notifiers. Only `close` blocks."""
 
     def __init__(
-        self, logbook: Logbook, camera: str, camera_name: str, given: dict[str, Address | None]
+        self, store: AlarmStore, camera: str, camera_name: str, given: dict[str, Address | None]
     ) -> None:
         """An entry of `given` that is None follows the settings. One that is left out is off."""
-        self._logbook, self._given = logbook, given
+        self._store, self._given = store, given
         self._camera, self._camera_name = camera, camera_name
-        self._book = AddressBook(logbook.workspace)
-        self._open: dict[str, Outlet] = {}
-        self._revision = logbook.settings.outlets_revision
+        self._book = AddressBook(store.workspace)
+        self._open: dict[str, Notifier] = {}
+        self._revision = store.settings.outlets_revision
 
     @property
     def has_webhook(self) -> bool:
@@ -75,56 +75,54 @@ class Outlets:
 
     @property
     def faults(self) -> list[str]:
-        return [outlet.error for outlet in self._open.values() if outlet.error]
+        return [notifier.error for notifier in self._open.values() if notifier.error]
 
     def begin(self, alarm: Alarm) -> None:
-        for outlet in self._open.values():
-            outlet.tell(alarm, begins=True)
-        self._logbook.announce(alarm)
+        for notifier in self._open.values():
+            notifier.tell(alarm, begins=True)
+        self._store.announce(alarm)
 
     def end(self, alarm: Alarm) -> None:
-        for outlet in self._open.values():
-            outlet.tell(alarm, begins=False)
+        for notifier in self._open.values():
+            notifier.tell(alarm, begins=False)
 
     def follow_settings(self) -> None:
-        settings, outlets = self._logbook.settings, dict(self._open)
+        settings, notifiers = self._store.settings, dict(self._open)
         is_revised = settings.outlets_revision != self._revision
         self._revision = settings.outlets_revision
         for name, given in self._given.items():
             stored = getattr(settings, name)
             address = given or (Address.parse(stored) if stored else None)
-            earlier = outlets.get(name)
+            earlier = notifiers.get(name)
             if earlier and (earlier.address != address or (is_revised and not given)):
-                outlets.pop(name).close()
-            if address and name not in outlets:
+                notifiers.pop(name).close()
+            if address and name not in notifiers:
                 make = self._webhook if name == "webhook" else self._broker
-                outlets[name] = make(address)
-                outlets[name].start(self._book, earlier)
-        self._open = outlets
+                notifiers[name] = make(address)
+                notifiers[name].start(self._book, earlier)
+        self._open = notifiers
 
     def close(self) -> None:
         """Each gets one more try at what it still owes."""
-        for outlet in self._open.values():
-            outlet.close()
-        for outlet in self._open.values():
-            outlet.wait(2 * TIMEOUT_S)
+        for notifier in self._open.values():
+            notifier.close()
+        for notifier in self._open.values():
+            notifier.wait(2 * TIMEOUT_S)
 
-    def _broker(self, address: Address) -> Outlet:
-        from lobula.controllers.surveillance.home_assistant import HomeAssistant
+    def _broker(self, address: Address) -> Notifier:
+        from lobula.controllers.surveillance.job.home_assistant import HomeAssistant
 
         return HomeAssistant(address, self._book.camera_key(self._camera), self._camera_name)
 
-    def _webhook(self, address: Address) -> Outlet:
-        from lobula.controllers.surveillance.webhook import Webhook
+    def _webhook(self, address: Address) -> Notifier:
+        from lobula.controllers.surveillance.job.webhook import Webhook
 
-        logbook, camera = self._logbook, self._camera
-        webhook = Webhook(
-            address, lambda key: logbook.edit(partial(AlarmTable.note_posted, key=key))
-        )
+        store, camera = self._store, self._camera
+        webhook = Webhook(address, lambda key: store.edit(partial(AlarmTable.note_posted, key=key)))
 
         def hand_over(table: AlarmTable) -> None:
             for alarm in table.owed_to_webhook(camera):
                 webhook.tell(alarm, begins=True)
 
-        logbook.edit(hand_over)
+        store.edit(hand_over)
         return webhook

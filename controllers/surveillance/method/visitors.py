@@ -4,9 +4,10 @@ from collections import deque
 
 import numpy as np
 
-from lobula.controllers.surveillance.atlas import Atlas
-from lobula.controllers.surveillance.blobs import Blob
-from lobula.controllers.surveillance.view import Place
+from lobula.controllers.surveillance.method.atlas import Atlas
+from lobula.controllers.surveillance.method.blobs import Blob
+from lobula.controllers.surveillance.method.geometry import Size
+from lobula.controllers.surveillance.method.view import ScenePoint
 
 _EMPTY_FRAMES, _MOST_FRAMES_AWAY = 3, 1200
 _NEW_FRAMES = range(2, 6)
@@ -14,24 +15,21 @@ _APART = 0.05
 _WEIGHTS_KEPT, _ENTERING_FRAMES, _SWELLING = 100, 20, 2.0
 
 
-def _middle(blob: Blob) -> tuple[float, float]:
-    left, top, width, height = blob.box
-    return left + width / 2, top + height / 2
-
-
-def _are_apart(one: Blob, other: Blob) -> bool:
-    reach = np.add(one.box[2:], other.box[2:]) / 2 + _APART
-    return bool((abs(np.subtract(_middle(one), _middle(other))) > reach).any())
+def _are_apart(one: Blob, other: Blob, picture: Size) -> bool:
+    reach = (one.box.size + other.box.size) / 2 + np.multiply(picture, _APART)
+    return bool((abs(one.box.middle - other.box.middle) > reach).any())
 
 
 class Visitors:
+    """Follows intruders from picture to picture."""
+
     def __init__(self, atlas: Atlas) -> None:
         self._atlas = atlas
         self.out_of_sight = False
         """The camera has turned away from an intruder, and has not seen that place empty."""
         self.newcomer = False
         """Somebody has come while an earlier change is still there."""
-        self._last_seen: Place | None = None
+        self._last_seen: ScenePoint | None = None
         self._frames_empty = self._frames_away = 0
         self._left_one_behind = False
         self._weights: deque[float] = deque(maxlen=_WEIGHTS_KEPT)
@@ -46,7 +44,7 @@ class Visitors:
             self._weights.append(sum(blob.weight for blob in intruders))
             self.out_of_sight = False
             self.newcomer = self._has_swollen() or self._has_one_apart(intruders)
-            self._last_seen = self._atlas.place_of(_middle(intruders[0]))
+            self._last_seen = self._atlas.place_of(intruders[0].box.middle)
             self._frames_empty = self._frames_away = 0
             return
         self.out_of_sight = self.newcomer = self._left_one_behind = False
@@ -70,5 +68,6 @@ class Visitors:
         stays = [self._atlas.view.frames_occupied(blob.box, self._atlas.pose) for blob in intruders]
         old = [blob for blob, stay in zip(intruders, stays, strict=True) if stay > _NEW_FRAMES[-1]]
         new = [blob for blob, stay in zip(intruders, stays, strict=True) if stay in _NEW_FRAMES]
-        apart = any(all(_are_apart(blob, other) for other in old) for blob in new)
+        size = self._atlas.picture
+        apart = any(all(_are_apart(blob, other, size) for other in old) for blob in new)
         return apart and (bool(old) or self._left_one_behind)

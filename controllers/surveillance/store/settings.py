@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass, field, fields
 from urllib.parse import urlsplit
 
-from lobula.controllers.surveillance.alarms import Kind
+from lobula.controllers.surveillance.store.alarms import AlarmKind
 from lobula.drivers.address import Address
 from lobula.drivers.errors import LobulaError
 
@@ -18,7 +18,9 @@ SCHEMES = {"mqtt": ("mqtt", "mqtts"), "webhook": ("https", "http")}
 
 
 @dataclass(frozen=True)
-class Settings:
+class WatchSettings:
+    """The stored choices. Each field is a row of the database."""
+
     mqtt: str = ""
     """Like `webhook`, an address as it is shown, or else empty for off."""
     webhook: str = ""
@@ -38,15 +40,15 @@ class Settings:
         # A clock that was set back must not prolong it.
         return 0 < self.snoozed_until_s - time.time() <= LONGEST_SNOOZE_S
 
-    def silences(self, kind: Kind) -> bool:
+    def silences(self, kind: AlarmKind) -> bool:
         """A snooze is for comings and goings. A camera that is lost is always told of."""
-        return kind is Kind.LIGHT or (self.is_snoozed and kind is not Kind.LOST)
+        return kind is AlarmKind.LIGHT or (self.is_snoozed and kind is not AlarmKind.LOST)
 
 
-def read_settings(database: sqlite3.Connection) -> Settings:
+def read_settings(database: sqlite3.Connection) -> WatchSettings:
     stored = dict(database.execute("SELECT name, value FROM watch_settings"))
-    names = (each.name for each in fields(Settings) if each.name in stored)
-    return Settings(**{name: json.loads(stored[name]) for name in names})
+    names = (each.name for each in fields(WatchSettings) if each.name in stored)
+    return WatchSettings(**{name: json.loads(stored[name]) for name in names})
 
 
 def write_settings(database: sqlite3.Connection, **changes: object) -> None:
@@ -54,9 +56,9 @@ def write_settings(database: sqlite3.Connection, **changes: object) -> None:
     database.executemany("INSERT OR REPLACE INTO watch_settings VALUES (?, ?)", rows)
 
 
-def outlet_address(outlet: str, text: str) -> Address:
+def notifier_address(notifier: str, text: str) -> Address:
     """Raises `LobulaError` unless it is an address for that entry of `SCHEMES`."""
-    address, schemes = Address.parse(text), SCHEMES[outlet]
+    address, schemes = Address.parse(text), SCHEMES[notifier]
     try:
         parts = urlsplit(address.with_password())
         host = (parts.hostname or "").encode("idna")
@@ -66,6 +68,6 @@ def outlet_address(outlet: str, text: str) -> Address:
         pass
     # The text is not quoted, since nobody can say which part of a mistyped one is secret.
     raise LobulaError(
-        f"The {outlet} address should look like {schemes[0]}://HOST, with any NAME:PASSWORD@ "
+        f"The {notifier} address should look like {schemes[0]}://HOST, with any NAME:PASSWORD@ "
         "before the host, and any port or path after it."
     )

@@ -11,7 +11,7 @@ import numpy as np
 import numpy.typing as npt
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lobula.controllers.surveillance.geometry import Plane
+from lobula.controllers.surveillance.method.geometry import Plane
 from lobula.drivers.device import Image
 
 WIDTH, HEIGHT = 32, 24
@@ -47,6 +47,8 @@ def _by_patch(planes: Plane) -> Plane:
 
 
 class Situation(NamedTuple):
+    """What a prediction starts from."""
+
     picture: Plane
     motion: Vector
     command: Vector
@@ -80,6 +82,8 @@ class Regression:
 
 
 class ShuffledLinearModel:
+    """Predicts the next picture and its motion."""
+
     def __init__(self) -> None:
         self.centres = np.zeros((0, _PATCHES + COMMANDS))
         self.pixels = Regression(_PATCHES, _INPUTS, 1, _PIXEL_RIDGE)

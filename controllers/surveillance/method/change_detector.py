@@ -1,31 +1,35 @@
-"""The method as a whole: a picture and a command in, a verdict out."""
+"""The method as a whole: a picture and a command in, a detection out."""
 
 import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum
 from functools import partial
 
 import cv2
 import numpy as np
 
-from lobula.controllers.surveillance import blobs as found
-from lobula.controllers.surveillance.alignment import Edges
-from lobula.controllers.surveillance.atlas import Atlas
-from lobula.controllers.surveillance.blobs import Blob
-from lobula.controllers.surveillance.geometry import (
+from lobula.controllers.boxes import Box
+from lobula.controllers.surveillance.method import blobs as found
+from lobula.controllers.surveillance.method.alignment import Edges
+from lobula.controllers.surveillance.method.atlas import Atlas
+from lobula.controllers.surveillance.method.blobs import Blob
+from lobula.controllers.surveillance.method.detection import Detection, Visibility
+from lobula.controllers.surveillance.method.geometry import (
     Homography,
     Plane,
     Size,
     about,
     as_numbers,
+    box_mask,
     from_numbers,
+    rescaled,
     shrunk,
+    size_of,
 )
-from lobula.controllers.surveillance.lighting import is_grey
-from lobula.controllers.surveillance.pixels import KNOWN, SEASONED
-from lobula.controllers.surveillance.shuffled import (
+from lobula.controllers.surveillance.method.lighting import is_grey
+from lobula.controllers.surveillance.method.pixels import KNOWN, SEASONED
+from lobula.controllers.surveillance.method.shuffled import (
     COMMANDS,
     MOTIONS,
     ShuffledLinearModel,
@@ -33,9 +37,9 @@ from lobula.controllers.surveillance.shuffled import (
     Vector,
     thumbnail,
 )
-from lobula.controllers.surveillance.view import Patch
-from lobula.controllers.surveillance.visitors import Visitors
-from lobula.controllers.surveillance.zones import Zones
+from lobula.controllers.surveillance.method.view import Patch
+from lobula.controllers.surveillance.method.visitors import Visitors
+from lobula.controllers.surveillance.method.zones import Zone, Zones
 from lobula.drivers.device import Image
 
 NO_COMMAND = np.zeros(COMMANDS)
@@ -55,15 +59,9 @@ _SEARCH_EVERY, _GIVE_UP_FRAMES = 5, 30
 _SETTLING_FRAMES = 30
 
 
-class Sight(Enum):
-    CLEAR = "clear"
-    COVERED = "covered"
-    KNOCKED = "knocked"
-
-
 @dataclass(frozen=True)
-class Parts:
-    """Each can be left out, to measure what it gives."""
+class DetectorParts:
+    """Stages that can be left out, to measure what it gives."""
 
     model: bool = True
     alignment: bool = True
@@ -71,32 +69,11 @@ class Parts:
     lighting: bool = True
 
 
-@dataclass(frozen=True, eq=False)
-class Verdict:
-    score: float
-    threshold: float
-    intruders: tuple[Blob, ...]
-    """Empty while it learns, and while the camera cannot see its scene."""
-    out_of_sight: bool
-    """An intruder may still be where the camera has turned away from."""
-    newcomer: bool
-    sight: Sight
-    jolted: bool
-    """The view jumped elsewhere unbidden, and is watched there from now on."""
-    light_switched: bool
-    evidence: Plane
-    motion: Vector
-    progress: float | None
-    """The model's learning progress, where it learned from this picture."""
-    view: int
-    pose: Homography
-    zoom: float
-    """Its magnification against the remembered view, or 0 where that is unsure."""
+class ChangeDetector:
+    """Learns a scene, and finds what departs from it. It takes and gives whole-picture boxes."""
 
-
-class Sentry:
-    def __init__(self, size: Size, parts: Parts | None = None) -> None:
-        self.size, self._parts = size, parts or Parts()
+    def __init__(self, size: Size, parts: DetectorParts | None = None) -> None:
+        self.size, self._parts = size, parts or DetectorParts()
         self.atlas, self.model = Atlas(size), ShuffledLinearModel()
         self.armed = False
         self.sensitivity = 1.0
@@ -104,6 +81,8 @@ class Sentry:
         self.calibrated = self._drifted = _LEAST_THRESHOLD
         self.situation: Situation | None = None
         self.picture: Image
+        self._frame_size = size
+        self._intruders: tuple[Blob, ...] = ()
         self._patch: Patch
         self._deviations: Plane
         self._quiet_scores: deque[float] = deque(maxlen=_QUIET_SCORES)
@@ -112,7 +91,7 @@ class Sentry:
         self._centred = about(size.centre, size.width)
         self._frames = self._lost_frames = self._settling_frames = 0
         self._is_grey: bool | None = None
-        self._sight, self._contrast = Sight.CLEAR, 0.0
+        self._visibility, self._contrast = Visibility.CLEAR, 0.0
         self.zones, self._visitors = Zones(self.atlas), Visitors(self.atlas)
 
     @property
@@ -132,9 +111,9 @@ class Sentry:
         self._quiet_scores.clear()
         self.armed, self._hidden = False, self._nothing
 
-    def see(self, image: Image, command: Vector = NO_COMMAND) -> Verdict:
+    def see(self, image: Image, command: Vector = NO_COMMAND) -> Detection:
         """`command` is what the motors did since the last picture."""
-        self.picture = shrunk(image, self.size)
+        self.picture, self._frame_size = shrunk(image, self.size), size_of(image)
         grey = np.asarray(cv2.cvtColor(self.picture, cv2.COLOR_RGB2GRAY), np.uint8)
         edges, small = Edges(grey), thumbnail(grey)
         last, left = self.situation, self.atlas.view
@@ -147,7 +126,7 @@ class Sentry:
             self.picture, atlas.pose, self._hidden, self._parts.lighting
         )
         self._deviations, evidence = self._compare()
-        was_knocked = self._sight is Sight.KNOCKED
+        was_knocked = self._visibility is Visibility.KNOCKED
         self._check_sight(edges, grey, evidence, fits, lambda: self._surprises(before, small))
         blobs = [] if self._lost_frames else found.find_blobs(self.zones.applied_to(evidence))
         if recoloured := not self._lost_frames and self._has_recoloured(blobs):
@@ -162,7 +141,7 @@ class Sentry:
             view.light, view.unrest, self._hidden = light, 0.0, self._nothing
         else:
             self._remember(blobs)
-            switched = self._note_light(brighter * (view is left)) or recoloured
+            switched = self._note_light(brighter if view is left else 0.0) or recoloured
             if not intruders:
                 self._calibrate(score)
             due = not (self.armed and self._frames % _STILL_LESSON_EVERY) or command.any()
@@ -177,13 +156,14 @@ class Sentry:
         jolted = self.armed and (gave_up or (jumped and self._surprises(before, small)))
         self.situation = Situation(small, motion, np.append(command, NO_COMMAND))
         self._visitors.note(intruders)
-        return Verdict(
+        self._intruders = intruders
+        return Detection(
             score=score,
             threshold=self.threshold,
-            intruders=intruders,
+            intruders=tuple(rescaled(blob.box, self.size, self._frame_size) for blob in intruders),
             out_of_sight=self._visitors.out_of_sight,
             newcomer=self._visitors.newcomer,
-            sight=self._sight,
+            visibility=self._visibility,
             jolted=jolted,
             light_switched=switched,
             evidence=evidence,
@@ -191,19 +171,20 @@ class Sentry:
             progress=progress,
             view=view.number,
             pose=atlas.pose,
-            zoom=view.zoom(atlas.pose) * (fits and not intruders),
+            zoom=view.zoom(atlas.pose) if fits and not intruders else 0.0,
         )
 
     def expected(self) -> Image:
         """The last picture, as it was predicted."""
         return self.atlas.view.expected(self._patch)
 
-    def mask(self, verdict: Verdict, size: Size) -> Image:
-        """The intruders of the last verdict, as 255 on 0."""
-        if not verdict.intruders:
+    def mask(self) -> Image:
+        """The last picture's intruders, as 255 on 0, at its size."""
+        size = self._frame_size
+        if not self._intruders:
             return np.zeros(size[::-1], np.uint8)
         deviations = self.atlas.view.in_picture(self._patch, self._deviations)
-        return found.silhouettes(verdict.intruders, self.picture, self.expected(), deviations, size)
+        return found.silhouettes(self._intruders, self.picture, self.expected(), deviations, size)
 
     def accept(self) -> None:
         """Take all that has been seen as normal from now on."""
@@ -213,10 +194,16 @@ class Sentry:
         self._hidden, self._settling_frames = self._nothing, _SETTLING_FRAMES
         self._visitors.forget()
 
-    def tolerate(self, where: Image, number: int, pose: Homography) -> None:
+    def tolerate(self, box: Box, number: int, pose: Homography) -> None:
         """Expect more noise in a part of an earlier picture."""
-        for view, part in self.atlas.showing(where, number, pose):
+        for view, part in self.atlas.showing(self._mask_of(box), number, pose):
             view.widen(part)
+
+    def paint_zone(self, zone: Zone, box: Box, on: Detection) -> None:
+        self.zones.paint(zone, self._mask_of(box), on.view, on.pose)
+
+    def _mask_of(self, box: Box) -> Image:
+        return box_mask(rescaled(box, self._frame_size, self.size), self.size)
 
     def _locate(self, edges: Edges, before: Situation | None) -> tuple[Vector, bool, bool]:
         """The picture's motion, whether landmarks bear it out, and whether it jumped."""
@@ -226,15 +213,16 @@ class Sentry:
         if before is None:
             return still, self.armed and atlas.recognise(edges, self._nothing), False
         commanded = bool(before.command.any())
-        guesses = [self.model.predict_motion(before)] * (commanded and self._parts.model)
-        guesses += [before.motion] * bool(before.motion.any()) + [still]
+        guesses = [before.motion, still] if before.motion.any() else [still]
+        if commanded and self._parts.model:
+            guesses.insert(0, self.model.predict_motion(before))
         motions = [
             from_numbers(each, self._centred) if each.any() else _UNMOVED for each in guesses
         ]
         change, fits = atlas.follow(edges, self._hidden, motions, commanded)
         searches = not (fits or self._lost_frames % _SEARCH_EVERY) and atlas.is_lost(edges)
         if searches:
-            was_at = atlas.place_of((0.5, 0.5))
+            was_at = atlas.place_of(np.divide(self.size, 2))
             if atlas.recognise(edges, self._nothing):
                 self._hidden = self._nothing
                 return still, True, bool(abs(atlas.whereabouts(was_at)).max() > 2 * _JOLT_WIDTHS)
@@ -272,21 +260,25 @@ class Sentry:
         if not (
             blank or (lost and (self._lost_frames or (evidence > found.OUTLINE).mean() > _MUCH))
         ):
-            self._lost_frames, self._sight = 0, Sight.CLEAR
+            self._lost_frames, self._visibility = 0, Visibility.CLEAR
             self._contrast = contrast or self._contrast
             return
         self._lost_frames += 1
         if blank:
-            self._sight = Sight.COVERED
-        elif self._sight is not Sight.KNOCKED and surprises():
-            self._sight, self._lost_frames = Sight.KNOCKED, 1
+            self._visibility = Visibility.COVERED
+        elif self._visibility is not Visibility.KNOCKED and surprises():
+            self._visibility, self._lost_frames = Visibility.KNOCKED, 1
         elif self._lost_frames > _GIVE_UP_FRAMES:
             self._start_anew()
             self._lost_frames = 1
 
     def _start_anew(self) -> None:
         self.atlas.start_anew()
-        self._lost_frames, self._sight, self._settling_frames = 0, Sight.CLEAR, _SETTLING_FRAMES
+        self._lost_frames, self._visibility, self._settling_frames = (
+            0,
+            Visibility.CLEAR,
+            _SETTLING_FRAMES,
+        )
 
     def _has_recoloured(self, blobs: list[Blob]) -> bool:
         """Whether the camera has changed to or from infrared, so that the memory no longer fits."""
@@ -360,6 +352,6 @@ def warm_up() -> None:
     picture: Image = np.asarray(
         cv2.resize(rng.integers(255, size=(30, 40, 3), dtype=np.uint8), (160, 120))
     )
-    sentry = Sentry(Size(160, 120))
+    detector = ChangeDetector(Size(160, 120))
     for image in (picture, picture, np.roll(picture, 2, axis=1), picture // 2):
-        sentry.see(image)
+        detector.see(image)

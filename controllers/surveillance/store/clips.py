@@ -58,8 +58,8 @@ class _Clip:
             self._container.mux(self._stream.encode())
 
 
-class Reel:
-    """One camera's. Only `close` blocks, unless it is `patient` and so never drops a frame."""
+class ClipRecorder:
+    """Films one camera. Only `close` blocks, unless it is `patient` and so drops no frame."""
 
     def __init__(self, grew: Callable[[str, int], None], patient: bool) -> None:
         """`grew` is told each clip's name and size now and then."""

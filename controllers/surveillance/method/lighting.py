@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from lobula.controllers.surveillance.alignment import BLACK
-from lobula.controllers.surveillance.blobs import OUTLINE
-from lobula.controllers.surveillance.geometry import CELL_PX, Plane
-from lobula.controllers.surveillance.pixels import MEAN, RESTLESS_VARIANCE, VARIANCE
+from lobula.controllers.surveillance.method.alignment import BLACK
+from lobula.controllers.surveillance.method.blobs import OUTLINE
+from lobula.controllers.surveillance.method.geometry import CELL_PX, Plane
+from lobula.controllers.surveillance.method.pixels import MEAN, RESTLESS_VARIANCE, VARIANCE
 from lobula.drivers.device import Image
 from lobula.drivers.kernels.jit import kernel
 

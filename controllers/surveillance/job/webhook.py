@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 import httpx
 
-from lobula.controllers.surveillance.alarms import Alarm
-from lobula.controllers.surveillance.outlets import TIMEOUT_S, Outlet
+from lobula.controllers.surveillance.job.notifiers import TIMEOUT_S, Notifier
+from lobula.controllers.surveillance.store.alarms import Alarm
 from lobula.drivers.address import Address
 
 FIRST_RETRY_S, LONGEST_RETRY_S = 1.0, 8.0
 
 
-class Webhook(Outlet):
+class Webhook(Notifier):
     """Alarms go out in order. The workspace knows which are owed, should the watch end first."""
 
     title = "the webhook"

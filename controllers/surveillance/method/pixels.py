@@ -5,7 +5,7 @@ A memory is rows × `LAYERS` × columns, so that one row's numbers lie together.
 
 import numpy as np
 
-from lobula.controllers.surveillance.geometry import CELL_PX, Plane
+from lobula.controllers.surveillance.method.geometry import CELL_PX, Plane
 from lobula.drivers.device import Image
 from lobula.drivers.kernels.jit import kernel
 

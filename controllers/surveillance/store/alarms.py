@@ -13,10 +13,8 @@ from typing import Any
 
 from lobula.controllers.outputs import Outputs
 from lobula.controllers.workspace import Workspace
+from lobula.controllers.workspace.places import Place
 from lobula.drivers.files import as_cell
-
-Box = tuple[float, float, float, float]
-"""Left, top, width and height, as shares of the picture's."""
 
 PAGE = 200
 
@@ -29,7 +27,9 @@ _COLUMNS = (
 _FLAGS = ("acknowledged", "kept", "is_false", "owed_to_webhook")
 
 
-class Kind(StrEnum):
+class AlarmKind(StrEnum):
+    """What an alarm is about."""
+
     INTRUDER = "intruder"
     COVERED = "covered"
     KNOCKED = "knocked"
@@ -42,35 +42,33 @@ class Kind(StrEnum):
 
 
 _WORDS = {
-    Kind.INTRUDER: "Intruder",
-    Kind.COVERED: "Camera covered",
-    Kind.KNOCKED: "Camera knocked",
-    Kind.LOST: "Stream lost",
-    Kind.LIGHT: "Light switched",
+    AlarmKind.INTRUDER: "Intruder",
+    AlarmKind.COVERED: "Camera covered",
+    AlarmKind.KNOCKED: "Camera knocked",
+    AlarmKind.LOST: "Stream lost",
+    AlarmKind.LIGHT: "Light switched",
 }
 
 
 def _clip_path(workspace: Workspace, key: str) -> Path:
-    return clips_folder(workspace) / f"{key}.mp4"
-
-
-def clips_folder(workspace: Workspace) -> Path:
-    return workspace.folder / "surveillance" / "clips"
+    return workspace.folder / Place.CLIPS / f"{key}.mp4"
 
 
 @dataclass(frozen=True)
 class Alarm:
+    """One event on one camera, as it is stored."""
+
     key: str
     camera: str
     """Its address, as it is shown."""
     camera_name: str
-    kind: Kind
+    kind: AlarmKind
     started_s: float
     """Since 1970."""
     seconds: float = 0.0
     score: float = 0.0
     place: dict[str, Any] | None = None
-    """An intruder's `box`, with the `view` and `pose` of the picture that it is in."""
+    """An intruder's `box`, as shares of its picture, with that picture's `view` and `pose`."""
     thumbnail: bytes = b""
     """A JPEG."""
     clip_bytes: int = 0
@@ -111,8 +109,10 @@ class Alarm:
 
 
 @dataclass(frozen=True)
-class Filter:
-    kind: Kind | None = None
+class AlarmFilter:
+    """Which alarms to list."""
+
+    kind: AlarmKind | None = None
     camera_name: str | None = None
     only_new: bool = False
 
@@ -120,19 +120,21 @@ class Filter:
     def clause(self) -> tuple[str, list[object]]:
         tests = {"kind": self.kind, "camera_name": self.camera_name}
         given = {column: value for column, value in tests.items() if value is not None}
-        terms = [f"{column} = ?" for column in given] + ["acknowledged = 0"] * self.only_new
+        terms = [f"{column} = ?" for column in given]
+        if self.only_new:
+            terms.append("acknowledged = 0")
         return " AND ".join(terms) or "1", list(given.values())
 
 
 def _alarm(row: tuple[Any, ...]) -> Alarm:
     values: dict[str, Any] = dict(zip(_COLUMNS.split(", "), row, strict=True))
     values |= {name: bool(values[name]) for name in _FLAGS}
-    values |= {"kind": Kind(values["kind"]), "place": json.loads(values["place"])}
+    values |= {"kind": AlarmKind(values["kind"]), "place": json.loads(values["place"])}
     return Alarm(**values)
 
 
 class AlarmTable:
-    """For one thread. Every method blocks on the disk."""
+    """The alarms in the database, for one thread. Every method blocks on the disk."""
 
     def __init__(self, workspace: Workspace, database: sqlite3.Connection) -> None:
         self._workspace, self._database = workspace, database
@@ -152,13 +154,13 @@ class AlarmTable:
     def note_clip(self, key: str, size: int) -> None:
         self._database.execute("UPDATE alarms SET clip_bytes = ? WHERE key = ?", (size, key))
 
-    def page(self, wanted: Filter, number: int) -> tuple[Alarm, ...]:
+    def page(self, wanted: AlarmFilter, number: int) -> tuple[Alarm, ...]:
         """The newest first."""
         clause, values = wanted.clause
         chosen = f"SELECT id FROM alarms WHERE {clause} ORDER BY id DESC LIMIT {PAGE} OFFSET ?"
         return tuple(self._where(f"id IN ({chosen}) ORDER BY id DESC", *values, number * PAGE))
 
-    def count(self, wanted: Filter) -> int:
+    def count(self, wanted: AlarmFilter) -> int:
         clause, values = wanted.clause
         found = self._database.execute(f"SELECT count(*) FROM alarms WHERE {clause}", values)
         return int(found.fetchone()[0])
@@ -176,7 +178,7 @@ class AlarmTable:
     def acknowledge(self, key: str) -> None:
         self._database.execute("UPDATE alarms SET acknowledged = 1 WHERE key = ?", (key,))
 
-    def acknowledge_all(self, wanted: Filter) -> None:
+    def acknowledge_all(self, wanted: AlarmFilter) -> None:
         clause, values = wanted.clause
         self._database.execute(
             f"UPDATE alarms SET acknowledged = 1 WHERE acknowledged = 0 AND {clause}", values
@@ -239,14 +241,17 @@ class AlarmTable:
         gap_s = 0.0 if wound_at_s is None else now_s - wound_at_s
         return float(counted_s + gap_s if 0 < gap_s < keep_s / 2 else counted_s)
 
-    def export(self, wanted: Filter, path: Path) -> int:
+    def export(self, wanted: AlarmFilter, path: Path) -> int:
         clause, values = wanted.clause
         headings = "time,camera,kind,seconds,score,acknowledged,false,kept,clip"
         with Outputs(self._workspace).writing_csv(path, headings) as write:
             for each in self._where(f"{clause} ORDER BY id", *values):
                 write(
-                    *(each.facts["time"], as_cell(each.camera_name), each.kind),
-                    *(f"{each.seconds:.1f}", f"{each.score:.2f}"),
+                    each.facts["time"],
+                    as_cell(each.camera_name),
+                    each.kind,
+                    f"{each.seconds:.1f}",
+                    f"{each.score:.2f}",
                     *map(int, (each.acknowledged, each.is_false, each.kept)),
                     each.clip(self._workspace) if each.clip_bytes else "",
                 )

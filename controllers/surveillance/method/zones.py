@@ -5,19 +5,23 @@ from enum import IntEnum
 import cv2
 import numpy as np
 
-from lobula.controllers.surveillance.atlas import Atlas
-from lobula.controllers.surveillance.geometry import Homography, Plane, inverse, warped
-from lobula.controllers.surveillance.view import View
+from lobula.controllers.surveillance.method.atlas import Atlas
+from lobula.controllers.surveillance.method.geometry import Homography, Plane, inverse, warped
+from lobula.controllers.surveillance.method.view import View
 from lobula.drivers.device import Image
 
 
 class Zone(IntEnum):
+    """How a part of the scene is treated."""
+
     NONE = 0
     WATCH = 1
     IGNORE = 2
 
 
 class Zones:
+    """The zones of one atlas."""
+
     def __init__(self, atlas: Atlas) -> None:
         self._atlas = atlas
         self._in_use: tuple[View, set[Zone]] | None = None

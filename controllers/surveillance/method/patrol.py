@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lobula.controllers.surveillance.sentry import Sight, Verdict
-from lobula.controllers.surveillance.shuffled import COMMANDS, Vector
+from lobula.controllers.surveillance.method.detection import Detection, Visibility
+from lobula.controllers.surveillance.method.shuffled import COMMANDS, Vector
 
 TURN, RISE, ADVANCE = range(COMMANDS)
 
@@ -25,28 +25,30 @@ _HOME_EVERY, _OFF_HOME = 5, 0.012
 
 
 @dataclass(frozen=True)
-class Action:
+class PatrolAction:
+    """One move that a patrol can make."""
+
     axis: int
     effort: float
     """A share of the axis's usual power."""
 
 
 _TURNS = {
-    "Left": Action(TURN, -1),
-    "Slowly left": Action(TURN, -0.5),
-    "Still": Action(TURN, 0),
-    "Slowly right": Action(TURN, 0.5),
-    "Right": Action(TURN, 1),
+    "Left": PatrolAction(TURN, -1),
+    "Slowly left": PatrolAction(TURN, -0.5),
+    "Still": PatrolAction(TURN, 0),
+    "Slowly right": PatrolAction(TURN, 0.5),
+    "Right": PatrolAction(TURN, 1),
 }
 _OTHERS = {
-    RISE: {"Up": Action(RISE, 1), "Down": Action(RISE, -1)},
-    ADVANCE: {"Forward": Action(ADVANCE, 1), "Back": Action(ADVANCE, -1)},
+    RISE: {"Up": PatrolAction(RISE, 1), "Down": PatrolAction(RISE, -1)},
+    ADVANCE: {"Forward": PatrolAction(ADVANCE, 1), "Back": PatrolAction(ADVANCE, -1)},
 }
 
-_Script = Generator[Vector, Verdict, None]
+_Script = Generator[Vector, Detection, None]
 
 
-def actions_with(second_axis: int) -> dict[str, Action]:
+def actions_with(second_axis: int) -> dict[str, PatrolAction]:
     return _TURNS | _OTHERS[second_axis]
 
 
@@ -74,8 +76,8 @@ class Curiosity:
 
 
 @dataclass
-class Habits:
-    """What is kept with a learned scene."""
+class PatrolCalibration:
+    """What a patrol has found out about its motors. It is kept with the learned scene."""
 
     powers: Vector = field(default_factory=lambda: np.zeros(COMMANDS))
     """0 for an axis whose pace has yet to be found."""
@@ -84,8 +86,8 @@ class Habits:
     has_learned: bool = False
 
 
-def _speed(verdict: Verdict, axis: int) -> float:
-    motion = verdict.motion
+def _speed(detection: Detection, axis: int) -> float:
+    motion = detection.motion
     return float(abs(motion[0] + motion[4]) / 2 if axis == ADVANCE else np.hypot(*motion[[2, 5]]))
 
 
@@ -96,36 +98,36 @@ class Patrol:
         self,
         second_axis: int,
         most_powers: Vector,
-        habits: Habits,
+        calibration: PatrolCalibration,
         rng: np.random.Generator,
     ) -> None:
         self.actions = actions_with(second_axis)
         self.curiosity = Curiosity(list(self.actions), rng)
-        self.habits = habits
+        self.calibration = calibration
         self.learned_share = 0.0
         self._second_axis, self._most_powers = second_axis, most_powers
         self._script: _Script | None = None
-        self._last: Verdict
+        self._last: Detection
 
-    def step(self, verdict: Verdict) -> Vector:
-        if verdict.sight is Sight.COVERED:
+    def step(self, detection: Detection) -> Vector:
+        if detection.visibility is Visibility.COVERED:
             return np.zeros(COMMANDS)
         if self._script is None:
-            self._script, self._last = self._live(), verdict
+            self._script, self._last = self._live(), detection
             return next(self._script)
-        return self._script.send(verdict)
+        return self._script.send(detection)
 
     def _live(self) -> _Script:
         for axis in (TURN, self._second_axis):
-            if not self.habits.powers[axis]:
+            if not self.calibration.powers[axis]:
                 yield from self._find_pace(axis)
-        if not self.habits.has_learned:
+        if not self.calibration.has_learned:
             yield from self._explore()
         for sweep in itertools.count(1):
             yield from self._sweep(way := 1 if sweep % 2 else -1)
-            if self._second_axis == ADVANCE and self._last.sight is Sight.CLEAR:
+            if self._second_axis == ADVANCE and self._last.visibility is Visibility.CLEAR:
                 yield from self._perform("Forward" if way > 0 else "Back")
-            self.habits.has_learned |= sweep >= _SWEEPS_TO_LEARN
+            self.calibration.has_learned |= sweep >= _SWEEPS_TO_LEARN
 
     def _move(self, axis: int, power: float, name: str = "") -> _Script:
         self._last = yield np.eye(COMMANDS)[axis] * power
@@ -133,9 +135,11 @@ class Patrol:
             self.curiosity.note(name, self._last.progress)
 
     def _name_of(self, axis: int, effort: float) -> str:
-        return next(name for name, action in self.actions.items() if action == Action(axis, effort))
+        return next(
+            name for name, action in self.actions.items() if action == PatrolAction(axis, effort)
+        )
 
-    def _efforts(self, action: Action) -> Iterator[float]:
+    def _efforts(self, action: PatrolAction) -> Iterator[float]:
         """Any move but a turn comes straight back, so the robot stays where it was put."""
         if action.axis == TURN:
             return iter([action.effort])
@@ -145,7 +149,7 @@ class Patrol:
         axis = self.actions[name].axis
         for effort in self._efforts(self.actions[name]):
             yield from self._move(
-                axis, effort * self.habits.powers[axis], self._name_of(axis, effort)
+                axis, effort * self.calibration.powers[axis], self._name_of(axis, effort)
             )
 
     def _find_pace(self, axis: int) -> _Script:
@@ -161,9 +165,9 @@ class Patrol:
             if speed > _PACES[axis] / 6 or power == most:
                 break
             power *= _RAISE
-        self.habits.powers[axis] = min(power * _PACES[axis] / (speed + 1e-9), most)
+        self.calibration.powers[axis] = min(power * _PACES[axis] / (speed + 1e-9), most)
         if axis == ADVANCE and speed > _PACES[axis] / 6:
-            self.habits.advance_sign = float(np.sign(zooms))
+            self.calibration.advance_sign = float(np.sign(zooms))
 
     def _explore(self) -> _Script:
         turned, steps = 0.0, 0
@@ -177,7 +181,8 @@ class Patrol:
             action = self.actions[name := self.curiosity.choose(allowed)]
             yield from self._perform(name)
             steps += 1 if action.axis == TURN else 2 * _OUT_STEPS
-            turned += (action.axis == TURN) * action.effort * _PACES[TURN]
+            if action.axis == TURN:
+                turned += action.effort * _PACES[TURN]
             self.learned_share = 0.25 * steps / _EXPLORING_STEPS
 
     def _sweep(self, way: int) -> _Script:
@@ -185,18 +190,20 @@ class Patrol:
         first_views, widths = {self._last.view}, 0.0
         speeds: deque[float] = deque(maxlen=_STALL_STEPS)
         for step in itertools.count(1):
-            yield from self._move(TURN, way * self.habits.powers[TURN], self._name_of(TURN, way))
+            yield from self._move(
+                TURN, way * self.calibration.powers[TURN], self._name_of(TURN, way)
+            )
             speeds.append(_speed(self._last, TURN))
-            widths += speeds[-1] if self._last.sight is Sight.CLEAR else _PACES[TURN]
+            widths += speeds[-1] if self._last.visibility is Visibility.CLEAR else _PACES[TURN]
             self.learned_share += (1 - self.learned_share) / 200
             if len(speeds) == _STALL_STEPS and min(speeds) > 1.4 * _PACES[TURN]:
-                self.habits.powers[TURN] *= 0.95
+                self.calibration.powers[TURN] *= 0.95
             stalled = len(speeds) == _STALL_STEPS and sum(speeds) < _PACES[TURN] / 2
             if widths < _ROAMING_WIDTHS:
                 first_views.add(self._last.view)
             round_again = widths > _LEAST_CIRCLE_WIDTHS and self._last.view in first_views
             if (
-                (stalled and self._last.sight is Sight.CLEAR)
+                (stalled and self._last.visibility is Visibility.CLEAR)
                 or round_again
                 or widths > _LONGEST_SWEEP_WIDTHS
             ):
@@ -206,8 +213,8 @@ class Patrol:
 
     def _edge_home(self) -> _Script:
         """Wheels slip, so over days a rover would wander from where it learned the scene."""
-        zoom, habits = self._last.zoom, self.habits
-        if habits.advance_sign and _OFF_HOME < abs(zoom) < 10 * _OFF_HOME:
+        zoom, calibration = self._last.zoom, self.calibration
+        if calibration.advance_sign and _OFF_HOME < abs(zoom) < 10 * _OFF_HOME:
             yield from self._move(
-                ADVANCE, -np.sign(zoom) * habits.advance_sign * habits.powers[ADVANCE] / 2
+                ADVANCE, -np.sign(zoom) * calibration.advance_sign * calibration.powers[ADVANCE] / 2
             )

@@ -1,13 +1,13 @@
 """The working size of a picture, and the homographies that relate pictures."""
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 import numpy.typing as npt
 
+from lobula.controllers.boxes import Box
 from lobula.drivers.device import Image
 
 CELL_PX = 8
@@ -23,6 +23,8 @@ _USUAL_FOCAL_WIDTHS = 1.0
 
 
 class Size(NamedTuple):
+    """Of a picture, in pixels."""
+
     width: int
     height: int
 
@@ -52,9 +54,16 @@ def shrunk(image: Image, size: Size) -> Image:
     return image
 
 
-def box_mask(box: Sequence[float], size: Size) -> Image:
-    """The box is left, top, width and height, as shares of the picture's."""
-    left, top, width, height = (np.array(box) * (size * 2)).round().clip(0).astype(int)
+def size_of(image: Image | Plane) -> Size:
+    return Size(image.shape[1], len(image))
+
+
+def rescaled(box: Box, old: Size, new: Size) -> Box:
+    return Box(*(np.tile(np.divide(new, old), 2) * box).tolist())
+
+
+def box_mask(box: Box, size: Size) -> Image:
+    left, top, width, height = np.round(box).clip(0).astype(int)
     mask = np.zeros(size[::-1], np.uint8)
     mask[top : top + height + 1, left : left + width + 1] = 1
     return mask
@@ -99,7 +108,7 @@ def turn(offset_px: npt.NDArray[np.float64], size: Size) -> Homography:
     return np.asarray(inverse(lens) @ cv2.Rodrigues(np.array([-down, right, 0]))[0] @ lens)
 
 
-class Turns:
+class TurnModel:
     """What turning this camera does to its picture, beside shifting it."""
 
     def __init__(self, size: Size) -> None:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from lobula.controllers.surveillance.geometry import Plane, Size
+from lobula.controllers.boxes import Box
+from lobula.controllers.surveillance.method.geometry import Plane, Size
 from lobula.drivers.device import Image
 
 _MOST_DEVIATIONS = 8.0
@@ -19,10 +20,11 @@ def _disc(width_px: int) -> cv2.typing.MatLike:
 
 
 class Blob(NamedTuple):
+    """A patch of change, in the pixels of the working picture."""
+
     weight: float
     """The percentage of the picture that it fills, with faint pixels counting for less."""
-    box: tuple[float, float, float, float]
-    """Left, top, width and height, as shares of the picture's."""
+    box: Box
     outline: cv2.typing.MatLike
 
 
@@ -47,7 +49,6 @@ def find_blobs(smooth: Plane) -> list[Blob]:
     """The heaviest first."""
     if smooth.max() <= CORE:
         return []
-    height, width = smooth.shape
     raised = cv2.morphologyEx((smooth > OUTLINE).view(np.uint8), cv2.MORPH_CLOSE, _disc(5))
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(raised)
     core = smooth > CORE
@@ -60,8 +61,7 @@ def find_blobs(smooth: Plane) -> list[Blob]:
         outlines, _ = cv2.findContours(
             alone, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(x, y)
         )
-        box = (x / width, y / height, across / width, down / height)
-        blobs.append(Blob(float(weights[label]), box, outlines[0]))
+        blobs.append(Blob(float(weights[label]), Box(x, y, across, down), outlines[0]))
     return sorted(blobs, key=lambda blob: -blob.weight)
 
 

@@ -9,8 +9,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from lobula.controllers.surveillance.alarms import Alarm, AlarmTable
-from lobula.controllers.surveillance.settings import Settings, read_settings, write_settings
+from lobula.controllers.surveillance.store.alarms import Alarm, AlarmTable
+from lobula.controllers.surveillance.store.settings import (
+    WatchSettings,
+    read_settings,
+    write_settings,
+)
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.errors import LobulaError, message_for
 
@@ -19,18 +23,23 @@ _MOST_UNSAVED = 2000
 _log = logging.getLogger(__name__)
 
 
-class Logbook:
+class AlarmStore:
     """Only `flush` and `close` block. What cannot be stored is kept, shown, and tried again."""
 
-    def __init__(self, workspace: Workspace, announce: Callable[[Alarm], None]) -> None:
-        """`announce` tells the user of an alarm."""
-        self.workspace, self.announce = workspace, announce
-        self.settings, self.error = Settings(), ""
+    def __init__(
+        self,
+        workspace: Workspace,
+        announce: Callable[[Alarm], None],
+        on_change: Callable[["AlarmStore"], None] = lambda _: None,
+    ) -> None:
+        """`announce` tells the user of an alarm. `on_change` follows settings and errors."""
+        self.workspace, self.announce, self._on_change = workspace, announce, on_change
+        self.settings, self.error = WatchSettings(), ""
         self.ready = threading.Event()
         """Set once the settings have been read, or have failed to be."""
         self.unsaved: dict[str, Alarm] = {}
         self.readers: tuple[Callable[[AlarmTable], None], ...] = ()
-        """Called on the logbook's thread whenever anything may have changed."""
+        """Called on the store's thread whenever anything may have changed."""
         self._orders: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._news: list[tuple[Alarm, Callable[[Alarm], None]]] = []
         self._edits: list[Callable[[AlarmTable], object]] = []
@@ -38,18 +47,18 @@ class Logbook:
         self._changes: dict[str, Any] = {}
         self._lock, self._pruned_to = threading.Lock(), (0.0, 0.0)
         self._closing, self._prune_at_s = False, 0.0
-        self._thread = threading.Thread(target=self._run, name="logbook", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="alarm store", daemon=True)
         self._thread.start()
 
-    def store(self, alarm: Alarm, then: Callable[[Alarm], None] | None = None) -> None:
+    def save(self, alarm: Alarm, then: Callable[[Alarm], None] | None = None) -> None:
         """`then` hears of it, in order, once it is on the disk or has failed to get there."""
 
-        def store() -> None:
+        def save() -> None:
             self._hold(alarm)
             if then:
                 self._news.append((alarm, then))
 
-        self._orders.put(store)
+        self._orders.put(save)
 
     def note_clip(self, key: str, size: int) -> None:
         self._orders.put(lambda: self._clip_sizes.update({key: size}))
@@ -61,6 +70,7 @@ class Logbook:
         with self._lock:
             self.settings = replace(self.settings, **changes)
             self._changes |= changes
+        self._on_change(self)
         self.edit()
 
     def flush(self) -> None:
@@ -107,6 +117,7 @@ class Logbook:
         if (message := f"Alarms cannot be saved. {message_for(error)}") != self.error:
             _log.warning("%s", message, exc_info=not isinstance(error, LobulaError))
         self.error = message
+        self._on_change(self)
         self._spread_news()
 
     def _serve(self, database: sqlite3.Connection) -> None:
@@ -124,6 +135,7 @@ class Logbook:
                     self._store(database, table, changes)
                     self.error = ""
                 finally:  # a full disk can still be read
+                    self._on_change(self)
                     for reader in self.readers:
                         reader(table)
             if self._closing:

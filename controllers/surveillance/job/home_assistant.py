@@ -9,20 +9,20 @@ from urllib.parse import unquote, urlsplit
 from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 
-from lobula.controllers.surveillance.alarms import Alarm, Kind
-from lobula.controllers.surveillance.outlets import TIMEOUT_S, Outlet
+from lobula.controllers.surveillance.job.notifiers import TIMEOUT_S, Notifier
+from lobula.controllers.surveillance.store.alarms import Alarm, AlarmKind
 from lobula.drivers.address import Address
 
 _KEEP_ALIVE_S, _LONGEST_RETRY_S = 30, 10
 _DEVICE_CLASSES = {
-    Kind.INTRUDER: "occupancy",
-    Kind.COVERED: "tamper",
-    Kind.KNOCKED: "tamper",
-    Kind.LOST: "problem",
+    AlarmKind.INTRUDER: "occupancy",
+    AlarmKind.COVERED: "tamper",
+    AlarmKind.KNOCKED: "tamper",
+    AlarmKind.LOST: "problem",
 }
 
 
-class HomeAssistant(Outlet):
+class HomeAssistant(Notifier):
     """What happens while the broker is away is queued, and sent in order once it is back."""
 
     title = "the MQTT broker"
@@ -31,7 +31,7 @@ class HomeAssistant(Outlet):
         super().__init__(address)
         self._id, self._camera_name = f"lobula_{camera_key}", camera_name
         self._topic, self._status = f"lobula/{camera_key}", f"lobula/{camera_key}/status"
-        self._ongoing: frozenset[Kind] = frozenset()
+        self._ongoing: frozenset[AlarmKind] = frozenset()
         self._connected, self._telling = threading.Event(), threading.Lock()
         # Under a new id, the last will of a cut connection would follow the next one's "online".
         self._client = mqtt.Client(CallbackAPIVersion.VERSION2, self._id)
@@ -103,6 +103,6 @@ class HomeAssistant(Outlet):
         if message.payload != b"online" and not self._closing.is_set():
             client.publish(self._status, "online", 1, True)
 
-    def _publish_state(self, kind: Kind) -> None:
+    def _publish_state(self, kind: AlarmKind) -> None:
         state = "ON" if kind in self._ongoing else "OFF"
         self._client.publish(f"{self._topic}/{kind}", state, 1, True)

@@ -1,0 +1,1 @@
+"""The watch over one camera: from its pictures to alarms and notifications."""

@@ -1,0 +1,1 @@
+"""Finding what has changed in a picture, and where to turn next."""

@@ -1,0 +1,1 @@
+"""Alarms, clips, learned scenes and settings, as the workspace keeps them."""

@@ -1,0 +1,41 @@
+"""The score and the mask of every frame, as files for the user."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import PIL.Image
+from PIL.PngImagePlugin import PngInfo
+
+from lobula.controllers.outputs import Outputs, picture
+from lobula.controllers.surveillance.method.detection import Detection
+from lobula.drivers.device import Image
+from lobula.drivers.errors import LobulaError
+
+FrameListener = Callable[[int, Detection, Callable[[], Image]], None]
+"""Is given a frame's number, its detection, and a function that makes its mask."""
+
+_MASK_SOFTWARE = "Lobula, intruders"
+
+
+@contextlib.contextmanager
+def writing_reports(
+    outputs: Outputs, report: Path | None, masks: Path | None
+) -> Iterator[FrameListener]:
+    def note(number: int, detection: Detection, make_mask: Callable[[], Image]) -> None:
+        if write:
+            write(number, f"{detection.score:.3f}", int(bool(detection.intruders)))
+        if masks:
+            mask = PIL.Image.fromarray(make_mask())
+            try:
+                masks.mkdir(parents=True, exist_ok=True)
+                mask.save(masks / f"{number:06d}.png", pnginfo=mark, compress_level=1)
+            except OSError as error:
+                raise LobulaError(f"{masks} cannot be written: {error.strerror}.") from error
+
+    (mark := PngInfo()).add_text("Software", _MASK_SOFTWARE)
+    if masks:
+        outputs.series(masks, picture("mask of intruders", _MASK_SOFTWARE), r"\d{6,}\.png")
+    rows = outputs.writing_csv(report, "frame,score,alarm") if report else contextlib.nullcontext()
+    with rows as write:
+        yield note
