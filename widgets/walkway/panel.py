@@ -32,12 +32,9 @@ class WalkwayPanel(Panel):
         (label_tab := QWidget()).setLayout(layout := column(self.files, self.stack))
         layout.setStretch(1, 1)
         self.tabs = QTabWidget()
-        for tab, title in (
-            (label_tab, "Label"),
-            (self.training, "Train"),
-            (self.following, "Follow"),
-        ):
-            self.tabs.addTab(tab, title)
+        self.tabs.addTab(label_tab, "Label")
+        self.tabs.addTab(self.training, "Train")
+        self.tabs.addTab(self.following, "Follow")
         self.notice, self.task_bar = NoticeLabel(), TaskBar(pausable=False)
         self.setLayout(layout := column(self.tabs, self.task_bar, self.notice))
         layout.setStretch(0, 1)

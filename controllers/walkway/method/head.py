@@ -54,12 +54,9 @@ class SegmenterHead:
         while True:
             places = self._rng.integers(ROWS * COLUMNS, size=(16, _HEAD_BATCH // 16))
             chosen = [pairs[place] for place in self._rng.integers(len(pairs), size=16)]
-            patches, targets = (
-                np.concatenate(
-                    [pair[part][rows] for pair, rows in zip(chosen, places, strict=True)]
-                )
-                for part in (0, 1)
-            )
+            picks = list(zip(chosen, places, strict=True))
+            patches = np.concatenate([pair[0][rows] for pair, rows in picks])
+            targets = np.concatenate([pair[1][rows] for pair, rows in picks])
             start = self._rng.integers(len(noise) - _HEAD_BATCH)
             yield (patches - self.mean) * self.gain + noise[start : start + _HEAD_BATCH], targets
 

@@ -13,7 +13,6 @@ from lobula.controllers.walkway.method.masks import ACTIONS, Mask
 from lobula.controllers.walkway.method.segmenter import MASK_PX
 from lobula.controllers.walkway.method.steering import (
     WITH_MAIN_REGION,
-    SteeringClassifier,
     classifier_input,
 )
 from lobula.controllers.walkway.method.training_photos import held_out
@@ -34,6 +33,9 @@ _ORIGINAL_SHAPES = {
     "out": (500, 3),
 }
 _ORIGINAL_EPOCHS, _ORIGINAL_BATCH = 25, 32
+
+_Note = Callable[[float, int, float, np.ndarray], None]
+"""Takes the share done, the step, its loss, and the classes found for the held-out masks."""
 
 
 def _one_hot(classes: np.ndarray) -> Array:
@@ -66,25 +68,31 @@ def _kernel_model(inputs: Array, classes: np.ndarray) -> bytes:
 def _original(ops: Ops, weights: Weights, x: Tensor) -> Tensor:
     for name in ("first", "second"):
         x = ops.max_pool(ops.relu(layer(ops, weights, name, x)), 2)
-    return layer(
-        ops, weights, "out", ops.relu(layer(ops, weights, "dense", ops.reshape(x, -1, 12800)))
-    )
+    hidden = ops.relu(layer(ops, weights, "dense", ops.reshape(x, -1, 12800)))
+    return layer(ops, weights, "out", hidden)
 
 
-def _original_model(
-    inputs: Array,
-    classes: np.ndarray,
-    tell: Callable[[float, float, Callable[[Array], Array]], None],
-) -> bytes:
+def _fit_kernel(inputs: Array, classes: np.ndarray, held: Mask, note: _Note) -> bytes:
+    """Its curve is over the number of examples."""
+    order = np.random.default_rng(0).permutation(np.flatnonzero(~held))
+    for part in range(1, _CURVE_POINTS + 1):
+        some = order[: math.ceil(len(order) * part / _CURVE_POINTS)]
+        model = Model(_kernel_model(inputs[some], classes[some]), threads=1)
+        found = [model(each[None]).argmax() for each in inputs[held]]
+        note(part / _CURVE_POINTS, len(some), math.nan, np.array(found, int))
+    return _kernel_model(inputs, classes)
+
+
+def _fit_original(inputs: Array, classes: np.ndarray, held: Mask, note: _Note) -> bytes:
     import optax
 
     from lobula.controllers.networks.training import Trainer
 
-    rng = np.random.default_rng(0)
+    rng, lessons = np.random.default_rng(0), np.flatnonzero(~held)
 
     def batches() -> Iterator[tuple[Array, Array]]:
         while True:
-            chosen = rng.integers(len(inputs), size=_ORIGINAL_BATCH)
+            chosen = lessons[rng.integers(len(lessons), size=_ORIGINAL_BATCH)]
             yield inputs[chosen], _one_hot(classes[chosen])
 
     def loss(logits: Tensor, targets: Tensor) -> Tensor:
@@ -92,12 +100,10 @@ def _original_model(
 
     weights = {name: value / 2 for name, value in new_weights(_ORIGINAL_SHAPES, rng).items()}
     trainer = Trainer(_original, weights, loss, optax.sgd(0.01))
-    for epoch in range(_ORIGINAL_EPOCHS):
-        tell(
-            (epoch + 1) / _ORIGINAL_EPOCHS,
-            trainer.fit(batches(), math.ceil(len(inputs) / _ORIGINAL_BATCH)),
-            trainer.predict,
-        )
+    for epoch in range(1, _ORIGINAL_EPOCHS + 1):
+        mean_loss = trainer.fit(batches(), math.ceil(len(lessons) / _ORIGINAL_BATCH))
+        found = trainer.predict(inputs[held]).argmax(axis=1) if held.any() else np.zeros(0, int)
+        note(epoch / _ORIGINAL_EPOCHS, epoch, mean_loss, found)
     shapes = (1, 1, MASK_PX, MASK_PX), (1, len(ACTIONS))
     return to_onnx(lambda graph, masks: _original(graph, trainer.weights, masks), *shapes, {})
 
@@ -114,60 +120,28 @@ def fit_steering(
     curve: list[CurvePoint] = []
     found = np.zeros(0, int)
 
-    def note(step: int, loss: float, share: float) -> None:
-        curve.append(
-            CurvePoint(
-                step, loss, float((found == classes[held]).mean()) if held.any() else math.nan
-            )
-        )
+    def note(share: float, step: int, loss: float, guesses: np.ndarray) -> None:
+        nonlocal found
+        found = guesses
+        right = float((found == classes[held]).mean()) if held.any() else math.nan
+        curve.append(CurvePoint(step, loss, right))
         report(Progress(share, 1, "Training the steering classifier", tuple(curve)))
 
+    onnx = (_fit_original if original else _fit_kernel)(inputs, classes, held, note)
+    confusion = np.zeros((len(ACTIONS), len(ACTIONS)), np.int64)
+    worst: list[HeldOutCase] = []
+    for place, guess in zip(np.flatnonzero(held), found, strict=True):
+        confusion[classes[place], guess] += 1
+        if guess != classes[place] and len(worst) < WORST_SHOWN:
+            mistake = f"{actions[place]}, not {ACTIONS[guess]}"
+            picture = views[place].view(np.uint8) * np.uint8(255)
+            worst.append(HeldOutCase(names[place], mistake, picture))
+    score, verdict = None, "Too few masks to hold any out."
+    if held.any():
+        score = curve[-1].score
+        verdict = f"{score:.0%} right on {held.sum()} held-out masks."
     if original:
-
-        def after_epoch(share: float, loss: float, predict: Callable[[Array], Array]) -> None:
-            nonlocal found
-            found = predict(inputs[held]).argmax(axis=1) if held.any() else found
-            note(len(curve) + 1, loss, share)
-
-        onnx = _original_model(inputs[~held], classes[~held], after_epoch)
-        fate = "The original CNN from the other"
+        summary = f"{verdict} The original CNN from the other {(~held).sum()} masks."
     else:
-        order = np.random.default_rng(0).permutation(np.flatnonzero(~held))
-        for part in range(1, _CURVE_POINTS + 1):  # its curve is over the number of examples
-            some = order[: math.ceil(len(order) * part / _CURVE_POINTS)]
-            classifier = SteeringClassifier(
-                Model(_kernel_model(inputs[some], classes[some]), threads=1)
-            )
-            found = np.array(
-                [ACTIONS.index(classifier.action(views[place])) for place in np.flatnonzero(held)],
-                int,
-            )
-            note(len(some), math.nan, part / _CURVE_POINTS)
-        onnx, fate = _kernel_model(inputs, classes), "A classifier from all"
-
-    confusion = np.bincount(classes[held] * len(ACTIONS) + found, minlength=len(ACTIONS) ** 2)
-    worst = tuple(
-        HeldOutCase(
-            names[place],
-            f"{actions[place]}, not {ACTIONS[guess]}",
-            views[place].view(np.uint8) * np.uint8(255),
-        )
-        for place, guess in zip(np.flatnonzero(held), found, strict=True)
-        if guess != classes[place]
-    )
-    score = curve[-1].score if held.any() else None
-    verdict = (
-        f"{score:.0%} right on {held.sum()} held-out masks."
-        if held.any()
-        else "Too few masks to hold any out."
-    )
-    summary = f"{verdict} {fate} {(~held).sum() if original else len(names)} masks."
-    return TrainingResult(
-        onnx,
-        summary,
-        score,
-        tuple(curve),
-        ACTIONS,
-        confusion.reshape(len(ACTIONS), -1),
-        worst[:WORST_SHOWN],
-    )
+        summary = f"{verdict} A classifier from all {len(names)} masks."
+    return TrainingResult(onnx, summary, score, tuple(curve), ACTIONS, confusion, tuple(worst))

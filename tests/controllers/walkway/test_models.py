@@ -87,7 +87,7 @@ def test_offline_training_gives_the_light_model_and_says_so(tmp_path, offline):
 
 @pytest.mark.parametrize("kind", ["steering", "original"])
 def test_both_classifiers_learn_to_steer(kind):
-    trained = train(sorted_masks(20 if kind == "original" else 5), kind)
+    trained = train(sorted_masks(13 if kind == "original" else 5), kind)
     classifier = SteeringClassifier(Model(trained.onnx))
     assert [classifier.action(square(path_mask(lean))) for lean in LEANS.values()] == list(LEANS)
     assert trained.score == 1 == trained.confusion.trace() / trained.confusion.sum()
