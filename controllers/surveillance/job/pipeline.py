@@ -47,7 +47,7 @@ class PictureClock:
 
 
 class CameraPipeline:
-    """One thread at a time calls `step`. Only it, `open` and `close` block."""
+    """Turns readings into alarms and moves. Only `open`, `step` and `close` block."""
 
     def __init__(self, store: AlarmStore, camera: WatchedCamera, options: WatchOptions) -> None:
         self.camera, self._options, self._store = camera, options, store

@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 class CameraSession:
-    """Whatever takes the motors away ends the patrol, but the watch goes on where it stands."""
+    """One live watch. Whatever takes the motors away ends its patrol, and the watch goes on."""
 
     def __init__(
         self, station: Station, store: AlarmStore, connection: Connection, options: WatchOptions

@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 class AlarmStore:
-    """Only `flush` and `close` block. What cannot be stored is kept, shown, and tried again."""
+    """Saves alarms and settings, and tries again what fails. Only `flush` and `close` block."""
 
     def __init__(
         self,

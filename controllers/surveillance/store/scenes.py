@@ -104,24 +104,20 @@ def write(path: Path, arrays: dict[str, Any]) -> None:
 def read(path: Path) -> tuple[ChangeDetector, PatrolCalibration]:
     """The detector is armed."""
     with reading_arrays(path, VERSION, "a learned scene") as stored:
-        return _restored(stored)
-
-
-def _restored(stored: Any) -> tuple[ChangeDetector, PatrolCalibration]:
-    detector = ChangeDetector(Size(*stored["size"].tolist()))
-    detector.armed, detector.calibrated = True, float(stored["threshold"])
-    model, atlas = detector.model, detector.atlas
-    model.centres = stored["centres"]
-    for name, regression in (("pixels", model.pixels), ("motions", model.motions)):
-        for part in _SUMS:
-            getattr(regression, part)[:] = stored[f"{name}.{part}"]
-    atlas.views.clear()
-    for number in stored["views"].tolist():
-        view = View(number, detector.size)
-        for part in ("memory", "light", "zones"):
-            getattr(view, part)[:] = stored[f"{number}.{part}"]
-        view.links = {int(row[0]): row[1:].reshape(3, 3) for row in stored[f"{number}.links"]}
-        atlas.enter(view, stored["pose"])
-    return detector, PatrolCalibration(
-        stored["powers"], float(stored["advance_sign"]), bool(stored["has_learned"])
-    )
+        detector = ChangeDetector(Size(*stored["size"].tolist()))
+        detector.armed, detector.calibrated = True, float(stored["threshold"])
+        model, atlas = detector.model, detector.atlas
+        model.centres = stored["centres"]
+        for name, regression in (("pixels", model.pixels), ("motions", model.motions)):
+            for part in _SUMS:
+                getattr(regression, part)[:] = stored[f"{name}.{part}"]
+        atlas.views.clear()
+        for number in stored["views"].tolist():
+            view = View(number, detector.size)
+            for part in ("memory", "light", "zones"):
+                getattr(view, part)[:] = stored[f"{number}.{part}"]
+            view.links = {int(row[0]): row[1:].reshape(3, 3) for row in stored[f"{number}.links"]}
+            atlas.enter(view, stored["pose"])
+        return detector, PatrolCalibration(
+            stored["powers"], float(stored["advance_sign"]), bool(stored["has_learned"])
+        )

@@ -52,7 +52,7 @@ class Watcher:
         self.detections = detections = []
         options = WatchOptions(
             on_frame=lambda _, detection, __: detections.append(detection),
-            **{"learn_frames": 60} | choices,
+            **{"learn_frames": 25} | choices,
         )
         self.pipeline = CameraPipeline(store, WatchedCamera(FIXED, "Hall", hurried=True), options)
         self.pipeline.open()
@@ -96,7 +96,7 @@ def test_one_visit_is_one_alarm_with_five_seconds_on_each_side(store, workspace,
 @pytest.mark.parametrize("bearing_rad", [-0.45, -0.1], ids=["apart", "beside"])
 def test_a_parcel_that_was_left_does_not_silence_the_next_visitor(store, heard, bearing_rad):
     with watcher(store) as each:
-        each.run(65)
+        each.run(30)
         parcel = Intruder(np.full((9, 9, 4), 255, np.uint8), bearing_rad, z_m=(0, 0.35))
         each.room.intruders = [parcel]
         each.run(120)
@@ -120,7 +120,7 @@ def test_a_first_patrol_waits_for_an_intruder_to_leave_and_does_not_learn_him(st
 def test_an_alarm_that_outlasts_a_snooze_is_then_told(store, heard):
     store.change(snoozed_until_s=time.time() + 60)
     with watcher(store) as each:
-        each.run(65)
+        each.run(30)
         each.run(5, "Standing intruder")
         store.change(snoozed_until_s=0)
         each.run(5)
@@ -165,7 +165,7 @@ def test_retention_goes_by_the_stored_limits_from_the_start(workspace):
 
 def test_a_restart_is_armed_from_its_first_frames(store, workspace):
     with watcher(store) as each:
-        each.run(65)
+        each.run(30)
     with watcher(store, learn_frames=None) as each:
         each.run(3, "Standing intruder")
     assert [alarm.kind for alarm in stored_alarms(workspace)] == [AlarmKind.INTRUDER]
@@ -174,7 +174,7 @@ def test_a_restart_is_armed_from_its_first_frames(store, workspace):
 def test_a_snooze_still_lists_and_a_false_alarm_ends_it(store, workspace, heard):
     store.change(snoozed_until_s=time.time() + 60)
     with watcher(store) as each:
-        each.run(65)
+        each.run(30)
         each.run(5, "Standing intruder")
         (alarm,) = eventually(lambda: stored_alarms(workspace))
         with workspace.database() as database:  # as a window in another process would
@@ -197,7 +197,7 @@ def test_a_snooze_does_not_silence_a_lost_stream(store, heard):
 def test_with_a_disk_that_takes_nothing_the_alarm_is_raised_and_saved_later(workspace, heard):
     workspace.folder.write_text("in the way")
     with contextlib.closing(AlarmStore(workspace, heard.append)) as store, watcher(store) as each:
-        each.run(65)
+        each.run(30)
         each.run(5, "Standing intruder")
         eventually(lambda: heard and len(each.pipeline.faults) == 2)
         assert "cannot be saved" in store.error
@@ -214,7 +214,7 @@ def test_a_dead_broker_delays_nothing_and_the_webhook_hears_once(store, caplog):
         WebhookServer() as hook,
         watcher(store, mqtt=broker, webhook=Address.parse(hook.address)) as each,
     ):
-        each.run(65)
+        each.run(30)
         each.run(20, "Standing intruder")
         (fault,) = eventually(lambda: hook.posts and each.pipeline.faults)
     assert "cannot be reached" in fault
@@ -286,7 +286,7 @@ def test_a_webhook_gets_every_alarm_once_it_is_back_even_after_a_restart(store, 
         with watcher(store, webhook=address) as each:
             each.pipeline.note_silence(5)
         with watcher(store, webhook=address) as each:
-            each.run(65)
+            each.run(30)
             each.run(5, "Standing intruder")
             eventually(lambda: hook.refusals > 20)
             hook.is_down = False
