@@ -25,13 +25,7 @@ from lobula.controllers.teaching.method.extractors import FilterKind
 from lobula.controllers.teaching.store import task_folders
 from lobula.controllers.teaching.store.demonstrations import recordings_in, write_recording
 from lobula.controllers.teaching.store.skills import SKILL_FILE, load_skill, saving_skill
-from lobula.controllers.teaching.store.task_folders import (
-    CORRECTION,
-    DELETED,
-    SKILL,
-    TaughtTask,
-    new_path,
-)
+from lobula.controllers.teaching.store.task_folders import SKILL, TaughtTask, new_path
 from lobula.drivers.device import Actuator, Reading
 from lobula.drivers.files import timestamp
 from lobula.drivers.sim.catalogue import DOOR
@@ -58,6 +52,10 @@ class TeachingState(ControllerState):
     @property
     def job(self) -> SkillJob | None:
         return self.loop.job if self.loop and isinstance(self.loop.job, SkillJob) else None
+
+    @property
+    def running_job(self) -> SkillJob | None:
+        return self.job if self.loop and self.loop.running else None
 
     @property
     def is_recording(self) -> bool:
@@ -147,7 +145,7 @@ class TeachingController(Controller[TeachingState]):
         self._change(lambda _: task_folders.change_trim(recording, changes))
 
     def delete(self, recording: Path) -> None:
-        moved = f"Moved to {recording.parent / DELETED}."
+        moved = f"Moved to {recording.parent / task_folders.DELETED}."
         self._change(lambda _: task_folders.move_aside(recording), when_done=moved)
 
     def learn(self) -> None:
@@ -208,23 +206,24 @@ class TeachingController(Controller[TeachingState]):
         def learn(task: Task[None]) -> None:
             if folder == self._folder:
                 self._learn(task)
-            job.awaited_corrections.remove(token)
+            job.awaited_corrections.remove(path)
 
         def save_and_learn(_task: Task[None]) -> None:
             assert device.description is not None
             try:
-                write_recording(new_path(folder, CORRECTION), device.description, readings)
+                write_recording(path, device.description, readings)
                 joined = "Your correction has joined the demonstrations."
                 learning = self._change(learn, "Learning the correction", joined)
                 learning.wait()
             finally:
-                if token in job.awaited_corrections and self.state.job is job:
+                if path in job.awaited_corrections and self.state.job is job:
                     self.stop_job()
             if learning.state is TaskState.CANCELLED:
                 self._change(lambda _: None)  # to list it, if the learning never had its turn
                 self.tell(_NOT_LEARNED, is_error=True)
 
-        job.awaited_corrections.add(token := object())
+        path = new_path(folder, task_folders.CORRECTION)
+        job.awaited_corrections.add(path)
         # Out of turn, since work that waits its turn is dropped when the station closes.
         self.run_beside(save_and_learn)
 
@@ -241,9 +240,8 @@ class TeachingController(Controller[TeachingState]):
         with saving_skill(self._folder / SKILL) as save:
             save(skill)
         self.update(taught=replace(self.state.taught, skill=skill))
-        state = self.state
-        if state.job and state.loop and state.loop.running:
-            state.job.selector = ActionSelector(skill)
+        if job := self.state.running_job:
+            job.selector = ActionSelector(skill)
 
     def _change(self, work: Work, title: str = "", when_done: str = "") -> Task[None]:
         """Enqueue work on the task's folder, which is read again however that ends."""

@@ -1,6 +1,7 @@
 """The job that repeats a taught task, stops when it is unsure, and notes corrections."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from lobula.controllers.loop import Job
 from lobula.controllers.sight import check_camera, check_picture
@@ -35,7 +36,7 @@ class SkillJob(Job):
         """The picture, and the recent decisions with the skill that made them."""
         self.is_overridden: Callable[[], bool] = lambda: False
         self.on_correction: Callable[[list[Reading]], None] = lambda _: None
-        self.awaited_corrections: set[object] = set()
+        self.awaited_corrections: set[Path] = set()
         """The robot stands still until they are learned, or it would only repeat its mistake."""
         self._steps = self._computed = 0
         self._unsure_steps = self._free_steps = self._resting_steps = 0
@@ -50,9 +51,8 @@ class SkillJob(Job):
     def asks(self) -> bool:
         """It is unsure, or has stood still for much longer than its teacher ever did."""
         overdue = self._resting_steps > 2 * self.selector.skill.longest_wait_steps + _PATIENCE_STEPS
-        return (self._unsure_steps >= _ASK_AFTER_STEPS or overdue) and not (
-            self._correction or self.awaited_corrections
-        )
+        needs_help = self._unsure_steps >= _ASK_AFTER_STEPS or overdue
+        return needs_help and not (self._correction or self.awaited_corrections)
 
     @property
     def is_corrected(self) -> bool:
@@ -78,9 +78,8 @@ class SkillJob(Job):
         self._unsure_steps = self._unsure_steps + 1 if decision.is_unsure else 0
         self._note_correction(reading)
         action = selector.skill.actions[decision.action]
-        self._resting_steps = (
-            0 if action.left or action.right or self._correction else self._resting_steps + 1
-        )
+        moves = action.left or action.right or self._correction
+        self._resting_steps = 0 if moves else self._resting_steps + 1
         if decision.is_unsure or self._correction or self.awaited_corrections:
             return STOP
         # A higher speed limit than the teacher's does not make it faster.
@@ -102,8 +101,6 @@ class SkillJob(Job):
         self._free_steps = 0 if self.is_overridden() else self._free_steps + 1
         if self._correction or not self._free_steps:
             self._correction.append(reading)
-        if (
-            self._free_steps > _LETTING_GO_STEPS
-            or len(self._correction) > _LONGEST_CORRECTION_STEPS
-        ):
+        is_too_long = len(self._correction) > _LONGEST_CORRECTION_STEPS
+        if self._free_steps > _LETTING_GO_STEPS or is_too_long:
             self.end_correction()

@@ -75,7 +75,7 @@ def demonstrate(
 ) -> list[Path]:
     """The scripted teacher's drives are added to those in the folder, and differ from them."""
     course = _course(address, seed)
-    if (first := claim_recordings(Outputs(workspace), folder, _TEACHER)) > 1:
+    if (first := claim_recordings(workspace, folder, _TEACHER)) > 1:
         # The seed alone would repeat those that are there.
         course.rng = np.random.default_rng([int(course.rng.integers(2**32)), first])
         course.new_trial()
@@ -126,7 +126,7 @@ def evaluate(
     from lobula.controllers.teaching.method import evaluation
 
     extractors = library.library(workspace)
-    return evaluation.evaluate(read_folder(folder, report), extractors, generates, report)._asdict()
+    return evaluation.evaluate(read_folder(folder, report), extractors, generates, report)
 
 
 def run_trials(

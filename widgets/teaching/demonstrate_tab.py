@@ -41,17 +41,7 @@ class DemonstrateTab(QWidget):
             "Add", "plus", "A recording, a DonkeyCar tub, or the scripted teacher"
         )
         self._scripted = menu.addAction("One by the scripted teacher", self._add_scripted)
-        recordings = self._station.workspace.folder / Place.RECORDINGS
-        menu.addAction(
-            "A recording…",
-            lambda: choose_path(
-                self,
-                "Add a recording",
-                controller.add_recording,
-                "Recordings (*.mcap)",
-                folder=recordings,
-            ),
-        )
+        menu.addAction("A recording…", self._add_recording)
         menu.addAction(
             "A DonkeyCar tub…", lambda: choose_path(self, "Import a tub", controller.add_tub)
         )
@@ -117,6 +107,11 @@ class DemonstrateTab(QWidget):
             self._chosen = None
             self.table.clearSelection()
             self._controller.toggle_recording(device)
+
+    def _add_recording(self) -> None:
+        add = self._controller.add_recording
+        folder = self._station.workspace.folder / Place.RECORDINGS
+        choose_path(self, "Add a recording", add, "Recordings (*.mcap)", folder=folder)
 
     def _add_scripted(self) -> None:
         if device := self._station.current:

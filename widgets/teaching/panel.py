@@ -23,6 +23,7 @@ from lobula.widgets.views.controls import (
 from lobula.widgets.views.empty import OrEmpty
 from lobula.widgets.views.task_bar import TaskBar
 
+_SKILLS = "Skills (*.skill)"
 _ASKING = Notice(
     "The robot has stopped. If it has not arrived, drive it a little to show it the way.", True
 )
@@ -30,18 +31,17 @@ _CORRECTING = Notice("You are driving. This will join the demonstrations.")
 
 
 def _notice(state: TeachingState) -> Notice | None:
-    loop, job = state.loop, state.job
-    if loop and loop.running and job:
-        if job.asks:
-            return _ASKING
-        if job.is_corrected:
-            return _CORRECTING
+    loop, job = state.loop, state.running_job
+    if job and job.asks:
+        return _ASKING
+    if job and job.is_corrected:
+        return _CORRECTING
     return state.notice or (Notice(loop.fault, is_error=True) if loop and loop.fault else None)
 
 
 def _status(state: TeachingState) -> str:
-    if state.loop and state.loop.running and state.job:
-        return f"{state.job.extractors_per_step:.2f} extractors a step"
+    if job := state.running_job:
+        return f"{job.extractors_per_step:.2f} extractors a step"
     if state.taught.is_outdated:
         return "Changed since it was learned"
     return "Learned" if state.taught.skill else "Not learned yet"
@@ -71,16 +71,8 @@ class TeachingPanel(Panel):
         self.more, menu = menu_button("Skill", "file-outline", "Generate extractors, open or save")
         menu.addAction("Generate extractors from this task", controller.generate)
         menu.addAction("Teach the simulated door", controller.teach_the_door)
-        menu.addAction(
-            "Open…",
-            lambda: choose_path(self, "Open a skill", controller.load_skill, "Skills (*.skill)"),
-        )
-        self._save = menu.addAction(
-            "Save as…",
-            lambda: choose_path(
-                self, "Save the skill", controller.export_skill, "Skills (*.skill)", "task.skill"
-            ),
-        )
+        menu.addAction("Open…", self._open_skill)
+        self._save = menu.addAction("Save as…", self._save_skill)
         self.demonstrating = DemonstrateTab(controller)
         self.running = RunTab()
         self.tabs = QTabWidget()
@@ -110,7 +102,7 @@ class TeachingPanel(Panel):
         self.task_bar.follow(task)
         self.notice.display(_notice(state))
         self.status.setText(_status(state))
-        if running := bool(loop and loop.running):
+        if running := bool(state.running_job):
             relabel(self.run, "Stop", "stop")
         else:
             relabel(self.run, "Run", "play")
@@ -130,11 +122,17 @@ class TeachingPanel(Panel):
         elif self.demonstrating.isVisible():
             self.demonstrating.refresh()
 
+    def _open_skill(self) -> None:
+        choose_path(self, "Open a skill", self.controller.load_skill, _SKILLS)
+
+    def _save_skill(self) -> None:
+        choose_path(self, "Save the skill", self.controller.export_skill, _SKILLS, "task.skill")
+
     def _begin(self) -> None:
         self._begun = True
 
     def _run_or_stop(self) -> None:
-        if (loop := self.controller.state.loop) and loop.running:
+        if self.controller.state.running_job:
             self.controller.stop_job()
         elif device := self.controller.station.current:
             self.controller.run(device)

@@ -106,10 +106,8 @@ class RunTab(QWidget):
             self._clear()
             for sense in skill.senses if skill else ():
                 view = self.filtered[kind := sense.extractor.kind]
-                view.caption, view.when_empty = (
-                    f"{kind.capitalize()}, {sense.bits:.1f} bits",
-                    "Not computed",
-                )
+                view.caption = f"{kind.capitalize()}, {sense.bits:.1f} bits"
+                view.when_empty = "Not computed"
                 self.weights[kind].setText(_weights_text(sense))
                 self.weights[kind].setToolTip(plain_tip(f"The weights of {sense.extractor.name}"))
         latest = job.latest if job else None

@@ -1,7 +1,5 @@
 """How well a skill foresees the later part of its demonstrations, beside two simple guesses."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from lobula.controllers.progress import Progress, Report
@@ -15,26 +13,14 @@ _LEARNED_SHARE = 0.7
 _MOST_COMPARED = 10_000
 
 
-class Accuracies(NamedTuple):
-    """The share of actions that each way of guessing got right."""
-
-    skill: float
-    commonest_action: float
-    nearest_thumbnail: float
-
-
 def _flat(demonstrations: list[Demonstration]) -> np.ndarray:
-    return (
-        np.vstack(
-            [each.thumbnails.reshape(len(each), -1) for each in demonstrations], dtype=np.float32
-        )
-        - 128
-    )
+    rows = [each.thumbnails.reshape(len(each), -1) for each in demonstrations]
+    return np.vstack(rows, dtype=np.float32) - 128
 
 
 def evaluate(
     demonstrations: list[Demonstration], library: list[Extractor], generates: bool, report: Report
-) -> Accuracies:
+) -> dict[str, float]:
     """Nothing is learned from the last 30% of any demonstration, new extractors included."""
     cuts = [(each, round(_LEARNED_SHARE * len(each))) for each in demonstrations]
     first = [each.part(np.s_[:cut]) for each, cut in cuts]
@@ -52,9 +38,9 @@ def evaluate(
     ]
     known = _flat(first)
     nearest = ((known**2).sum(axis=1) - 2 * _flat(rest) @ known.T).argmin(axis=1)
-    return Accuracies(
-        *(
-            float(np.mean(truth == guess))
-            for guess in (chosen, np.bincount(labels).argmax(), labels[nearest])
-        )
-    )
+    guesses = {
+        "skill": chosen,
+        "commonest_action": np.bincount(labels).argmax(),
+        "nearest_thumbnail": labels[nearest],
+    }
+    return {name: float(np.mean(truth == guess)) for name, guess in guesses.items()}

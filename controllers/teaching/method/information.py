@@ -92,6 +92,5 @@ def fit_filter(
         readout = _ridge(cells_by(start, inputs), labels, 0.3 * len(labels))
         trials.append(improve((start, readout), held, _TRIAL_STEPS))
     (weights, readout), _ = improve(max(trials, key=lambda trial: trial[1])[0], held, _FILTER_STEPS)
-    return np.asarray(weights / jnp.linalg.norm(weights)), float(
-        _bits(readout, cells_by(weights, held), chosen)
-    )
+    bits = _bits(readout, cells_by(weights, held), chosen)
+    return np.asarray(weights / jnp.linalg.norm(weights)), float(bits)

@@ -3,17 +3,11 @@
 import numpy as np
 
 from lobula.controllers.progress import Progress, Report
+from lobula.controllers.teaching.method import extractors
 from lobula.controllers.teaching.method.actions import Actions
 from lobula.controllers.teaching.method.demonstration import Demonstration
 from lobula.controllers.teaching.method.detours import TrainingViews, shifted, with_detours
-from lobula.controllers.teaching.method.extractors import (
-    CELLS,
-    Array,
-    Extractor,
-    FilterKind,
-    reduced,
-    taps,
-)
+from lobula.controllers.teaching.method.extractors import Array, Extractor, FilterKind
 from lobula.controllers.teaching.method.information import Labels, fit_filter, fit_readout
 from lobula.controllers.teaching.method.isodata import isodata
 from lobula.controllers.teaching.method.skill import (
@@ -56,7 +50,9 @@ def generate(
     _, labels = taught(demonstrations)
     steps = [(each, step) for each in demonstrations for step in range(len(each))]
     chosen = _some(len(steps), _MOST_FILTERED)
-    inputs = np.vstack([taps(kind, steps[place][0].clips([steps[place][1]])) for place in chosen])
+    inputs = np.vstack(
+        [extractors.taps(kind, steps[place][0].clips([steps[place][1]])) for place in chosen]
+    )
     weights, bits = fit_filter(kind, inputs, labels[chosen], np.random.default_rng(0))
     return Extractor(name=name, kind=kind, weights=_short(weights)), bits
 
@@ -69,7 +65,7 @@ def _cells(
     library: list[Extractor], demonstrations: list[Demonstration], views: TrainingViews
 ) -> Array:
     """Extractors × views × cells."""
-    cells, first = np.empty((len(library), len(views.steps), CELLS), np.float32), 0
+    cells, first = np.empty((len(library), len(views.steps), extractors.CELLS), np.float32), 0
     order = np.argsort(views.steps, kind="stable")
     for each in demonstrations:
         start, end = np.searchsorted(views.steps, (first, first + len(each)), sorter=order)
@@ -80,7 +76,7 @@ def _cells(
                 views.halted[chunk],
             )
             for place, extractor in enumerate(library):
-                cells[place, chunk] = reduced(extractor.pictures(clips))
+                cells[place, chunk] = extractors.reduced(extractor.pictures(clips))
         first += len(each)
     return cells
 
@@ -104,10 +100,8 @@ def _sense(
     squares, reach = distances(cells, familiar), float(cells.var(axis=0).sum()) + 1e-6
     likenesses, mutual = np.exp(-squares / reach), np.exp(-distances(familiar, familiar) / reach)
     readouts, bits = np.zeros((2, len(familiar) + 1), np.float32), 0.0
-    everywhere, moving = (
-        np.arange(len(labels)),
-        np.flatnonzero(actions.commands[labels].any(axis=1)),
-    )
+    everywhere = np.arange(len(labels))
+    moving = np.flatnonzero(actions.commands[labels].any(axis=1))
     for part, matters in enumerate((everywhere, moving)):  # a robot at rest has no steering
         some = matters[_some(len(matters), _MOST_FITTED)]
         if np.ptp(levels := actions.levels[labels[some], part]):

@@ -15,6 +15,7 @@ from lobula.controllers.progress import Progress, Report
 from lobula.controllers.sight import check_picture
 from lobula.controllers.teaching.method.demonstration import RATE_HZ, Demonstration, meant_steps
 from lobula.controllers.teaching.method.extractors import thumbnail
+from lobula.controllers.workspace import Workspace
 from lobula.drivers.device import Description, Reading
 from lobula.drivers.documents import Document
 from lobula.drivers.errors import LobulaError
@@ -59,17 +60,12 @@ def numbered_path(folder: Path, name: str, number: int) -> Path:
     return folder / f"{name.lstrip('.')} {number}.mcap"  # a leading dot would hide it
 
 
-def next_number(folder: Path, name: str) -> int:
-    """For `numbered_path`: one above the highest in the folder."""
+def claim_recordings(workspace: Workspace, folder: Path, name: str) -> int:
+    """Returns the first free number for `numbered_path`. All that follow it are free too."""
     pattern = re.compile(rf"{re.escape(name.lstrip('.'))} (\d+)", re.IGNORECASE)
     matches = (pattern.fullmatch(each.stem) for each in recordings_in(folder))
-    return 1 + max((int(each[1]) for each in matches if each), default=0)
-
-
-def claim_recordings(outputs: Outputs, folder: Path, name: str) -> int:
-    """Returns the first free number. All that follow it are free too."""
-    first = next_number(folder, name)
-    outputs.folder(folder, RECORDING, [numbered_path(folder, name, first).name])
+    first = 1 + max((int(each[1]) for each in matches if each), default=0)
+    Outputs(workspace).folder(folder, RECORDING, [numbered_path(folder, name, first).name])
     return first
 
 

@@ -5,20 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lobula.controllers.outputs import Outputs
 from lobula.controllers.progress import Progress, Report
+from lobula.controllers.teaching.store import tub_records
 from lobula.controllers.teaching.store.demonstrations import (
     claim_recordings,
     numbered_path,
     recordings_in,
     write_recording,
 )
-from lobula.controllers.teaching.store.tub_records import (
-    TubRecord,
-    catalog_lines,
-    parsed,
-    read_manifest,
-)
+from lobula.controllers.teaching.store.tub_records import TubRecord
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.cameras.photos import read_photo
 from lobula.drivers.device import STOP, Actuator, Description, Reading
@@ -52,10 +47,10 @@ class TubImport:
 
 def _driven(tub: Path, result: TubImport) -> Iterator[TubRecord]:
     """The records of a person's driving."""
-    manifest = read_manifest(tub)
-    for place, line in catalog_lines(tub, manifest):
+    manifest = tub_records.read_manifest(tub)
+    for place, line in tub_records.catalog_lines(tub, manifest):
         try:
-            record = parsed(TubRecord, place, line)
+            record = tub_records.parsed(TubRecord, place, line)
         except LobulaError as error:
             result.leave_out("damaged or incomplete", damage=str(error))
             continue
@@ -116,7 +111,7 @@ def _digest(path: Path) -> bytes:
 def import_tub(tub: Path, folder: Path, workspace: Workspace, report: Report) -> TubImport:
     """Adds the drives that the folder lacks: all of them, or on any failure none."""
     tub, result = tub.resolve(), TubImport()
-    first = claim_recordings(Outputs(workspace), folder, tub.name)
+    first = claim_recordings(workspace, folder, tub.name)
     records = _pictured(tub, list(_driven(tub, result)), result, report)
     if not (drives := list(_drives(records, result))):
         raise LobulaError(f"{tub} holds no usable driving by a person. {result}")

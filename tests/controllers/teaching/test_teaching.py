@@ -153,7 +153,7 @@ def test_a_strange_sight_stops_it_and_a_correction_cures_that(taught, tmp_path, 
 def test_each_simple_task_is_best_read_by_the_extractor_that_it_gave(
     tmp_path, workspace, task, kind
 ):
-    service.demonstrate(Address.parse(f"sim://{task}"), 2, 5, tmp_path, workspace, unwatched)
+    service.demonstrate(Address.parse(f"sim://{task}"), 1, 5, tmp_path, workspace, unwatched)
     senses = service.learn(tmp_path, workspace, unwatched).senses
     assert max(senses, key=lambda each: each.bits).extractor.kind is kind
 
@@ -268,6 +268,14 @@ def test_an_unreadable_recording_is_named(tmp_path, monkeypatch, capsys, command
     (tmp_path / "a.mcap").mkdir()
     assert run(["teach", *command, "."]) == 1
     assert "a.mcap cannot be played" in capsys.readouterr().err
+
+
+def test_an_evaluation_sets_the_skill_beside_two_simple_guesses(tmp_path, capsys):
+    recording(tmp_path / "a.mcap", [Command(0, 1)] * 10 + [AHEAD] * 30)
+    assert run(["teach", "evaluate", str(tmp_path), "--no-generate", "--json"]) == 0
+    shares = json.loads(capsys.readouterr().out)
+    assert list(shares) == ["skill", "commonest_action", "nearest_thumbnail"]
+    assert shares["commonest_action"] == 1
 
 
 def test_a_recording_is_no_skill(tmp_path):
