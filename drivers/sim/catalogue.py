@@ -50,3 +50,7 @@ def world_at(address: Address) -> ColourWorld | None:
 
 def simulated_robot(address: Address) -> str | None:
     return address.simulator if address.simulator in BODIES else None
+
+
+def seed_at(address: Address) -> int | None:
+    return address.whole_number("seed", 0, 2**32 - 1)

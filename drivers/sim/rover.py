@@ -1,53 +1,53 @@
-"""The wheels of the rovers that carry a colour camera."""
+"""The rover that carries a colour camera."""
 
 import math
-from collections import deque
+from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 
 from lobula.drivers.bodies import PERIOD_S
-from lobula.drivers.device import Command, Scene
+from lobula.drivers.device import STOP, Actuator, Description
+from lobula.drivers.sim.tracked_body import TrackedBody
 
 MOTOR_NOISE = 0.1
 
 
-class Rover:
-    def __init__(
-        self, top_speed_m_s: float, track_m: float, length_m: float, view_rad: float
-    ) -> None:
-        self._top_speed_m_s, self._track_m = top_speed_m_s, track_m
-        self._length_m, self._view_rad = length_m, view_rad
-        self.x_m = self.y_m = self.heading_rad = 0.0
-        self.steps = self.steps_touching = 0
-        self._trail: deque[tuple[float, float, float]] = deque(maxlen=600)
+class RoverModel(NamedTuple):
+    """A rover's speed and size, and its camera's field of view."""
 
-    def roll(self, command: Command, rng: np.random.Generator) -> None:
-        noise = rng.uniform(1 - MOTOR_NOISE, 1 + MOTOR_NOISE, 2)
-        left_m, right_m = (
-            np.array([command.left, command.right]) * noise * self._top_speed_m_s * PERIOD_S
+    top_speed_m_s: float
+    track_m: float
+    length_m: float
+    view_deg: float
+
+    @property
+    def view_rad(self) -> float:
+        return math.radians(self.view_deg)
+
+    def description(self, title: str) -> Description:
+        return Description(
+            name=f"Simulated {title}",
+            rate_hz=1 / PERIOD_S,
+            has_camera=True,
+            actuators=frozenset({Actuator.DRIVE}),
+            top_speed_m_s=self.top_speed_m_s,
+            has_watchdog=True,
+            field_of_view_deg=self.view_deg,
         )
-        turn_rad = (right_m - left_m) / self._track_m
+
+
+class Rover(TrackedBody):
+    """Two noisy wheels, which follow `command`."""
+
+    def __init__(self, model: RoverModel) -> None:
+        super().__init__(model.length_m, model.track_m, model.view_rad)
+        self._model, self.command = model, STOP
+
+    def roll(self, rng: np.random.Generator) -> None:
+        noise = rng.uniform(1 - MOTOR_NOISE, 1 + MOTOR_NOISE, 2)
+        speeds = noise * (self.command.left, self.command.right)
+        left_m, right_m = speeds * self._model.top_speed_m_s * PERIOD_S
+        turn_rad = (right_m - left_m) / self._model.track_m
         self.x_m += (left_m + right_m) / 2 * math.cos(self.heading_rad + turn_rad / 2)
         self.y_m += (left_m + right_m) / 2 * math.sin(self.heading_rad + turn_rad / 2)
         self.heading_rad += turn_rad
-
-    def end_step(self, touching: bool) -> None:
-        self.steps += 1
-        self.steps_touching = self.steps_touching + 1 if touching else 0
-        self._trail.append((self.x_m, self.y_m, touching))
-
-    def scene(self, stripes: npt.NDArray[np.float32], outline: npt.NDArray[np.float64]) -> Scene:
-        return Scene(
-            stripes=stripes,
-            outlines=(outline,),
-            x_m=self.x_m,
-            y_m=self.y_m,
-            heading_rad=self.heading_rad,
-            length_m=self._length_m,
-            width_m=self._track_m,
-            view_rad=self._view_rad,
-            trail=np.array(self._trail, np.float32).reshape(-1, 3),
-            elapsed_s=self.steps * PERIOD_S,
-            touching_s=self.steps_touching * PERIOD_S,
-        )

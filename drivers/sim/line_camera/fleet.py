@@ -79,7 +79,7 @@ def new_fleet(
     robots = aligned_zeros((1,), _ROBOTS)[0]
     robots["x_m"], robots["y_m"] = starts_m.T
     robots["heading_rad"] = rng.uniform(-math.pi, math.pi, LANES)
-    robots["height_m"] = robots["altitude"] = CRUISE_HEIGHT_M * body.flies
+    robots["height_m"] = robots["altitude"] = CRUISE_HEIGHT_M if body.flies else 0.0
     robots["random"] = new_generators(rng)
     plan = plan or standard_plan(body)
     rooms = draw_rooms(polygons, plan.texture or plan.stripes_for(body), conditions.stripes, rng)

@@ -1,5 +1,7 @@
 """A simulated robot: the first lane of a fleet, as a device."""
 
+import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +25,7 @@ from lobula.drivers.device import (
     Simulator,
 )
 from lobula.drivers.kernels.lanes import LANES
-from lobula.drivers.sim.catalogue import body_at
+from lobula.drivers.sim.catalogue import body_at, seed_at
 from lobula.drivers.sim.line_camera.airship import BUMPERS
 from lobula.drivers.sim.line_camera.fleet import (
     advance,
@@ -35,8 +37,8 @@ from lobula.drivers.sim.line_camera.fleet import (
 )
 from lobula.drivers.sim.line_camera.floor_plan import plan_at, standard_plan
 from lobula.drivers.sim.line_camera.walls import stripe_outline
+from lobula.drivers.sim.tracked_body import TrackedBody
 
-_TRAIL_STEPS = 600
 _BUMPER_SENSORS = tuple(Sensor(f"bumper_{place}") for place in BUMPERS)
 _INFRARED_RAYS = rays_at(np.radians([90, 45, 10, -10, -45, -90, -165, 165]))
 # A Khepera II's sensor before white paper.
@@ -52,52 +54,50 @@ def _sensors(body: Body) -> tuple[Sensor, ...]:
 
 
 class SimulatedRobot(Simulator):
+    """A Khepera, an e-puck or a blimp, on the kernels that batches of trials run on."""
+
     def __init__(self, address: Address, top_speed_m_s: float | None = None) -> None:
         name = body_at(address)
         body, room = BODIES[name], address.options.get("room")
         self._body = body = body._replace(top_speed_m_s=top_speed_m_s or body.top_speed_m_s)
+        motors = {Actuator.DRIVE, Actuator.LIFT} if body.flies else {Actuator.DRIVE}
         self.description = Description(
             name=f"Simulated {TITLES[name]}{f' in {Path(room).stem}' if room else ''}",
             rate_hz=1 / PERIOD_S,
             has_camera=True,
-            actuators=frozenset(
-                {Actuator.DRIVE, Actuator.LIFT} if body.flies else {Actuator.DRIVE}
-            ),
+            actuators=frozenset(motors),
             sensors=_sensors(body),
             top_speed_m_s=body.top_speed_m_s,
             has_watchdog=True,
+            field_of_view_deg=math.degrees(body.view_rad),
         )
         self._travel_m = np.zeros(2)
         self._plan = plan_at(address)
         self._outlines = tuple((self._plan or standard_plan(body)).polygons)
-        self._rng = np.random.default_rng(address.whole_number("seed", 0, 2**32 - 1))
+        self._rng = np.random.default_rng(seed_at(address))
         self._rays = pixel_rays(body)
         self.new_trial()
 
     def new_trial(self) -> None:
         self._fleet = new_fleet(self._body, self._rng, self._plan)
         self._stripes = stripe_outline(self._fleet.rooms, lane=0)
-        self._trail = np.zeros((0, 3), np.float32)
-        self._readings = self._touching_steps = 0
+        self._tracked = TrackedBody(self._body.length_m, self._body.width_m, self._body.view_rad)
+        self._note_pose()
 
     def write(self, command: Command) -> None:
         robots = self._fleet.robots
         robots["left"], robots["right"], robots["lift"] = command.left, command.right, command.lift
 
     def read(self) -> Reading:
-        if self._readings:  # the first reading shows the start, as in a batch trial
+        if self._tracked.steps:  # the first reading shows the start, as in a batch trial
             advance(self._fleet)
-        self._readings += 1
-        place = [self._state("x_m"), self._state("y_m"), self._state("contact")]
-        self._trail = np.concatenate([self._trail[1 - _TRAIL_STEPS :], [place]], dtype=np.float32)
-        self._touching_steps = self._touching_steps + 1 if self._state("contact") else 0
-
+        self._note_pose()
+        self._tracked.end_step(touching=bool(self._state("contact")))
         pixels = np.empty((len(self._rays), LANES), np.float32)
         photograph(self._fleet, self._rays, False, pixels)
         names = (sensor.name for sensor in self.description.sensors)
-        return Reading(
-            pixels[None, :, 0].astype(np.uint8), dict(zip(names, self._sense(), strict=True))
-        )
+        sensors = dict(zip(names, self._sense(), strict=True))
+        return Reading(pixels[None, :, 0].astype(np.uint8), sensors)
 
     def _sense(self) -> list[float]:
         if self._body.flies:
@@ -112,19 +112,12 @@ class SimulatedRobot(Simulator):
         return [*wheels.tolist(), *nearness.tolist()]
 
     def scene(self) -> Scene:
-        return Scene(
-            stripes=self._stripes,
-            outlines=self._outlines,
-            x_m=self._state("x_m"),
-            y_m=self._state("y_m"),
-            heading_rad=self._state("heading_rad"),
-            length_m=self._body.length_m,
-            width_m=self._body.width_m,
-            view_rad=self._body.view_rad,
-            trail=self._trail,
-            elapsed_s=max(self._readings - 1, 0) * PERIOD_S,
-            touching_s=self._touching_steps * PERIOD_S,
-        )
+        scene = self._tracked.scene(self._stripes, *self._outlines)
+        return replace(scene, elapsed_s=max(self._tracked.steps - 1, 0) * PERIOD_S)
+
+    def _note_pose(self) -> None:
+        self._tracked.x_m, self._tracked.y_m = self._state("x_m"), self._state("y_m")
+        self._tracked.heading_rad = self._state("heading_rad")
 
     def _state(self, field: str) -> float:
         return float(self._fleet.robots[field][0])

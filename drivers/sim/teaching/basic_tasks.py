@@ -54,7 +54,8 @@ class _Signalled(TeachingTask):
         self._shown_at, self._obeyed_steps = -1, 0
 
     def read(self) -> Reading:
-        self._obeyed_steps += (self._command == STOP) == self._says_wait
+        if (self.rover.command == STOP) == self._says_wait:
+            self._obeyed_steps += 1
         return super().read()
 
     @property
@@ -68,12 +69,8 @@ class _Signalled(TeachingTask):
         return bool(np.searchsorted(self._changes, self._shown_at, "right") % 2)
 
     def _board(self, texture: Image) -> list[Surface]:
-        eye_m = np.append(self.place_m, 0)
-        return [
-            scenery.facing(
-                eye_m, self.rover.heading_rad, _BOARD_M, _BOARD_HEIGHTS_M, np.dstack([texture] * 3)
-            )
-        ]
+        eye_m, grey = np.append(self.place_m, 0), np.dstack([texture] * 3)
+        return [scenery.facing(eye_m, self.rover.heading_rad, _BOARD_M, _BOARD_HEIGHTS_M, grey)]
 
     def teach(self) -> Command:
         return STOP if self._says_wait else AHEAD
@@ -103,5 +100,6 @@ class CrossingTask(_Signalled):
     def things(self) -> list[Surface]:
         if self._shown_at != self.rover.steps:
             self._shown_at = self.rover.steps
-            self._pattern = np.roll(self._pattern, 9 * self._says_wait, axis=1)
+            if self._says_wait:
+                self._pattern = np.roll(self._pattern, 9, axis=1)
         return self._board(self._pattern[:, :120])
