@@ -14,7 +14,7 @@ from lobula.drivers.files import replacing
 
 
 class Damaged(LobulaError):
-    pass
+    """A file of arrays is cut short, or holds something else."""
 
 
 def write_arrays(path: Path, version: int, arrays: Mapping[str, Any]) -> None:

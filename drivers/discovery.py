@@ -24,6 +24,8 @@ _ARDUINO_VENDORS = (0x2341, 0x2A03)
 
 @dataclass(frozen=True)
 class Found:
+    """A serial port, a Bluetooth device or a camera that could be connected."""
+
     kind: str
     """`serial`, `bluetooth` or `camera`."""
     name: str

@@ -1,7 +1,6 @@
 """Stand-ins for hardware, which real drivers talk to in bytes."""
 
 import contextlib
-import json
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -124,21 +123,3 @@ def virtual_gamepad():
                 sdl.SDL_JoystickSetVirtualAxis(stick, axis, round(value * 32767))
 
         yield tilt, lambda: sdl.SDL_JoystickDetachVirtual(index)
-
-
-class WebhookServer(ThreadingHTTPServer):
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _WebhookHandler)
-        self.posts, self.address = [], f"http://127.0.0.1:{self.server_port}/hook"
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-
-
-class _WebhookHandler(_MjpegHandler):
-    def do_POST(self):
-        self.server.posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        self.send_response(200)
-        self.end_headers()

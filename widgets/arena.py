@@ -57,6 +57,8 @@ def _floor(scene: Scene) -> QPainterPath:
 
 
 class ArenaView(QWidget):
+    """Paints a simulator's `Scene`."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setToolTip("The robot and its trail in blue, its view in orange, and contacts in red")
@@ -79,11 +81,8 @@ class ArenaView(QWidget):
         to_screen.translate(-room.left(), -room.top())
 
         size = self.size() * self.devicePixelRatioF()
-        if (
-            self._drawn.changed(scene.stripes)
-            or self._room.size() != size
-            or self._paper != paper()
-        ):
+        is_outdated = self._room.size() != size or self._paper != paper()
+        if self._drawn.changed(scene.stripes) or is_outdated:
             self._room, self._paper = QPixmap(size), paper()
             self._room.setDevicePixelRatio(self.devicePixelRatioF())
             self._clip = to_screen.map(_floor(scene))
@@ -144,10 +143,11 @@ class ArenaView(QWidget):
 
 
 class ArenaPanel(Panel):
+    """The selected simulator from above, with its contacts and a button for a new trial."""
+
     def __init__(self, controller: DrivingController) -> None:
         super().__init__()
-        station = controller.station
-        self._station = station
+        self._station = station = controller.station
         self._latest = Latest()
         self.view = ArenaView()
         self.caption = readout()
@@ -182,7 +182,8 @@ class ArenaPanel(Panel):
         if not (shown and _look_alike(shown, scene)):
             self.view.update()
         contacts = len(_first_touches(scene))
-        self.caption.setText(f"{scene.elapsed_s:.0f} s, {contacts} contact{'s' * (contacts != 1)}")
+        noun = "contact" if contacts == 1 else "contacts"
+        self.caption.setText(f"{scene.elapsed_s:.0f} s, {contacts} {noun}")
         piloted = connection.arbiter.owner(Actuator.DRIVE)
         if piloted and self.restart.isChecked() and scene.touching_s >= _STUCK_S:
             connection.new_trial()

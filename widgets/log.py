@@ -9,13 +9,14 @@ from lobula.widgets.views.controls import column, plain_tip
 
 
 class LogPanel(Panel):
+    """The newest lines of the station's journal."""
+
     def __init__(self, controller: DrivingController) -> None:
         super().__init__()
-        journal = controller.station.journal
-        self._journal, self._count = journal, 0
+        self._journal, self._count = controller.station.journal, 0
         self.text = QPlainTextEdit(readOnly=True, maximumBlockCount=LINES_KEPT)
         self.text.setPlaceholderText("Connections, stops and errors are listed here.")
-        self.text.setToolTip(plain_tip(f"Also kept in {journal.path}"))
+        self.text.setToolTip(plain_tip(f"Also kept in {self._journal.path}"))
         self.setLayout(column(self.text))
 
     def refresh(self) -> None:

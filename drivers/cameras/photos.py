@@ -50,6 +50,8 @@ def read_photo(path: Path, enough_px: int | None = None) -> Image:
 
 
 class Photos(Playback):
+    """Image files as the frames of a video. One that cannot be read is skipped."""
+
     def __init__(self, name: str, paths: list[Path]) -> None:
         self.description = Description(name, _RATE_HZ, has_camera=True, is_playback=True)
         self._paths = paths

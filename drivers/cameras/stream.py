@@ -98,7 +98,8 @@ class Stream(Device):
                 raise DeviceError("The stream has stopped. Check the camera and the network.")
             for packet in packets:
                 with contextlib.suppress(av.FFmpegError):  # one damaged picture is no lost link
-                    newest = [newest, *self._decoder.decode(packet)][-1]
+                    if frames := self._decoder.decode(packet):
+                        newest = frames[-1]
         return Reading(upright_image(newest))
 
     def close(self) -> None:

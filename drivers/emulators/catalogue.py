@@ -42,10 +42,8 @@ def new_firmware(name: str, world: "World") -> "Firmware":
     from lobula.drivers.emulators import epuck, home_built, khepera
 
     if name in _GIMBALS:
-        firmware: Firmware = pkgutil.resolve_name(f"lobula.drivers.emulators.{_GIMBALS[name]}")(
-            world
-        )
-        return firmware
+        kind: type[Firmware] = pkgutil.resolve_name(f"lobula.drivers.emulators.{_GIMBALS[name]}")
+        return kind(world)
     if name == "khepera":
         return khepera.KheperaFirmware(world)
     if name.startswith("epuck"):

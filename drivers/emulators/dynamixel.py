@@ -5,7 +5,8 @@ import time
 from lobula.drivers.emulators.wire import Firmware
 from lobula.drivers.emulators.world import World
 
-_HEADER, _BROADCAST, _STATUS = b"\xff\xff\xfd\x00", 0xFE, 0x55
+_HEADER, _BROADCAST, _STATUS, _ALERT = b"\xff\xff\xfd\x00", 0xFE, 0x55, 0x80
+_MARK, _STUFFED = b"\xff\xff\xfd", b"\xff\xff\xfd\xfd"
 _PING, _READ, _WRITE, _SYNC_WRITE = 0x01, 0x02, 0x03, 0x83
 _INSTRUCTION_ERROR, _RANGE_ERROR, _LIMIT_ERROR, _ACCESS_ERROR = 2, 4, 6, 7
 _MODE, _MOST, _LEAST, _TORQUE, _HARDWARE_ERROR = 11, 48, 52, 64, 70
@@ -19,17 +20,19 @@ def _crc(data: bytes) -> bytes:
     for byte in data:
         crc ^= byte << 8
         for _ in range(8):
-            crc = (crc << 1 ^ 0x8005 * (crc >> 15)) & 0xFFFF
+            crc = (crc << 1 ^ 0x8005 if crc & 0x8000 else crc << 1) & 0xFFFF
     return crc.to_bytes(2, "little")
 
 
 def packet(servo: int, body: bytes) -> bytes:
-    body = body.replace(b"\xff\xff\xfd", b"\xff\xff\xfd\xfd")
+    body = body.replace(_MARK, _STUFFED)
     whole = _HEADER + bytes([servo]) + (len(body) + 2).to_bytes(2, "little") + body
     return whole + _crc(whole)
 
 
 class Servo:
+    """One servo's control table, and the horn that follows its goal."""
+
     def __init__(self) -> None:
         self.table, self._heard_s = bytearray(148), time.monotonic()
         self.table[_MODE] = 3
@@ -55,11 +58,9 @@ class Servo:
     def write(self, address: int, data: bytes) -> int:
         if address < _TORQUE and self.table[_TORQUE]:
             return _ACCESS_ERROR
-        if self.table[WATCHDOG] == TRIPPED:
-            if address in _GOALS:
-                return _RANGE_ERROR
-            if address == WATCHDOG and any(data):
-                return _RANGE_ERROR  # only 0 clears it
+        is_barred = address in _GOALS or (address == WATCHDOG and any(data))  # only 0 clears it
+        if self.table[WATCHDOG] == TRIPPED and is_barred:
+            return _RANGE_ERROR
         if address == GOAL and not self[_LEAST] <= int.from_bytes(data, "little") <= self[_MOST]:
             return _LIMIT_ERROR
         self.table[address : address + len(data)] = data
@@ -67,6 +68,8 @@ class Servo:
 
 
 class DynamixelFirmware(Firmware):
+    """The bus, which passes each whole packet to the servo that it names."""
+
     protocol, baud = "dynamixel", 57600
 
     def __init__(self, world: World) -> None:
@@ -82,11 +85,8 @@ class DynamixelFirmware(Firmware):
                 break
             self._unread = rest[end:]
             if end >= 10 and _crc(rest[: end - 2]) == rest[end - 2 : end]:
-                replies += self._answer(
-                    rest[4],
-                    rest[7],
-                    rest[8 : end - 2].replace(b"\xff\xff\xfd\xfd", b"\xff\xff\xfd"),
-                )
+                number, instruction, stuffed = rest[4], rest[7], rest[8 : end - 2]
+                replies += self._answer(number, instruction, stuffed.replace(_STUFFED, _MARK))
         return replies
 
     def _answer(self, number: int, instruction: int, given: bytes) -> bytes:
@@ -106,6 +106,6 @@ class DynamixelFirmware(Firmware):
             error, data = 0, bytes(servo.table[address : address + size])
         elif instruction == _WRITE:
             error = servo.write(address, given[2:])
-        return packet(
-            number, bytes([_STATUS, error | 0x80 * bool(servo.table[_HARDWARE_ERROR])]) + data
-        )
+        if servo.table[_HARDWARE_ERROR]:
+            error |= _ALERT
+        return packet(number, bytes([_STATUS, error]) + data)

@@ -41,15 +41,15 @@ def _scanned(line: str, before: Sequence[int]) -> tuple[int, ...]:
 
 
 class EPuckFirmware(Firmware):
+    """Answers both text lines and binary batches."""
+
     protocol, baud = "epuck", 115200
     banner = b'\x0c\x07WELCOME to the SerCom protocol on e-Puck\r\ntype "H" for help\r\n'
 
     def __init__(self, world: World, second: bool = False) -> None:
         super().__init__(world)
         self._second = second
-        self.version = "1.2.2 August 2008 GCtronic"
-        if second:
-            self.version = "2.0 January 2018 GCtronic"
+        self.version = "2.0 January 2018 GCtronic" if second else "1.2.2 August 2008 GCtronic"
         self.calibration_s = 0.5
         self.reset()
 

@@ -15,6 +15,8 @@ _SERVOS = ({"name": "pan", "min": -90, "max": 90}, {"name": "tilt", "min": -45, 
 
 
 class HomeBuiltFirmware(Firmware):
+    """Answers the Lobula protocol's frames, as the reference sketch does."""
+
     protocol, baud = "lobula", 115200
 
     def __init__(self, world: World, kind: str) -> None:
@@ -23,9 +25,9 @@ class HomeBuiltFirmware(Firmware):
         self._kind, self._unframed = kind, b""
         body = world.body.description
         self._moves = kind != "gimbal"
-        self._motors = ["left", "right", "lift"][: 2 + (Actuator.LIFT in body.actuators)]
-        self._motors *= self._moves
-        self._sensors = body.sensors * self._moves
+        driven = (Actuator.DRIVE, Actuator.LIFT) if self._moves else ()
+        self._motors = [motor for each in driven if each in body.actuators for motor in each.value]
+        self._sensors = body.sensors if self._moves else ()
         self.servo_angles = [] if self._moves else [0, 0]
 
     def receive(self, data: bytes) -> bytes:

@@ -25,6 +25,8 @@ def _listed(prefix: str, values: object) -> str:
 
 
 class KheperaFirmware(Firmware):
+    """Answers K-Team's text protocol, one line for each request."""
+
     protocol, baud, stop_bits = "khepera", 38400, 2
     banner = b"ROM of minirobot KHEPERA, version 5.02\r\nSerial Communication Protocol\r\n"
 

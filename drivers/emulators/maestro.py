@@ -10,6 +10,8 @@ _PROTOCOL_ERROR = 1 << 4
 
 
 class MaestroFirmware(Firmware):
+    """Answers the compact protocol, for six channels."""
+
     protocol, baud = "maestro", 115200
 
     def __init__(self, world: World) -> None:
@@ -21,8 +23,9 @@ class MaestroFirmware(Firmware):
         replies = b""
         for byte in data:
             if byte & 0x80:  # only a command has its top bit set
-                self.errors |= _PROTOCOL_ERROR * (bool(self._request) or byte not in _DATA_BYTES)
-                self._request = [byte] * (byte in _DATA_BYTES)
+                if self._request or byte not in _DATA_BYTES:
+                    self.errors |= _PROTOCOL_ERROR
+                self._request = [byte] if byte in _DATA_BYTES else []
             elif self._request:
                 self._request.append(byte)
             if self._request and len(self._request) > _DATA_BYTES[self._request[0]]:
@@ -34,7 +37,8 @@ class MaestroFirmware(Firmware):
         if channel >= _CHANNELS:
             self.errors |= _PROTOCOL_ERROR
         elif command == 0x84:
-            self.pulses[channel] = (target := low + 128 * high) and min(max(target, _LEAST), _MOST)
+            target = low + 128 * high
+            self.pulses[channel] = min(max(target, _LEAST), _MOST) if target else 0
         elif command == 0x90:
             return self.pulses[channel].to_bytes(2, "little")
         elif command == 0xA1:
@@ -42,4 +46,4 @@ class MaestroFirmware(Firmware):
             return errors.to_bytes(2, "little")
         elif command == 0xA2:
             self.pulses = [0] * _CHANNELS
-        return b"\x00" * (command == 0x93)
+        return b"\x00" if command == 0x93 else b""

@@ -55,9 +55,8 @@ class MavlinkFirmware(Firmware):
         codec, now_s, news = self._codec, time.monotonic(), b""
         reach_rad, self._moved_s = self.top_rad_s * (now_s - self._moved_s), now_s
         for axis, goal_rad in enumerate(self._goals_rad):
-            self.angles_rad[axis] += min(
-                max(goal_rad - self.angles_rad[axis], -reach_rad), reach_rad
-            )
+            gap_rad = goal_rad - self.angles_rad[axis]
+            self.angles_rad[axis] += min(max(gap_rad, -reach_rad), reach_rad)
         if now_s - self._beat_s > 1:
             self._beat_s = now_s
             heartbeat = codec.heartbeat_encode(mav.MAV_TYPE_QUADROTOR, self.autopilot, 0, 0, 0)

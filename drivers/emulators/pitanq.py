@@ -32,6 +32,8 @@ _BOUNDARY = "boundarydonotcross"
 
 
 class PiTanqEmulator(Emulator):
+    """Serves the robot on one loopback port, and its camera on another."""
+
     def __init__(self, world: World, port: int = 0) -> None:
         self.world = world
         self.pins = [{"forward": False, "reverse": False} for _ in ("right", "left")]
@@ -56,12 +58,14 @@ class PiTanqEmulator(Emulator):
             case "POST", ["motor", letters]:
                 return self._switch(letters) if len(letters) > 1 else {"rc": False, "lc": False}
             case "POST", [move, "on" | "off" as state] if move in _WHOLE_MOVES:
-                self._switch(_WHOLE_MOVES[move][state == "off"])
+                on, off = _WHOLE_MOVES[move]
+                self._switch(on if state == "on" else off)
                 return {"rc": True}
             case "POST", ["cam", way] if way in _CAMERA_MOVES:
                 servo, step = _CAMERA_MOVES[way]
                 moves = 150 <= self.servos[servo] + step <= 600
-                self.servos[servo] += step * moves
+                if moves:
+                    self.servos[servo] += step
                 return {"rc": moves}
             case "POST", ["walk", "start"]:
                 self._switch("ff")
@@ -117,14 +121,13 @@ class _Handler(BaseHTTPRequestHandler):
     server: _Server
 
     def do_GET(self) -> None:
+        robot = self.server.robot
         with contextlib.suppress(ConnectionError):
             if self.path == "/?action=stream":
                 self._stream()
             elif self.path == "/?action=snapshot":
-                self._send("image/jpeg", self.server.robot.picture())
-            elif (
-                reply := self.server.robot.answer(self.command, self.path.split("/")[1:])
-            ) is None:
+                self._send("image/jpeg", robot.picture())
+            elif (reply := robot.answer(self.command, self.path.split("/")[1:])) is None:
                 self.send_error(404)
             else:
                 self._send("application/json", json.dumps(reply).encode())

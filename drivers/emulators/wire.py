@@ -21,6 +21,8 @@ _BURST_S = 0.002
 
 
 class Firmware(ABC):
+    """The robot's side of a protocol: bytes in, bytes out."""
+
     protocol: str
     baud: int
     stop_bits = 1
@@ -39,6 +41,8 @@ class Firmware(ABC):
 
 
 class Emulator(ABC):
+    """An emulated robot that is being served, until it is closed."""
+
     address: str
     """What to connect to."""
 

@@ -22,6 +22,8 @@ class BadReply(Exception):
 
 
 class Exchanges:
+    """Retries one link's requests, and keeps count of how many were answered."""
+
     def __init__(self, remedy: str) -> None:
         """`remedy` ends the message of a device that does not answer."""
         self._remedy = remedy

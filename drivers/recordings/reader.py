@@ -35,9 +35,7 @@ _DAMAGE = (McapError, ZstdError, ValueError, struct.error, OverflowError)
 _log = logging.getLogger(__name__)
 
 
-class _Place(NamedTuple):
-    """Of a chunk."""
-
+class _ChunkPlace(NamedTuple):
     start_ns: int
     end_ns: int
     offset: int
@@ -52,6 +50,8 @@ def _decoded(message: Message) -> Image | None:
 
 
 class Recording(Playback):
+    """Plays an MCAP file that Lobula wrote, one chunk at a time."""
+
     def __init__(self, path: Path) -> None:
         self._name = path.name
         try:
@@ -77,11 +77,11 @@ class Recording(Playback):
     def _unreadable(self, reason: str) -> DeviceError:
         return DeviceError(f"{self._name} cannot be played: {reason}.")
 
-    def _survey(self, size: int) -> tuple[list[_Place], dict[str, str]]:
+    def _survey(self, size: int) -> tuple[list[_ChunkPlace], dict[str, str]]:
         """Hop from record to record, as far as they are whole."""
         if self._file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
             raise self._unreadable("it is not an MCAP file")
-        chunks: list[_Place] = []
+        chunks: list[_ChunkPlace] = []
         facts: dict[str, str] = {}
         while len(head := self._file.read(_RECORD_HEAD.size)) == _RECORD_HEAD.size:
             (opcode, length), offset = _RECORD_HEAD.unpack(head), self._file.tell()
@@ -89,11 +89,10 @@ class Recording(Playback):
                 break
             try:
                 if opcode == Opcode.CHUNK:
-                    start_ns, end_ns, unpacked = _CHUNK_HEAD.unpack(
-                        self._file.read(_CHUNK_HEAD.size)
-                    )
+                    chunk_head = self._file.read(_CHUNK_HEAD.size)
+                    start_ns, end_ns, unpacked = _CHUNK_HEAD.unpack(chunk_head)
                     if max(unpacked, length) <= _MOST_CHUNK_BYTES:
-                        chunks.append(_Place(start_ns, end_ns, offset, length))
+                        chunks.append(_ChunkPlace(start_ns, end_ns, offset, length))
                 elif opcode == Opcode.METADATA:
                     metadata = Metadata.read(ReadDataStream(io.BytesIO(self._file.read(length))))
                     facts = metadata.metadata if metadata.name == METADATA else facts
@@ -119,7 +118,7 @@ class Recording(Playback):
         except (KeyError, TypeError, ValueError):
             raise self._unreadable("it was not recorded by Lobula") from None
 
-    def _records(self, place: _Place) -> list[McapRecord]:
+    def _records(self, place: _ChunkPlace) -> list[McapRecord]:
         self._file.seek(place.offset)
         try:
             chunk = Chunk.read(ReadDataStream(io.BytesIO(self._file.read(place.length))))
@@ -130,10 +129,8 @@ class Recording(Playback):
 
     def _readings_from(self, wanted_ns: int) -> Iterator[Reading]:
         """One for each picture, or where there are none, for each set of sensor values."""
-        # From one chunk earlier, so that the first picture has its sensors.
-        first = max(
-            bisect.bisect_left(self._chunks, wanted_ns, key=lambda each: each.end_ns) - 1, 0
-        )
+        wanted = bisect.bisect_left(self._chunks, wanted_ns, key=lambda each: each.end_ns)
+        first = max(wanted - 1, 0)  # so that the first picture has its sensors
         records = itertools.chain.from_iterable(map(self._records, self._chunks[first:]))
         messages = (record for record in records if isinstance(record, Message))
         sensors: dict[str, float] = {}

@@ -4,7 +4,7 @@ import contextlib
 import time
 
 from lobula.drivers.address import Address
-from lobula.drivers.device import LINK_QUALITY, STOP, Command, Description, Reading
+from lobula.drivers.device import STOP, Command, Description, Reading
 from lobula.drivers.errors import DeviceError, needing_extra
 from lobula.drivers.links.exchanges import BadReply
 from lobula.drivers.links.link import Link
@@ -14,7 +14,7 @@ from lobula.drivers.robots.servos import TOP_DEG_S, Goals, servo_numbers, servo_
 with needing_extra("dynamixel"):
     from dynamixel_sdk import COMM_SUCCESS, PacketHandler
 
-# Each is an address and a size.
+# Each register is an address and a size in bytes.
 _MODE, _MOST, _LEAST = (11, 1), (48, 4), (52, 4)
 _TORQUE, _WATCHDOG, _TOP_VELOCITY, _GOAL, _POSITION = (64, 1), (98, 1), (112, 4), (116, 4), (132, 4)
 _POSITION_MODE, _ALERT = 3, 0x80
@@ -51,6 +51,8 @@ def _degrees(ticks: int) -> float:
 
 
 class Dynamixel(LinkedRobot):
+    """A pan and a tilt servo, whose torque comes on with the first movement."""
+
     def __init__(self, address: Address) -> None:
         self._ids = servo_numbers(address, 1, 252, "an ID")
         link = Link.open(address, "pan", "tilt", baud=57600)
@@ -96,7 +98,7 @@ class Dynamixel(LinkedRobot):
         if not self._is_powered:
             self._goals.forget()  # a hand may have turned it
         self._goals.heard(angles_deg)
-        return Reading(None, angles_deg | {LINK_QUALITY.name: self._exchanges.quality_percent})
+        return self._reading(None, angles_deg)
 
     def close(self) -> None:
         """The next program's goals would be refused, once the watchdog had tripped."""
@@ -134,17 +136,18 @@ class Dynamixel(LinkedRobot):
         return self._exchange(servo, register, None)
 
     def _exchange(self, servo: int, register: tuple[int, int], value: int | None) -> int:
+        """Write the value, or with None, read."""
+        _, size = register
+
         def attempt() -> int:
             self._port.is_using, data = False, []
             try:
                 if value is None:
                     data, result, error = self._packets.readTxRx(self._port, servo, *register)
                 else:
-                    written = list(value.to_bytes(register[1], "little", signed=True))
+                    written = list(value.to_bytes(size, "little", signed=True))
                     result, error = self._packets.writeTxRx(self._port, servo, *register, written)
-                if result != COMM_SUCCESS or (
-                    value is None and not error and len(data) != register[1]
-                ):
+                if result != COMM_SUCCESS or (value is None and not error and len(data) != size):
                     raise BadReply("sends garbled replies")
             except BadReply as problem:
                 self._link.discard()

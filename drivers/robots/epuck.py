@@ -1,6 +1,7 @@
 """GCtronic's e-puck and e-puck2, in their "advanced sercom" protocol."""
 
 import contextlib
+import math
 import re
 import struct
 import time
@@ -35,6 +36,7 @@ _MOST_OFFSET = 500  # an uncalibrated sensor that reads more has something befor
 _CALIBRATION_S = 5.0
 _BATTERY_INTERVAL_S = 5.0
 _LINE_BYTES = 200
+_SENSOR_WIDTH_PX, _SENSOR_VIEW_RAD = 640, 0.84
 _GET_SPEED, _GET_STEPS, _GET_PROXIMITY, _GET_IMAGE = (
     bytes([256 - ord(letter)]) for letter in "EQNI"
 )
@@ -53,7 +55,13 @@ class _Window(NamedTuple):
 
     @property
     def size_bytes(self) -> int:
-        return self.width * self.height * (1 + self.colour)
+        return self.width * self.height * (2 if self.colour else 1)
+
+    @property
+    def view_deg(self) -> float:
+        """Along its longer side, which is the horizon."""
+        share = max(self.width, self.height) * self.zoom / _SENSOR_WIDTH_PX
+        return math.degrees(2 * math.atan(share * math.tan(_SENSOR_VIEW_RAD / 2)))
 
 
 _WINDOW_AT_BOOT = _Window(1, 40, 40, 8)
@@ -72,7 +80,7 @@ def decode_image(data: bytes, height: int, width: int, colour: bool) -> Image:
         channels = (words >> np.array([11, 5, 0])) & np.array([31, 63, 31])
         return np.asarray(channels * 255 // np.array([31, 63, 31]), np.uint8)
     levels = np.frombuffer(data, np.uint8).reshape(height, width)
-    return np.asarray(levels.mean(axis=int(width < height), keepdims=True), np.uint8)
+    return np.asarray(levels.mean(axis=1 if width < height else 0, keepdims=True), np.uint8)
 
 
 class EPuck(LinkedRobot):
@@ -106,11 +114,13 @@ class EPuck(LinkedRobot):
             sensors=(LEFT_TRAVEL, RIGHT_TRAVEL, *PROXIMITY, *battery, LINK_QUALITY),
             top_speed_m_s=_TOP_STEPS_S * _STEP_M,
             speed_limit=_FIRST_SPEED_LIMIT,
+            field_of_view_deg=self._window.view_deg,
         )
 
     @property
     def _window(self) -> _Window:
-        return self._windows[self._is_second]
+        first, second = self._windows
+        return second if self._is_second else first
 
     def _stop_from_any_state(self) -> None:
         self._link.send(_END_ANY_REQUEST)
@@ -216,11 +226,9 @@ class EPuck(LinkedRobot):
         sensors = {LEFT_TRAVEL.name: left_m, RIGHT_TRAVEL.name: right_m, **self._battery}
         for sensor, place in zip(PROXIMITY, _PROXIMITY_ORDER, strict=True):
             sensors[sensor.name] = min(max(proximity[place] / _FULL_PROXIMITY, 0.0), 1.0)
-        sensors[LINK_QUALITY.name] = self._exchanges.quality_percent
         colour, width, height, _ = self._window
-        return Reading(
-            decode_image(reply[_SENSORS.size + 3 :], height, width, bool(colour)), sensors
-        )
+        image = decode_image(reply[_SENSORS.size + 3 :], height, width, bool(colour))
+        return self._reading(image, sensors)
 
     def _get_ready(self) -> None:
         if not self._in_step:

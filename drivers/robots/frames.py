@@ -12,6 +12,8 @@ _CRC_START = 0xFFFF
 
 
 class Frame(NamedTuple):
+    """One request or reply."""
+
     kind: int
     sequence: int
     payload: bytes = b""

@@ -64,6 +64,8 @@ def parse_profile(text: bytes) -> Profile:
 
 
 class HomeBuilt(LinkedRobot):
+    """A robot whose description comes from its own firmware."""
+
     def __init__(self, address: Address) -> None:
         self._sequence = 0
         link = Link.open(address, baud=115200)
@@ -117,23 +119,19 @@ class HomeBuilt(LinkedRobot):
             if value != NO_VALUE
         }
         for servo in self._profile.servos:
-            assumed_deg = self._goals.moved_deg.get(
-                servo.name, self.centre_deg.get(servo.name, 0.0)
-            )
-            sensors.setdefault(servo.name, assumed_deg)
+            centre_deg = self.centre_deg.get(servo.name, 0.0)
+            sensors.setdefault(servo.name, self._goals.moved_deg.get(servo.name, centre_deg))
         if not self._goals.moved_deg:
             self._goals.forget()
         self._goals.heard(sensors)
-        sensors[LINK_QUALITY.name] = self._exchanges.quality_percent
         pixels = np.frombuffer(reply[self._values.size :], np.uint8)
-        return Reading(pixels[None] if pixels.size else None, sensors)
+        return self._reading(pixels[None] if pixels.size else None, sensors)
 
     def _attempt(self, kind: int, payload: bytes, reply_bytes: int | None) -> bytes:
         self._sequence = (self._sequence + 1) % 256
         request = Frame(kind, self._sequence, payload)
-        self._link.send(
-            request.encode(), 2 * (reply_bytes or _MOST_PROFILE_BYTES * (reply_bytes is None))
-        )
+        most_bytes = _MOST_PROFILE_BYTES if reply_bytes is None else reply_bytes
+        self._link.send(request.encode(), 2 * most_bytes)  # each byte may be escaped
         while True:
             reply = decode(self._link.read_until(END))
             if reply and reply == request.reply(reply.payload):

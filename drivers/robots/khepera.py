@@ -29,6 +29,7 @@ _MOVE_TICKS_PER_UNIT = round(_MOVE_S * _SPEED_UNIT_M_S / _TICK_M)
 _ACCELERATION = 255  # 0.8 m/s², four times the robot's default
 _FRESH_S = 0.1
 _FULL_PROXIMITY = 1023
+_K213_VIEW_DEG = 36.0
 _IMAGE_REQUESTS = {16: b"T,2,T", 32: b"T,2,S", 64: b"T,2,N"}
 _SCAN_EVERY_50_MS = b"T,2,U,1"
 _BYTES_PER_NUMBER = 5
@@ -62,6 +63,7 @@ class Khepera(LinkedRobot):
             top_speed_m_s=_TOP_SPEED_UNITS * _SPEED_UNIT_M_S,
             has_watchdog=True,
             speed_limit=_FIRST_SPEED_UNITS / _TOP_SPEED_UNITS,
+            field_of_view_deg=_K213_VIEW_DEG if has_camera else None,
         )
 
     def _set_up_camera(self) -> bool:
@@ -115,7 +117,7 @@ class Khepera(LinkedRobot):
         if self.description.has_camera:  # last, so that it is the freshest
             levels = self._ask(_IMAGE_REQUESTS[self._pixels], self._pixels)
             image = np.clip([levels], 0, 255).astype(np.uint8)
-        return Reading(image, sensors | {LINK_QUALITY.name: self._exchanges.quality_percent})
+        return self._reading(image, sensors)
 
     def _ask(self, request: bytes, count: int) -> list[int]:
         def attempt() -> list[int]:

@@ -3,12 +3,14 @@
 import re
 from abc import abstractmethod
 
-from lobula.drivers.device import Description, Device
+from lobula.drivers.device import LINK_QUALITY, Description, Device, Image, Reading
 from lobula.drivers.links.exchanges import BadReply, Exchanges
 from lobula.drivers.links.link import Link
 
 
 class LinkedRobot(Device):
+    """A robot that owns a link, and closes it if the greeting fails."""
+
     def __init__(self, link: Link, remedy: str) -> None:
         self._link, self._exchanges = link, Exchanges(remedy)
         link.before_sending = lambda: self.before_sending()
@@ -21,6 +23,9 @@ class LinkedRobot(Device):
     @abstractmethod
     def _greet(self) -> Description:
         """Stop the motors first, so that even a robot whose replies are lost comes to rest."""
+
+    def _reading(self, image: Image | None, sensors: dict[str, float]) -> Reading:
+        return Reading(image, sensors | {LINK_QUALITY.name: self._exchanges.quality_percent})
 
     def close(self) -> None:
         self._link.close()

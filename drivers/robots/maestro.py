@@ -1,7 +1,9 @@
 """Two hobby servos on a Pololu Maestro, by its compact protocol."""
 
+import struct
+
 from lobula.drivers.address import Address
-from lobula.drivers.device import LINK_QUALITY, Command, Description, Reading
+from lobula.drivers.device import Command, Description, Reading
 from lobula.drivers.links.exchanges import BadReply
 from lobula.drivers.links.link import Link
 from lobula.drivers.robots.linked import LinkedRobot
@@ -43,28 +45,23 @@ class Maestro(LinkedRobot):
 
     def read(self) -> Reading:
         pulses = self._exchanges.run(self._ask)
-        angles_deg = {
-            name: (pulse - _MIDDLE) / _HALF_TRAVEL * self._half_deg
-            if pulse
-            else self.centre_deg.get(name, 0.0)
-            for name, pulse in zip(self._channels, pulses, strict=True)
-        }
+        angles_deg = {}
         for name, pulse in zip(self._channels, pulses, strict=True):
-            if not pulse and name not in self._goals.moved_deg:
-                self._goals.forget(name)  # its centre may have changed
+            if pulse:
+                angles_deg[name] = (pulse - _MIDDLE) / _HALF_TRAVEL * self._half_deg
+            else:
+                angles_deg[name] = self.centre_deg.get(name, 0.0)
+                if name not in self._goals.moved_deg:
+                    self._goals.forget(name)  # its centre may have changed
         self._goals.heard(angles_deg)
-        return Reading(None, angles_deg | {LINK_QUALITY.name: self._exchanges.quality_percent})
+        return self._reading(None, angles_deg)
 
     def _ask(self) -> list[int]:
         """Replies have no frame, so the errors' empty top bits show whether we are in step."""
-        requests = [
-            byte for channel in self._channels.values() for byte in (_GET_POSITION, channel)
-        ]
+        pan, tilt = self._channels.values()
         try:
-            self._link.send(bytes([*requests, _GET_ERRORS]), 6)
-            *pulses, errors = (
-                int.from_bytes(self._link.read_exactly(2), "little") for _ in range(3)
-            )
+            self._link.send(bytes([_GET_POSITION, pan, _GET_POSITION, tilt, _GET_ERRORS]), 6)
+            *pulses, errors = struct.unpack("<3H", self._link.read_exactly(6))
             if errors >> _ERROR_BITS or max(pulses) > _LONGEST:
                 raise BadReply("sends garbled replies")
         except BadReply:

@@ -7,14 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from lobula.drivers.address import Address
-from lobula.drivers.device import PAN, TILT, Actuator, Command, Description, Reading
+from lobula.drivers.device import PAN, TILT, Command, Description, Reading
 from lobula.drivers.errors import DeviceError
 from lobula.drivers.links.link import Link
 from lobula.drivers.robots.attitude import pitch_and_yaw_rad, quaternion
 from lobula.drivers.robots.linked import LinkedRobot
 from lobula.drivers.robots.mavlink_control import HANDOVER_S, Control
 from lobula.drivers.robots.mavlink_peer import Peer, mav
-from lobula.drivers.robots.servos import Goals
+from lobula.drivers.robots.servos import Goals, servo_pair
 
 _TOP_DEG_S, _RATE_HZ = 60.0, 20.0
 _SILENCE_S, _HOLDING_S = 0.8, 1.0
@@ -33,9 +33,8 @@ _TARGET_FLAGS = (
 
 def _angles_deg(attitude: Any) -> dict[str, float]:
     pitch_rad, yaw_rad = pitch_and_yaw_rad(attitude.q)
-    if attitude.flags & mav.GIMBAL_DEVICE_FLAGS_YAW_IN_EARTH_FRAME and not _may_be_compass(
-        attitude
-    ):
+    is_from_north = attitude.flags & mav.GIMBAL_DEVICE_FLAGS_YAW_IN_EARTH_FRAME
+    if is_from_north and not _may_be_compass(attitude):
         yaw_rad -= attitude.delta_yaw
     return {
         PAN.name: math.degrees(math.remainder(yaw_rad, math.tau)),
@@ -104,15 +103,8 @@ class MavlinkGimbal(LinkedRobot):
             ),
         )
         self.read()
-        return Description(
-            name="MAVLink gimbal",
-            rate_hz=_RATE_HZ,
-            actuators=frozenset({Actuator.PAN_TILT}),
-            sensors=(PAN, TILT),
-            has_watchdog=True,
-            top_turn_deg_s=_TOP_DEG_S,
-            reach_deg=(reach_deg[PAN.name], reach_deg[TILT.name]),
-        )
+        pair = servo_pair("MAVLink gimbal", reach_deg)
+        return replace(pair, rate_hz=_RATE_HZ, sensors=(PAN, TILT), top_turn_deg_s=_TOP_DEG_S)
 
     def write(self, command: Command) -> None:
         """Control is held only about a movement, so that a pilot or a mission gets it back."""
@@ -135,11 +127,8 @@ class MavlinkGimbal(LinkedRobot):
         if goals := self._aimed_deg:
             attitude = quaternion(math.radians(goals[TILT.name]), math.radians(goals[PAN.name]))
             rates = (math.nan,) * 3
-        peer.send(
-            peer.codec.gimbal_manager_set_attitude_encode(
-                *peer.target, _TARGET_FLAGS, peer.device_id, attitude, *rates
-            )
-        )
+        target = *peer.target, _TARGET_FLAGS, peer.device_id
+        peer.send(peer.codec.gimbal_manager_set_attitude_encode(*target, attitude, *rates))
 
     def read(self) -> Reading:
         self._peer.listen()

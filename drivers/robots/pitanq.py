@@ -44,7 +44,8 @@ class _Pulser:
             self._owed_s = 0.0
         self._speed, self._last_s = speed, now_s
         direction = (speed > 0) - (speed < 0)
-        self.state = direction * ((self._owed_s * _RATE_HZ + speed) * direction >= 0.5)
+        is_due = (self._owed_s * _RATE_HZ + speed) * direction >= 0.5
+        self.state = direction if is_due else 0
         return self.state
 
 

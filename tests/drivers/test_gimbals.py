@@ -78,22 +78,21 @@ def test_it_turns_right_and_down_and_reports_where_it_is(bench, kind, tcp):
 
 @pytest.mark.parametrize("kind", [*KINDS, "lobula-gimbal"])
 def test_the_users_limits_hold_against_a_hand_even_when_inverted(station, bench, kind):
-
     connection = station.connect(bench(kind).address)
     connection.wait_open()
     station.retune(
         connection,
         replace(connection.tuning, limits_deg=((-5, 12), (-5, 5)), inverted=frozenset({"pan"})),
     )
-    seen, deadline_s = [], time.monotonic() + 1.5
-    while time.monotonic() < deadline_s or seen[-1] < 9:
+    seen = []
+    while sum(angle_deg >= 9 for angle_deg in seen) < 25:  # half a second against the limit
         connection.arbiter.manual(Actuator.PAN_TILT, Command(pan=1))
         seen.append(connection.snapshot.reading.sensors["pan"])
         time.sleep(0.02)
     assert max(seen) < 12.5
 
 
-def test_a_slow_gimbal_stops_soon_and_a_blocked_one_is_named(bench):
+def test_a_slow_gimbal_stops_soon_and_a_blocked_one_is_named(bench, monkeypatch):
     rig = bench("mavlink")
     rig.firmware.top_rad_s = math.radians(30)
     with closing(open_device(rig.address)) as device:
@@ -101,6 +100,7 @@ def test_a_slow_gimbal_stops_soon_and_a_blocked_one_is_named(bench):
         hold(device, STOP, lambda _: rig.firmware.controller == (0, 0))
         assert true_angles_deg(rig)[0] < 36
         rig.firmware.top_rad_s = 0
+        monkeypatch.setattr("lobula.drivers.robots.servos._STUCK_S", 0.5)
         with pytest.raises(DeviceError, match="pan servo does not turn"):
             hold(device, Command(pan=1), lambda _: False)
 
@@ -132,6 +132,7 @@ def test_a_maestro_channel_without_pulses_starts_within_the_newest_limits(bench)
 
 def test_a_maestros_own_channel_limit_is_named(bench, monkeypatch):
     monkeypatch.setattr("lobula.drivers.emulators.maestro._MOST", 6100)
+    monkeypatch.setattr("lobula.drivers.robots.servos._STUCK_S", 0.5)
     with (
         closing(open_device(bench("maestro").address)) as device,
         pytest.raises(DeviceError, match="pan servo is at the limit of its Maestro channel"),
@@ -148,7 +149,7 @@ def test_centring_gives_pulses_to_a_maestro_that_has_none(station, bench):
     assert true_angles_deg(rig) == pytest.approx([-9, 18], abs=0.5)
 
 
-def test_a_servo_that_stops_answering_or_overheats_is_named(bench):
+def test_a_servo_that_stops_answering_or_overheats_is_named(bench, monkeypatch):
     rig = bench("dynamixel")
     with closing(open_device(rig.address)) as device:
         rig.firmware.servos[1].table[70] = 0x20
@@ -156,6 +157,7 @@ def test_a_servo_that_stops_answering_or_overheats_is_named(bench):
             device.read()
         rig.firmware.servos[1].table[70] = 0
         del rig.firmware.servos[2]
+        monkeypatch.setattr("lobula.drivers.links.link.SILENCE_S", 0.05)
         with pytest.raises(DeviceError, match="ID 2, that does not answer"):
             device.read()
 

@@ -16,6 +16,8 @@ from lobula.drivers.cameras import webcam
 from lobula.drivers.device import PROXIMITY, STOP, Actuator, Command
 from lobula.drivers.emulators.catalogue import new_firmware, new_world
 from lobula.drivers.errors import DeviceError, LobulaError
+from lobula.drivers.links import link
+from lobula.drivers.links.exchanges import SILENCE_S
 from lobula.drivers.registry import open_device
 from tests.support import eventually
 
@@ -57,16 +59,21 @@ def test_commands_arrive_and_readings_are_true(bench, name, tcp):
 
 @pytest.mark.parametrize("fault", [*SPOILERS, "reboot"])
 @pytest.mark.parametrize("name", ["khepera", "epuck2", "lobula"])
-def test_one_bad_reply_is_got_over(bench, name, fault):
+def test_one_bad_reply_is_got_over(bench, monkeypatch, name, fault):
     robot = bench(name, paced=False, lockstep=True)
 
     def reboot(_reply):
         getattr(robot.firmware, "reset", lambda: None)()
         return robot.firmware.banner
 
+    def spoil(reply):
+        monkeypatch.setattr(link, "SILENCE_S", 0.05)  # for this reply alone
+        return SPOILERS.get(fault, reboot)(reply)
+
     with closing(open_device(robot.address)) as device:
+        device.before_sending = lambda: monkeypatch.setattr(link, "SILENCE_S", SILENCE_S)
         device.write(Command(0.1, 0.2))
-        robot.spoil_once(SPOILERS.get(fault, reboot), when=lambda reply: len(reply) > 45)
+        robot.spoil_once(spoil, when=lambda reply: len(reply) > 45)
         for _ in range(2):
             assert_true_to_the_world(device.read(), robot)
         device.write(Command(0.2, 0.1))
@@ -107,6 +114,15 @@ def test_a_khepera_needs_no_camera_and_can_give_all_its_pixels(bench):
     robot.firmware._has_camera = False
     with closing(open_device(robot.address)) as device:
         assert (device.description.has_camera, device.read().image) == (False, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "view_deg"),
+    [("khepera", "", 36), ("epuck", "", 48.1), ("epuck", "&camera=colour", 25.2)],
+)
+def test_a_robots_own_camera_states_its_field_of_view(bench, name, options, view_deg):
+    with closing(open_device(bench(name, paced=False).address + options)) as device:
+        assert device.description.field_of_view_deg == pytest.approx(view_deg, abs=0.05)
 
 
 def coasting_m(world):

@@ -29,6 +29,8 @@ _LETTING_GO = (
 
 
 class DrivePad(QWidget):
+    """A stick for one actuator, which lets go when it loses the focus."""
+
     def __init__(self, actuator: Actuator, verb: str) -> None:
         super().__init__(accessibleName=verb.capitalize())
         self.setToolTip(f"Drag to {verb}. Or click here, then hold the arrow keys or W, A, S and D")

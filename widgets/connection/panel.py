@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QLineEdit, QTabWidget
 from lobula.controllers.controller import Notice
 from lobula.controllers.devices.connection import Connection, LinkState
 from lobula.controllers.driving.controller import DrivingController
-from lobula.widgets.connection.driving import Driving
+from lobula.widgets.connection.drive_tab import DriveTab
 from lobula.widgets.connection.find_menu import FindMenu
-from lobula.widgets.connection.set_up import SetUp
+from lobula.widgets.connection.set_up import SetUpTab
 from lobula.widgets.dock import Latest, Panel
 from lobula.widgets.views.controls import (
     STRETCH,
@@ -56,6 +56,8 @@ def _fault(connection: Connection | None) -> Notice | None:
 
 
 class ConnectionPanel(Panel):
+    """The list of connected devices, above the selected one's tabs."""
+
     def __init__(self, controller: DrivingController) -> None:
         super().__init__()
         station = controller.station
@@ -82,7 +84,8 @@ class ConnectionPanel(Panel):
         self.devices.set_visible_rows(3)
         self.devices.chosen.connect(self._choose)
         self.notice = NoticeLabel()
-        self.driving, self.set_up = Driving(station, controller.gamepad), SetUp(station, controller)
+        self.driving = DriveTab(station, controller.gamepad)
+        self.set_up = SetUpTab(station, controller)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.driving, "Drive")
         self.tabs.addTab(self.set_up, "Set-up")

@@ -13,7 +13,7 @@ from lobula.controllers.station import Station
 from lobula.drivers.address import Address
 from lobula.drivers.device import Actuator
 from lobula.widgets.dock import Latest
-from lobula.widgets.views.controls import STRETCH, button, check_box, row, tipped
+from lobula.widgets.views.controls import STRETCH, button, check_box, row
 
 _MOTORS = {motor: actuator for actuator in Actuator for motor in actuator.value}
 
@@ -25,7 +25,7 @@ def _camera_of(robot: Connection) -> str:
     return str(robot.camera.address if robot.camera else Address.parse(robot.tuning.camera))
 
 
-class SetUp(QWidget):
+class SetUpTab(QWidget):
     """Each change takes effect, and is saved, at once."""
 
     def __init__(self, station: Station, devices: DrivingController) -> None:
@@ -33,13 +33,11 @@ class SetUp(QWidget):
         self._station, self._devices = station, devices
         self._shown: Connection | None = None
         self._latest, self._cameras = Latest(), Latest()
-        self.name = tipped(
-            QLineEdit(maxLength=60), "Commands take this name in place of an address"
-        )
+        self.name = QLineEdit(maxLength=60)
+        self.name.setToolTip("Commands take this name in place of an address")
         self.name.editingFinished.connect(self._rename)
-        self.trim = tipped(
-            QSpinBox(suffix="%"), "If the robot drifts left, raise it; right, lower it"
-        )
+        self.trim = QSpinBox(suffix="%")
+        self.trim.setToolTip("If the robot drifts left, raise it; right, lower it")
         self.trim.setRange(round(-100 * MAX_TRIM), round(100 * MAX_TRIM))
         self.trim.setKeyboardTracking(False)
         self.trim.valueChanged.connect(lambda percent: self._tune(trim=percent / 100))
@@ -60,9 +58,8 @@ class SetUp(QWidget):
         if field := self.camera.lineEdit():
             field.setPlaceholderText("Its own")
             field.editingFinished.connect(self._pair)
-        self.rotation = tipped(
-            QComboBox(), "For a camera that is mounted on its side or upside down"
-        )
+        self.rotation = QComboBox()
+        self.rotation.setToolTip("For a camera that is mounted on its side or upside down")
         self.rotation.addItems(["None", "90° clockwise", "180°", "90° anticlockwise"])
         self.rotation.activated.connect(self._rotate)
         self.save = button("Save", "content-save", "List this connection under Find", self._save)

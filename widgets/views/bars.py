@@ -8,6 +8,8 @@ from lobula.widgets.views.theme import BLUE, ORANGE, ink
 
 
 class Bars(QWidget):
+    """One horizontal bar for each name, of which one may be marked."""
+
     def __init__(self, caption: str, tip: str, when_empty: str = "") -> None:
         super().__init__(toolTip=tip)
         self.caption, self._when_empty = caption, when_empty

@@ -15,6 +15,8 @@ from lobula.widgets.views.transport import Transport
 
 
 class ClipView(QWidget):
+    """A picture with playback controls, which closes its file while it is hidden."""
+
     def __init__(self, when_empty: str) -> None:
         super().__init__()
         self.picture, self.transport = PictureView("", "The clip"), Transport()

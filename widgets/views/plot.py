@@ -24,11 +24,14 @@ class Band:
 
     def set(self, x: object, low: object, high: object, shown: bool) -> None:
         self._fill.setVisible(shown)
-        for edge, values in zip(self.edges, (low, high), strict=True) if shown else ():
-            edge.setData(x, values)
+        if shown:
+            self.edges[0].setData(x, low)
+            self.edges[1].setData(x, high)
 
 
 class Plot(QWidget):
+    """One pair of axes, with lines, dots and bands."""
+
     def __init__(self, x_label: str, y_label: str, tip: str, legend_columns: int = 4) -> None:
         super().__init__(toolTip=tip)
         self._view = pg.PlotWidget(enableMenu=False)

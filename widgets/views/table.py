@@ -39,12 +39,12 @@ class _Model(QAbstractTableModel):
         return 0 if parent.isValid() else len(self._headings)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
-        if orientation is Qt.Orientation.Horizontal and role in (
-            _DISPLAY,
-            Qt.ItemDataRole.ToolTipRole,
-        ):
-            return self._headings[section][role != _DISPLAY]
-        return None
+        if orientation is not Qt.Orientation.Horizontal:
+            return None
+        heading, tip = self._headings[section]
+        if role == _DISPLAY:
+            return heading
+        return tip if role == Qt.ItemDataRole.ToolTipRole else None
 
     def data(self, index: _Index, role: int = _DISPLAY) -> Any:
         if role not in (_DISPLAY, _CHECK, _PICTURE):
@@ -69,6 +69,8 @@ class _Model(QAbstractTableModel):
 
 
 class Table(QTableView):
+    """Read-only rows, of which the user can select one."""
+
     chosen = Signal(int)
     """The user went to this row."""
     ticked = Signal(int, bool)
@@ -88,13 +90,11 @@ class Table(QTableView):
         self.setTabKeyNavigation(False)
         self.verticalHeader().hide()
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        row_px = self.fontMetrics().height()
         if picture_size:
             self.setIconSize(picture_size)
-            two_lines_px = 2 * self.fontMetrics().height()
-            self.verticalHeader().setDefaultSectionSize(
-                max(picture_size.height(), two_lines_px) + 6
-            )
+            row_px = max(picture_size.height(), 2 * row_px)
+        self.verticalHeader().setDefaultSectionSize(row_px + 6)
         header = self.horizontalHeader()
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setHighlightSections(False)

@@ -5,6 +5,8 @@ import time
 
 
 class Throttle:
+    """Lets something happen at most once in a period."""
+
     def __init__(self, every_s: float) -> None:
         self._every_s, self._passed_s = every_s, -math.inf
 

@@ -49,6 +49,8 @@ _ROBOTS = np.dtype(
 
 
 class Fleet(NamedTuple):
+    """The state of all the lanes, in the form that kernels take."""
+
     body: Body
     rooms: Rooms
     robots: Record

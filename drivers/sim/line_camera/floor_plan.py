@@ -31,6 +31,8 @@ Points = npt.NDArray[np.float64]
 
 
 class Stripes(Section):
+    """Wallpaper of dark and light stripes, of random widths in metres."""
+
     narrowest: float = Field(0, ge=0, le=100)
     widest: float = Field(0, ge=0, le=100)
     """Both are 0 for the robot's own."""
@@ -47,6 +49,8 @@ class Stripes(Section):
 
 
 class Texture(Section):
+    """Wallpaper from an image, which repeats every `width` metres."""
+
     image: str
     width: float = Field(ge=0.01, le=1000)
     levels: tuple[Level, ...] = ()

@@ -17,6 +17,8 @@ _CORNER_OVERLAP_M = 1e-4  # so that no ray slips between two walls
 
 
 class Rooms(NamedTuple):
+    """The walls that all lanes share, and each lane's own wallpaper."""
+
     walls: npt.NDArray[np.float32]
     """One row each: x and y of its start, its unit direction, its length and its first texel."""
     texels_per_m: float

@@ -34,7 +34,9 @@ def _motor_text(connection: Connection | None) -> str:
     return ",  ".join(f"{motor.capitalize()} {getattr(command, motor):+.0%}" for motor in motors)
 
 
-class Driving(QWidget):
+class DriveTab(QWidget):
+    """Drives the selected device by hand."""
+
     def __init__(self, station: Station, gamepad: Gamepad) -> None:
         super().__init__()
         self._station, self._gamepad = station, gamepad
