@@ -1,7 +1,6 @@
 """`track` and the `gimbal` commands."""
 
 import contextlib
-import itertools
 import math
 import sys
 from collections.abc import Iterator
@@ -26,19 +25,14 @@ from lobula.controllers.outputs import Outputs
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.address import Address
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.files import timestamp
 
 if TYPE_CHECKING:
-    from lobula.controllers.devices.connection import Connection
-    from lobula.controllers.gimbal.live_rig import LiveRig
-    from lobula.controllers.gimbal.policy import Policy
-    from lobula.controllers.gimbal.tracking import Glimpse, Steering, Tracking
-    from lobula.drivers.sim.gimbal_mechanics import Build
+    from lobula.controllers.gimbal.job.live_rig import LiveRig
+    from lobula.controllers.gimbal.job.tracking import TrackedFrame, Tracking
+    from lobula.controllers.gimbal.service.simulated_rig import SimulatedRig
 
-track_command, commands = (
-    typer.Typer(),
-    typer.Typer(name="gimbal", help="Learn to steer a gimbal, and compare."),
-)
+track_command = typer.Typer()
+commands = typer.Typer(name="gimbal", help="Learn to steer a gimbal, and compare.")
 
 BoxOption = Annotated[
     str | None, Option(metavar="X,Y,W,H", help="The target. Default: the most colourful thing.")
@@ -51,8 +45,8 @@ PolicyHelp = "A policy, or starter for sim://gimbal."
 
 
 def _job(box: str | None, by_colour: bool) -> "Tracking":
-    from lobula.controllers.gimbal.trackers import Tracker, parse_box
-    from lobula.controllers.gimbal.tracking import Tracking
+    from lobula.controllers.gimbal.job.tracking import Tracking
+    from lobula.controllers.gimbal.method.tracker import Tracker, parse_box
 
     first = parse_box(box) if box is not None else None
     return Tracking(lambda image: Tracker(image, first, by_colour), None)
@@ -64,57 +58,29 @@ def _policy_path(name: str) -> Path:
     return GIMBAL_POLICY if name == "starter" else Path(name).expanduser()
 
 
-def _policy(name: str) -> "Policy":
-    from lobula.controllers.gimbal.policy import Policy
-
-    return Policy(_policy_path(name))
-
-
-def _steering(workspace: Workspace, device: "Connection", how: str) -> "Steering":
-    from lobula.controllers.gimbal.comparison import CONTROLLERS, pilots_for
-    from lobula.controllers.gimbal.pilots import NFQ
-    from lobula.controllers.gimbal.rigs import geometry_of, rig_name
-    from lobula.controllers.gimbal.shelf import Shelf
-    from lobula.controllers.gimbal.tracking import Holding
-
-    if (name := how.lower()) in CONTROLLERS:
-        policy = Shelf(workspace, rig_name(device)).first_policy()
-    else:
-        name, policy = NFQ, _policy(how)
-        policy.check(rig_name(device))
-    return Holding(pilots_for(name, geometry_of(device, policy), policy))
-
-
-def _quick_build(
-    workspace: Workspace, uri: str, live: bool, box: str | None, by_colour: bool
-) -> "Build | None":
-    """None where the pictures are needed."""
-    from lobula.controllers.devices.address_book import AddressBook
-    from lobula.controllers.gimbal.rigs import quick_build
-
-    if live or by_colour or box is not None:
-        return None
-    address = Address.parse((book := AddressBook(workspace)).address_named(uri))
-    return quick_build(address, book.tuning(address))
-
-
 @contextlib.contextmanager
-def _live_rig(workspace: Workspace, uri: str, job: "Tracking") -> Iterator["LiveRig"]:
+def _rig(
+    workspace: Workspace, uri: str, live: bool, box: str | None, by_colour: bool
+) -> Iterator["SimulatedRig | LiveRig"]:
     from lobula.app.commands.live import connected
-    from lobula.controllers.gimbal.live_rig import LiveRig
-    from lobula.controllers.gimbal.tracking import still
+    from lobula.controllers.devices.address_book import AddressBook
+    from lobula.controllers.gimbal.job.live_rig import LiveRig
+    from lobula.controllers.gimbal.method.steering import still
+    from lobula.controllers.gimbal.service.simulated_rig import SimulatedRig
 
+    if not (live or by_colour or box is not None):
+        address = Address.parse((book := AddressBook(workspace)).address_named(uri))
+        if simulated := SimulatedRig.at(address, book.tuning(address)):
+            yield simulated
+            return
+    job = _job(box, by_colour)
+    job.steering = still
     with connected(workspace, uri, needs_camera=True) as (station, connection):
-        job.steering = still
         yield LiveRig(station.run(job, connection))
 
 
-def _track_file(address: Address, job: "Tracking", seconds: float) -> None:
-    from lobula.app.commands.live import readings_in
-
-    with readings_in(address) as (description, readings):
-        for reading in itertools.takewhile(lambda each: each.time_s < seconds, readings):
-            job.step(reading, description)
+def _say(text: str) -> None:
+    print(text, file=sys.stderr)
 
 
 @track_command.command()
@@ -140,24 +106,29 @@ def track(
 ) -> None:
     """Follow a target through any source, and steer a gimbal after it if asked."""
     from lobula.app.commands.live import connected, run_job
-    from lobula.controllers.gimbal.stills import Stills, claim_stills
+    from lobula.controllers.gimbal.method.steering import CONTROLLERS, NFQ
+    from lobula.controllers.gimbal.service.tracking import steering_for, track_file
+    from lobula.controllers.gimbal.store.policies import read_policy
+    from lobula.controllers.gimbal.store.stills import StillsWriter, claim_stills
 
     check_range("seconds", 1 if seconds is None else seconds, 0.05, MAX_SECONDS)
-    job, missing, is_lost, fault = _job(box, by_colour), 0, False, None
+    job = _job(box, by_colour)
+    missing, is_lost, fault = 0, False, None
     is_file = (address := Address.parse(source)).is_file and address.path.exists()
     if is_file and steer:
         raise LobulaError(f"{address} is a file, which has no gimbal to steer.")
 
-    def note(glimpse: "Glimpse") -> None:
+    def note(frame: "TrackedFrame") -> None:
         nonlocal missing, is_lost
-        if is_lost != (glimpse.box is None):
+        if is_lost != (frame.box is None):
             is_lost = not is_lost
-            news = "lost." + " The gimbal holds still." * bool(steer) if is_lost else "back."
-            print(f"Frame {job.frames}: the target is {news}", file=sys.stderr)
-        missing += is_lost
+            lost = "lost. The gimbal holds still." if steer else "lost."
+            _say(f"Frame {job.frames}: the target is {lost if is_lost else 'back.'}")
+        if is_lost:
+            missing += 1
         if write:
-            cells = [f"{each:.1f}" for each in glimpse.box] if glimpse.box else [""] * 4
-            write(job.frames, *cells, f"{glimpse.took_s * 1000:.2f}")
+            cells = [f"{each:.1f}" for each in frame.box] if frame.box else [""] * 4
+            write(job.frames, *cells, f"{frame.took_s * 1000:.2f}")
 
     place, write = workspace_for(context, workspace), None
     outputs = Outputs(place, source, _policy_path(steer) if steer else None)
@@ -167,14 +138,19 @@ def track(
         if report:
             write = stack.enter_context(outputs.writing_csv(report, "frame,x,y,w,h,ms"))
         if stills:
-            job.stills = stack.enter_context(contextlib.closing(Stills(stills, is_file)))
-        job.on_glimpse = note
+            job.stills = stack.enter_context(contextlib.closing(StillsWriter(stills, is_file)))
+        job.on_frame = note
         try:
             if is_file:
-                _track_file(address, job, seconds or math.inf)
+                with shown_progress() as progress:
+                    track_file(address, job, seconds or math.inf, progress)
             else:
                 with connected(place, source, needs_camera=True) as (station, device):
-                    job.steering = _steering(place, device, steer) if steer else None
+                    if steer and steer.lower() in CONTROLLERS:
+                        job.steering = steering_for(place, device, steer.lower(), None, _say)
+                    elif steer:
+                        policy = read_policy(_policy_path(steer))
+                        job.steering = steering_for(place, device, NFQ, policy, _say)
                     run_job(station, device, job, seconds or MAX_SECONDS, None)
         except KeyboardInterrupt:
             pass
@@ -186,10 +162,10 @@ def track(
         raise LobulaError(f"{fault} {report} has the {job.frames} frames until then.") from fault
     saved = job.stills.count if job.stills else 0
     text = f"Tracked {job.frames} frames. The target was lost in {missing}."
+    if stills:
+        text += f" Stills saved: {saved}."
     finish(
-        {"frames": job.frames, "lost": missing, "stills": saved, "report": report},
-        text + f" Stills saved: {saved}." * bool(stills),
-        as_json,
+        {"frames": job.frames, "lost": missing, "stills": saved, "report": report}, text, as_json
     )
 
 
@@ -211,14 +187,17 @@ def learn(
     as_json: JsonOption = False,
 ) -> None:
     """Learn a policy by Neural Fitted Q, from the gimbal's own motion."""
-    from lobula.controllers.gimbal import learning
-    from lobula.controllers.gimbal.experience import TRANSITIONS, Experience
-    from lobula.controllers.gimbal.policy import POLICY
-    from lobula.controllers.gimbal.recipe import Recipe
+    from lobula.controllers.gimbal.service import learning
+    from lobula.controllers.gimbal.store.policies import POLICY, read_recipe
+    from lobula.controllers.gimbal.store.transitions import (
+        TRANSITIONS,
+        new_transitions_path,
+        read_transitions,
+    )
 
     place = workspace_for(context, workspace)
-    stored = transitions or place.folder / "gimbal" / f"{timestamp()}.npz"
-    course = learning.Course(Recipe.load(recipe), episodes, seed, stored)
+    stored = transitions or new_transitions_path(place)
+    plan = learning.LearningPlan(read_recipe(recipe), episodes, seed, stored)
     if not (episodes or transitions):
         raise LobulaError("With no episodes, give the --transitions to learn from.")
     outputs = Outputs(place, uri, recipe, None if episodes else stored)
@@ -226,22 +205,19 @@ def learn(
         outputs.file(stored, TRANSITIONS)
     with outputs.writing(out, POLICY) as draft, contextlib.ExitStack() as stack:
         rig: learning.Rig
-        if not episodes:
-            rig = learning.NoRig(Experience.load(stored).rig)
-        elif build := _quick_build(place, uri, live, box, by_colour):
-            rig = learning.QuickRig(build)
+        if episodes:
+            rig = stack.enter_context(_rig(place, uri, live, box, by_colour))
         else:
-            rig = stack.enter_context(_live_rig(place, uri, _job(box, by_colour)))
+            rig = learning.AbsentRig(read_transitions(stored).rig)
         try:
-            draft.write_bytes(
-                learning.learn(rig, course, report=stack.enter_context(shown_progress()))
-            )
+            draft.write_bytes(learning.learn(rig, plan, stack.enter_context(shown_progress())))
         except LobulaError as error:
-            kept = f" To go on, add --transitions {stored}" * (stored.exists() and not transitions)
-            raise LobulaError(f"{error}{kept}") from error
+            if transitions or not stored.exists():
+                raise
+            raise LobulaError(f"{error} To go on, add --transitions {stored}") from error
         except KeyboardInterrupt:
             if stored.exists():
-                print(f"Stopped. To go on, use --transitions {stored}", file=sys.stderr)
+                _say(f"Stopped. To go on, use --transitions {stored}")
             raise
     finish(
         {"policy": out, "transitions": stored},
@@ -269,47 +245,28 @@ def compare(
     """Give the policy, the open loop and a tuned PID the same paths."""
     import numpy as np
 
-    from lobula.controllers.gimbal import comparison
-    from lobula.controllers.gimbal.trials import SETTLING_STEPS, rms
-    from lobula.drivers.sim.gimbal_mechanics import STEP_S
+    from lobula.controllers.gimbal.method.steering import SETTLING_S, rms
+    from lobula.controllers.gimbal.service import comparison
+    from lobula.controllers.gimbal.store.policies import read_policy
 
-    learned, place = _policy(policy), workspace_for(context, workspace)
+    learned, place = read_policy(_policy_path(policy)), workspace_for(context, workspace)
     outputs = Outputs(place, uri, _policy_path(policy))
     with contextlib.ExitStack() as stack:
-        write = (
-            stack.enter_context(outputs.writing_csv(report, "controller,trial,t,error_deg"))
-            if report
-            else None
-        )
+        if report:
+            write = stack.enter_context(outputs.writing_csv(report, "controller,trial,t,error_deg"))
         progress = stack.enter_context(shown_progress())
-        if build := _quick_build(place, uri, live, box, by_colour):
-            results = comparison.compare_quickly(learned, build, trials, seed, progress)
-        else:
-            rig = stack.enter_context(_live_rig(place, uri, _job(box, by_colour)))
-            results = comparison.compare_live(rig, learned, trials, seed, progress)
-        for name, errors_deg in results.items() if write else ():
-            for (trial, step), error_deg in np.ndenumerate(errors_deg):
-                time_s = (step + 1 + SETTLING_STEPS) * STEP_S
-                write(
-                    name,
-                    trial,
-                    f"{time_s:.2f}",
-                    "" if math.isnan(error_deg) else f"{error_deg:.3f}",
-                )  # type: ignore[misc]
-    figures = {name: rms(errors_deg) for name, errors_deg in results.items()}
-    lost = {name: int(np.isnan(each[:, -1]).sum()) for name, each in results.items()}
-    lines = [
-        f"{name:10} {figures[name]:.2f}° RMS"
-        + f"; trials cut short: {lost[name]}" * bool(lost[name])
-        for name in results
-    ]
-    finish(
-        {
-            "rms_error_deg": {
-                name: None if math.isnan(each) else each for name, each in figures.items()
-            },
-            "trials_cut_short": lost,
-        },
-        "\n".join(lines),
-        as_json,
-    )
+        rig = stack.enter_context(_rig(place, uri, live, box, by_colour))
+        results, step_s = comparison.compare(rig, learned, trials, seed, progress)
+        if report:
+            for name, errors_deg in results.items():
+                for (trial, step), error_deg in np.ndenumerate(errors_deg):
+                    cell = "" if math.isnan(error_deg) else f"{error_deg:.3f}"
+                    write(name, trial, f"{SETTLING_S + (step + 1) * step_s:.2f}", cell)
+    figures, lost, lines = {}, {}, []
+    for name, errors_deg in results.items():
+        rms_deg = rms(errors_deg)
+        figures[name] = None if math.isnan(rms_deg) else rms_deg
+        lost[name] = int(np.isnan(errors_deg[:, -1]).sum())
+        cut_short = f"; trials cut short: {lost[name]}" if lost[name] else ""
+        lines.append(f"{name:10} {rms_deg:.2f}° RMS{cut_short}")
+    finish({"rms_error_deg": figures, "trials_cut_short": lost}, "\n".join(lines), as_json)

@@ -30,6 +30,7 @@ def servo_numbers(address: Address, first: int, most: int, noun: str) -> dict[st
 
 
 def servo_pair(name: str, reach_deg: Mapping[str, tuple[float, float]]) -> Description:
+    """Servos have no lens: the field of view and the delay are those of the camera on them."""
     return Description(
         name=name,
         rate_hz=_RATE_HZ,

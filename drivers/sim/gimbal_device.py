@@ -12,14 +12,15 @@ from lobula.drivers.device import (
     TILT,
     Actuator,
     Command,
-    Description,
     Image,
     Reading,
     Scene,
     Simulator,
 )
+from lobula.drivers.pan_tilt import MountedCameraDescription
 from lobula.drivers.sim import scenery
 from lobula.drivers.sim.gimbal_mechanics import (
+    ASPECT,
     END_STOPS_DEG,
     STEP_S,
     TOP_DEG_S,
@@ -49,7 +50,7 @@ class SimulatedGimbal(Simulator):
 
     def __init__(self, address: Address) -> None:
         self._build = Build.at(address)
-        self.description = Description(
+        self.description = MountedCameraDescription(
             name=self._build.name,
             rate_hz=1 / STEP_S,
             has_camera=True,
@@ -61,6 +62,10 @@ class SimulatedGimbal(Simulator):
                 (-END_STOPS_DEG[0], END_STOPS_DEG[0]),
                 (-END_STOPS_DEG[1], END_STOPS_DEG[1]),
             ),
+            field_of_view_deg=VIEW_DEG,
+            picture_delay_s=self._build.delay_steps * STEP_S,
+            to_motors=tuple(map(tuple, self._build.to_motors.tolist())),
+            picture_aspect=ASPECT,
             cues=(_HIDE, _NEW),
         )
         self._rng = np.random.default_rng(address.whole_number("seed", 0, 2**32 - 1))

@@ -13,7 +13,6 @@ import numpy.typing as npt
 from lobula.drivers.address import Address
 
 STEP_S = 0.05
-EPISODE_STEPS = 200
 VIEW_DEG, ASPECT = 60.0, 4 / 3
 TOP_DEG_S = 120.0
 END_STOPS_DEG = np.array([150.0, 70.0])
@@ -52,10 +51,15 @@ class Build(NamedTuple):
 
     @property
     def name(self) -> str:
-        quirks = [f"{self.reversed_axis} reversed"] * (self.reversed_axis != "none")
-        quirks += [f"turned {self.turned_deg}°"] * bool(self.turned_deg)
-        quirks += [f"{self.delay_steps * STEP_S * 1000:.0f} ms"] * (self.delay_steps != 2)
-        quirks += ["jumpy target"] * self.jumpy
+        quirks = []
+        if self.reversed_axis != "none":
+            quirks.append(f"{self.reversed_axis} reversed")
+        if self.turned_deg:
+            quirks.append(f"turned {self.turned_deg}°")
+        if self.delay_steps != 2:
+            quirks.append(f"{self.delay_steps * STEP_S * 1000:.0f} ms")
+        if self.jumpy:
+            quirks.append("jumpy target")
         listed = f" ({', '.join(quirks)})" if quirks else ""
         return f"Simulated gimbal{listed}"
 
@@ -68,6 +72,11 @@ class Build(NamedTuple):
         """From right and up in the world to right and down in the picture."""
         cos, sin = math.cos(turn := math.radians(self.turned_deg)), math.sin(turn)
         return np.array([[cos, -sin], [-sin, -cos]])
+
+    @property
+    def to_motors(self) -> Pairs:
+        """From right and down in the picture to pan and tilt."""
+        return np.asarray(self.signs[:, None] * np.linalg.inv(self.to_picture))
 
 
 class Bearings(NamedTuple):

@@ -4,30 +4,29 @@ import time
 
 import numpy as np
 
-from lobula.controllers.gimbal.comparison import compare_quickly
-from lobula.controllers.gimbal.learning import Course, QuickRig, learn, refit
-from lobula.controllers.gimbal.pilots import Sighting
-from lobula.controllers.gimbal.policy import Policy, QPilot
-from lobula.controllers.gimbal.recipe import NAMES, Recipe
-from lobula.controllers.gimbal.trials import fly, rms
+from lobula.controllers.gimbal.method.learning import refit
+from lobula.controllers.gimbal.method.policy import LearnedLaw, Policy
+from lobula.controllers.gimbal.method.steering import Sighting, rms
+from lobula.controllers.gimbal.service.comparison import compare
+from lobula.controllers.gimbal.service.learning import LearningPlan, learn, run_episodes
+from lobula.controllers.gimbal.service.simulated_rig import SimulatedRig, run_trials
+from lobula.controllers.gimbal.store.policies import RECIPE_NAMES, read_policy, read_recipe
 from lobula.drivers.sim.gimbal_mechanics import Build, Gimbals
 from lobula.resources import GIMBAL_POLICY
 from tests.benchmarks.timing import SCRATCH, seconds
 
-DEFAULT = Recipe.load("history")
+DEFAULT = read_recipe("history")
 
 
-def course(recipe, seed):
-    return Course(recipe, 30, seed, SCRATCH / f"{time.time_ns()}.npz")
+def plan(recipe, seed):
+    return LearningPlan(recipe, 30, seed, SCRATCH / f"{time.time_ns()}.npz")
 
 
 def errors(title, build, seed, recipe=DEFAULT):
     started_s = time.perf_counter()
-    onnx = learn(QuickRig(build), course(recipe, seed))
-    taken_s, results = (
-        time.perf_counter() - started_s,
-        compare_quickly(onnx, build, 20, seed + 1000),
-    )
+    onnx = learn(SimulatedRig(build), plan(recipe, seed))
+    taken_s = time.perf_counter() - started_s
+    results = compare(SimulatedRig(build), Policy(onnx), 20, seed + 1000).errors_deg
     figures = ", ".join(f"{name} {rms(each):.2f}°" for name, each in results.items())
     print(f"{title}: {figures}; learned in {taken_s:.0f} s", flush=True)
 
@@ -38,14 +37,16 @@ def episodes_until_never_lost(recipe, seed):
 
     def tested(recipe, experience, weights, seed):
         weights, onnx = refit(recipe, experience, weights, seed)
-        _, lost = fly(QPilot(Policy(onnx)), Gimbals(Build(), 20, np.random.default_rng(99)))
+        _, lost = run_trials(
+            LearnedLaw(Policy(onnx)), Gimbals(Build(), 20, np.random.default_rng(99))
+        )
         found.append((len(experience.episodes), lost.mean()))
         if not lost.any():
             raise StopIteration
         return weights, onnx
 
     try:
-        learn(QuickRig(Build()), course(recipe, seed), tested)
+        run_episodes(SimulatedRig(Build()), plan(recipe, seed), tested)
     except StopIteration:
         return str(found[-1][0])
     return f"over 30 (at best {min(share for _, share in found):.0%} lost)"
@@ -56,7 +57,7 @@ for each_seed in range(1, 11):
 for odd in (Build("pan"), Build(turned_deg=90), Build(delay_steps=4), Build(jumpy=True)):
     errors(odd.name, odd, 1)
 errors("Not denoised", Build(), 1, DEFAULT.model_copy(update={"denoises": False}))
-for name in NAMES:
-    print(f"{name}: {[episodes_until_never_lost(Recipe.load(name), seed) for seed in (1, 2, 3)]}")
-pilot, sighting = QPilot(Policy(GIMBAL_POLICY)), Sighting(*np.zeros((3, 1, 2)))
-print(f"A decision: {seconds(lambda: [pilot(sighting) for _ in range(1000)]):.3f} ms")
+for name in RECIPE_NAMES:
+    print(f"{name}: {[episodes_until_never_lost(read_recipe(name), seed) for seed in (1, 2, 3)]}")
+law, sighting = LearnedLaw(read_policy(GIMBAL_POLICY)), Sighting(*np.zeros((3, 1, 2)))
+print(f"A decision: {seconds(lambda: [law(sighting) for _ in range(1000)]):.3f} ms")

@@ -9,7 +9,8 @@ import time
 
 import numpy as np
 
-from lobula.controllers.gimbal.experience import Episode, Experience
+from lobula.controllers.gimbal.method.experience import Episode, Experience
+from lobula.controllers.gimbal.store.transitions import read_transitions, write_transitions
 from lobula.controllers.surveillance.method.change_detector import ChangeDetector
 from lobula.controllers.surveillance.method.geometry import Size
 from lobula.controllers.surveillance.method.patrol import PatrolCalibration
@@ -94,7 +95,9 @@ def scene(place, saved):
 def transitions(place, saved):
     episode = Episode(np.zeros((200, 6), np.float32), np.zeros(200, int))
     for number in itertools.count(1):
-        Experience("", (0.1, 0.3), 1, (episode,) * number).save(place.folder / "a.npz")
+        write_transitions(
+            place.folder / "a.npz", Experience("", (0.1, 0.3), 1, (episode,) * number)
+        )
         saved(number)
 
 
@@ -111,7 +114,7 @@ KINDS = {
     recording: lambda place: frames_in(Recording(place.folder / "a.mcap")),
     clip: lambda place: frames_in(Video(place.folder / "a.mp4")),
     scene: lambda place: scenes.read(place.folder / "a.npz")[0].calibrated,
-    transitions: lambda place: len(Experience.load(place.folder / "a.npz").episodes),
+    transitions: lambda place: len(read_transitions(place.folder / "a.npz").episodes),
     document: lambda place: Trim.of(place.folder / "a.mcap").start_s,
 }
 

@@ -128,14 +128,18 @@ def watching(window, factor):
 def tracking(window, factor):
     gimbal = opened(window, "Track", "Gimbal").controller
     device = window.station.connect(GIMBAL.address)
-    timed("Track the ball", gimbal.track_simulated, lambda: gimbal.job and gimbal.job.glimpse)
+    timed(
+        "Track the ball",
+        gimbal.track_simulated,
+        lambda: gimbal.state.job and gimbal.state.job.frame,
+    )
     for name, start in (
         (f"Learn {30 * factor} episodes", lambda: gimbal.learn(device, 30 * factor)),
         ("Fit them again", lambda: gimbal.learn(device, 0)),
         ("Compare", lambda: gimbal.compare(device)),
     ):
         timed(name, start, lambda: not gimbal.busy)
-    assert gimbal.comparison
+    assert gimbal.state.comparison
     window.station.disconnect(device)
 
 

@@ -51,7 +51,7 @@ def keep_busy(window):
         window.panels.controller("Alarms").watch(station.connect(ROOM.address))
     for fourth_job in watches.values():
         window.panels.controller("Alarms").stop(fourth_job)
-    if not (gimbal.job or gimbal.busy):
+    if not (gimbal.state.job or gimbal.busy):
         gimbal.track_simulated()
     if not window.panels.controller("Evolution").busy:
         window.panels.controller("Evolution").evolve(Order("khepera", "paper", 1, 1000))

@@ -5,8 +5,8 @@ import pytest
 
 from lobula.controllers.devices.address_book import AddressBook
 from lobula.controllers.devices.tuning import Tuning
-from lobula.controllers.gimbal.experience import TRANSITIONS
-from lobula.controllers.gimbal.policy import POLICY
+from lobula.controllers.gimbal.store.policies import POLICY
+from lobula.controllers.gimbal.store.transitions import TRANSITIONS
 from lobula.controllers.outputs import OutputKind, Outputs, table
 from lobula.drivers.address import Address
 from lobula.drivers.errors import LobulaError

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lobula.controllers.devices.tuning import Tuning
-from lobula.controllers.gimbal.live_rig import Centring
-from lobula.controllers.gimbal.trackers import Tracker
+from lobula.controllers.gimbal.job.live_rig import CENTRING_S, Centring
+from lobula.controllers.gimbal.method.tracker import Tracker
 from lobula.drivers.device import STOP, Actuator, Command
 from lobula.drivers.emulators import dynamixel
 from lobula.drivers.emulators.dynamixel import DynamixelFirmware
@@ -145,7 +145,7 @@ def test_centring_gives_pulses_to_a_maestro_that_has_none(station, bench):
     connection.wait_open()
     station.retune(connection, Tuning(limits_deg=((-45, -9), (18, 45))))
     eventually(lambda: connection.snapshot.reading.sensors["tilt"] == 18)
-    station.run(Centring(connection.tuning.centre_deg), connection).wait()
+    station.run(Centring(connection.tuning.centre_deg), connection, seconds=CENTRING_S).wait()
     assert true_angles_deg(rig) == pytest.approx([-9, 18], abs=0.5)
 
 

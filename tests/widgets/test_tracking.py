@@ -6,9 +6,9 @@ from PySide6.QtCore import QPoint, QPointF
 
 from lobula.controllers.boxes import Box
 from lobula.controllers.devices.tuning import Tuning
-from lobula.controllers.gimbal.pilots import Pid
-from lobula.controllers.gimbal.shelf import Shelf
-from lobula.controllers.gimbal.trackers import Tracker
+from lobula.controllers.gimbal.method.steering import Pid
+from lobula.controllers.gimbal.method.tracker import Tracker
+from lobula.controllers.gimbal.store.policies import PolicyStore
 from lobula.controllers.progress import Cancelled
 from lobula.drivers.device import STOP
 from lobula.drivers.files import write_bytes
@@ -38,7 +38,7 @@ def test_one_click_tracks_and_a_hidden_target_holds_the_gimbal(user, panel):
     user.until(lambda: panel.insight.q_map.image is not None and user.command != STOP)
     user.click_box(panel.arrows)
     user.click_box(panel.stills)
-    user.until(lambda: panel.controller.stills.count)
+    user.until(lambda: panel.controller.state.stills.count)
     user.click(hide := panel.cues.buttons["Hide or show the ball"])
     user.until(lambda: "lost" in panel.picture.caption)
     user.wait_readings()
@@ -49,11 +49,11 @@ def test_one_click_tracks_and_a_hidden_target_holds_the_gimbal(user, panel):
 
 
 def test_a_stop_while_tracking_starts_up_is_not_lost(user, panel, monkeypatch):
-    reached, go_on, recall = threading.Event(), threading.Event(), Shelf.policy
+    reached, go_on, recall = threading.Event(), threading.Event(), PolicyStore.policy
     user.station.connect("sim://gimbal?reverse=pan")
-    user.until(lambda: "reverse" in panel.controller.knowledge.rig)
+    user.until(lambda: "reverse" in panel.controller.state.learning.rig)
     monkeypatch.setattr(
-        Shelf, "policy", lambda *given: (reached.set(), go_on.wait(), recall(*given))[-1]
+        PolicyStore, "policy", lambda *given: (reached.set(), go_on.wait(), recall(*given))[-1]
     )
     box_the_ball(user, panel)
     user.until(reached.is_set)
@@ -85,7 +85,7 @@ def test_a_rig_without_a_policy_holds_still_until_it_has_learned_and_is_then_com
     user.until(lambda: len(panel.learning.result.values) == 3)
     user.choose(panel.steers_by, "Open loop")
     user.choose(panel.steers_by, "PID")
-    user.until(lambda: isinstance(getattr(panel.controller.job.steering, "pilot", None), Pid))
+    user.until(lambda: isinstance(getattr(panel.controller.state.job.steering, "law", None), Pid))
 
 
 def test_limits_and_centre_are_saved_and_the_gimbal_goes_there(user, panel):
@@ -97,7 +97,7 @@ def test_limits_and_centre_are_saved_and_the_gimbal_goes_there(user, panel):
     user.type_in(highest, "40", enter=True)
     user.type_in(centre, "12", enter=True)
     user.click(panel.centre)
-    user.until(lambda: not panel.controller.loop.running)
+    user.until(lambda: not panel.controller.state.loop.running)
     assert device.snapshot.reading.sensors["pan"] == pytest.approx(12, abs=1.5)
     user.until(lambda: user.station.book.tuning(device.address) == device.tuning)
     assert device.tuning.limits_deg[0] == (-150, 40)
@@ -111,25 +111,25 @@ def test_each_recipe_has_its_own_policy_and_an_opened_one_is_kept(user, panel, w
     user.until(lambda: "Policy of" in learning.status.text())
     user.choose(learning.recipe, "Original")
     user.until(lambda: learning.status.text() == "No policy yet" and not user.station.tasks.active)
-    shelf = Shelf(workspace, "Simulated gimbal")
-    assert shelf.policy("original") is None
-    write_bytes(path := shelf.policy_path("original"), b"the old one")
+    store = PolicyStore(workspace, "Simulated gimbal")
+    assert store.policy("original") is None
+    write_bytes(path := store.policy_path("original"), b"the old one")
     user.pick(learning.more, "Open")
     user.answer_dialog(GIMBAL_POLICY)
     user.until(lambda: "in use" in panel.notice.text() and "Policy of" in learning.status.text())
-    assert shelf.policy("original").onnx == GIMBAL_POLICY.read_bytes()
+    assert store.policy("original").onnx == GIMBAL_POLICY.read_bytes()
     assert [each.read_bytes() for each in path.parent.glob("* until *")] == [b"the old one"]
 
 
 def test_a_slip_of_the_mouse_stops_neither_tracking_nor_learning(user, panel, monkeypatch):
-    def endless(task, *_):
+    def endless(task, *_, report):
         task.cancelled.wait()
         raise Cancelled
 
     monkeypatch.setattr(user.station.tasks, "in_worker", endless)
     user.click(panel.stack.start)
     user.until(lambda: panel.picture.boxes and panel.steers_by.isEnabled())
-    loop = panel.controller.loop
+    loop = panel.controller.state.loop
     panel.controller.track(loop.connection, panel.picture.image, Box(9, 9, 2, 2))
     user.until(lambda: "at least 4 pixels" in panel.notice.text())
     user.click_tab(panel.tabs, 1)
@@ -145,12 +145,12 @@ def test_stills_end_when_another_device_is_tracked(user, panel):
     user.click(panel.stack.start)
     user.until(lambda: panel.picture.boxes)
     user.click_box(panel.stills)
-    user.until(lambda: panel.controller.stills.count)
+    user.until(lambda: panel.controller.state.stills.count)
     other = user.station.connect("sim://gimbal?seed=1")
     user.until(lambda: other.snapshot and not panel.stills.isEnabled())
     box_the_ball(user, panel)
     user.until(lambda: "Stills saved" in panel.notice.text() and panel.picture.boxes)
-    assert panel.controller.job.stills is None
+    assert panel.controller.state.job.stills is None
 
 
 def test_a_gimbal_without_a_camera_has_its_limits_and_a_hint(user, panel, bench):
@@ -181,7 +181,9 @@ def test_a_controller_that_lost_the_target_has_the_longest_bar(user, panel):
     user.click(panel.stack.start)
     user.until(lambda: panel.picture.boxes)
     user.click_tab(panel.tabs, 1)
-    panel.controller.comparison = {"nfq": np.array([[1, np.nan]]), "pid": np.array([[3.0, 3.0]])}
+    panel.controller.update(
+        comparison={"nfq": np.array([[1, np.nan]]), "pid": np.array([[3.0, 3.0]])}
+    )
     user.until(lambda: panel.learning.result.values)
     assert panel.learning.result.values["Learned: cut short"] > 3
     panel.learning.result.grab()

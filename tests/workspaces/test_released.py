@@ -12,8 +12,8 @@ from mcap.reader import make_reader
 from lobula.app.main import run
 from lobula.controllers.devices.address_book import AddressBook
 from lobula.controllers.evolution.genome import Genome
-from lobula.controllers.gimbal.experience import Experience
-from lobula.controllers.gimbal.policy import Policy
+from lobula.controllers.gimbal.store.policies import read_policy
+from lobula.controllers.gimbal.store.transitions import read_transitions
 from lobula.controllers.surveillance.store import scenes
 from lobula.controllers.surveillance.store.settings import read_settings
 from lobula.controllers.teaching.store.demonstrations import read_demonstration
@@ -60,8 +60,8 @@ def test_alarms_scenes_policies_and_skills_open(workspace, version):
     assert (alarm.camera_name, alarm.kept, alarm.clip(workspace).exists()) == ("Hall", True, True)
     assert scenes.read(*folder.glob("surveillance/scenes/*.npz"))[0].armed
     assert AddressBook(workspace).entries()["maestro+serial://COM4"].limits_deg[1] == (-5, 20)
-    assert len(Experience.load(folder / "gimbal" / "steps.npz").episodes) == 2
-    assert Policy(folder / "gimbal" / "policy.onnx").facts.episodes == 2
+    assert len(read_transitions(folder / "gimbal" / "steps.npz").episodes) == 2
+    assert read_policy(folder / "gimbal" / "policy.onnx").facts.episodes == 2
     assert load_skill(folder / "teaching/tasks/Hall/task.skill").speed_limit == 0.5
     assert len(*read_demonstration(folder / "teaching/tasks/Hall/a.mcap")) == 14
     assert library(workspace)[-1].name == "mine"

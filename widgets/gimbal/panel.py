@@ -8,16 +8,16 @@ from PySide6.QtWidgets import QComboBox, QTabWidget
 from lobula.controllers.boxes import Box
 from lobula.controllers.controller import Notice
 from lobula.controllers.devices.connection import Connection, LinkState
-from lobula.controllers.gimbal.comparison import CONTROLLERS
 from lobula.controllers.gimbal.controller import GimbalController
-from lobula.controllers.gimbal.policy import Policy
-from lobula.controllers.gimbal.rigs import can_steer
-from lobula.controllers.gimbal.tracking import Tracking
+from lobula.controllers.gimbal.job.rig_facts import can_steer
+from lobula.controllers.gimbal.job.tracking import Tracking
+from lobula.controllers.gimbal.method.policy import Policy
+from lobula.controllers.gimbal.method.steering import CONTROLLERS
 from lobula.drivers.device import Image
 from lobula.widgets.dock import Latest, Panel
-from lobula.widgets.gimbal.insight import Insight
-from lobula.widgets.gimbal.learning import TITLES, Learning
-from lobula.widgets.gimbal.limits import Limits
+from lobula.widgets.gimbal.learn_tab import TITLES, LearnTab
+from lobula.widgets.gimbal.limits_tab import LimitsTab
+from lobula.widgets.gimbal.track_tab import TrackTab
 from lobula.widgets.views.controls import (
     STRETCH,
     NoticeLabel,
@@ -49,7 +49,7 @@ def _caption(device: Connection, job: Tracking | None) -> str:
         return "The camera is sending no pictures"
     if not job:
         return "Drag a box around the target"
-    if job.glimpse and not job.glimpse.box:
+    if job.frame and not job.frame.box:
         return "The target is lost. The gimbal holds still until it is back"
     return "Tracking"
 
@@ -64,10 +64,11 @@ def _with_fault(notice: Notice | None, fault: str) -> Notice | None:
 
 
 class GimbalPanel(Panel):
+    """The picture to drag a box on, beside the Track, Learn and Limits tabs."""
+
     def __init__(self, controller: GimbalController) -> None:
         super().__init__()
-        station = controller.station
-        self._station, self.controller = station, controller
+        self._station, self.controller = controller.station, controller
         self._frame, self._plotting = Latest(), Throttle(_PLOT_EVERY_S)
         self._arrows: tuple[Policy, np.ndarray] | None = None
         self.picture = PictureView(
@@ -81,9 +82,7 @@ class GimbalPanel(Panel):
             lambda place: controller.choose_controller(CONTROLLERS[place])
         )
         self.by_colour = check_box(
-            "By colour",
-            "Follow the next box as a blob of its colour",
-            lambda on: setattr(controller, "by_colour", on),
+            "By colour", "Follow the next box as a blob of its colour", controller.choose_by_colour
         )
         self.arrows = check_box(
             "Arrows",
@@ -99,11 +98,9 @@ class GimbalPanel(Panel):
             "Centre", "crosshairs", "Stop tracking, and turn to the centre", self._centre
         )
         self.stop = button("Stop", "stop", "Stop tracking", controller.stop)
-        self.insight, self.learning, self.limits = (
-            Insight(),
-            Learning(station, controller),
-            Limits(controller),
-        )
+        self.insight = TrackTab()
+        self.learning = LearnTab(controller)
+        self.limits = LimitsTab(controller)
         self.tabs = QTabWidget()
         for tab, title in (
             (self.insight, "Track"),
@@ -144,32 +141,32 @@ class GimbalPanel(Panel):
         layout.setStretch(0, 1)
 
     def refresh(self) -> None:
-        controller, device, loop = self.controller, self._station.current, self.controller.loop
+        controller, device = self.controller, self._station.current
         controller.follow_device()
-        job = controller.job if loop and loop.connection is device else None
+        state = controller.state
+        loop = state.loop
+        job = state.job if loop and loop.connection is device else None
         seen = device.eye.snapshot if device else None
-        image = job.glimpse.image if job and job.glimpse else seen.reading.image if seen else None
+        image = job.frame.image if job and job.frame else seen.reading.image if seen else None
         waiting = device and device.state is LinkState.CONNECTING and controller.busy
         steers = bool(device and device.offered and can_steer(device.offered))
         image = image if image is not None and len(image) > 2 else None  # a line cannot be tracked
         self.stack.show_content(steers or image is not None, "Connecting…" if waiting else "")
         self.task_bar.follow(controller.task)
         fault = loop.fault if loop and loop.connection is device else ""
-        self.notice.display(_with_fault(controller.chores.notice, fault))
+        self.notice.display(_with_fault(state.notice, fault))
         if device is None or (image is None and not steers):
             return
         self._no_gimbal.setHidden(steers)
         for control in (self.steers_by, self.centre):
             control.setEnabled(steers and not controller.busy)
         if not self.steers_by.view().isVisible():
-            self.steers_by.setCurrentIndex(CONTROLLERS.index(controller.controller_name))
-        self.by_colour.setChecked(controller.by_colour)
+            self.steers_by.setCurrentIndex(CONTROLLERS.index(state.controller_name))
+        self.by_colour.setChecked(state.by_colour)
         self.stop.setEnabled(bool(loop and loop.running) or controller.busy)
         self.stills.setEnabled(job is not None)
-        self.stills.setChecked(controller.stills is not None)
-        self.stills.setText(
-            f"Stills ({controller.stills.count})" if controller.stills else "Stills"
-        )
+        self.stills.setChecked(state.stills is not None)
+        self.stills.setText(f"Stills ({state.stills.count})" if state.stills else "Stills")
         self.cues.follow(device)
         self._refresh_picture(device, job, image)
         self._refresh_tab(device, steers)
@@ -183,7 +180,7 @@ class GimbalPanel(Panel):
         awaited = device.camera_address or not device.snapshot
         when_empty = "Waiting for the camera." if awaited else _NO_CAMERA
         if not picture.is_held and self._frame.changed(image, job, caption, when_empty):
-            box = job.glimpse.box if job and job.glimpse else None
+            box = job.frame.box if job and job.frame else None
             picture.caption, picture.when_empty = caption, when_empty
             if image is None or box is None:
                 picture.display(image)
@@ -198,7 +195,7 @@ class GimbalPanel(Panel):
         elif self._plotting.passes():
             live = steers and device.state is LinkState.CONNECTED and not self._station.stop.latched
             self.insight.pad.attach(device.arbiter if live else None)
-            self.insight.draw(self.controller.job)
+            self.insight.draw(self.controller.state.job)
 
     def _track(self, box: Box) -> None:
         if (device := self._station.current) and (image := self.picture.image) is not None:
@@ -215,7 +212,7 @@ class GimbalPanel(Panel):
             painter.drawLines(
                 [QLineF(middle - arm, middle + arm) for arm in (QPointF(12, 0), QPointF(0, 12))]
             )
-        if not (self.arrows.isChecked() and (policy := self.controller.knowledge.policy)):
+        if not (self.arrows.isChecked() and (policy := self.controller.state.learning.policy)):
             return
         if not self._arrows or self._arrows[0] is not policy:
             turns = policy.at_rest(_ARROW_PLACES) @ np.linalg.pinv(policy.geometry.to_motors).T

@@ -3,30 +3,37 @@ import itertools
 import json
 import re
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
 import pytest
 from onnx import load as load_onnx
 
-from lobula.app.commands.gimbal import _steering
 from lobula.app.main import run
 from lobula.controllers.boxes import Box
 from lobula.controllers.devices.address_book import AddressBook
 from lobula.controllers.devices.tuning import Tuning
-from lobula.controllers.gimbal.comparison import compare_quickly
-from lobula.controllers.gimbal.experience import Experience
-from lobula.controllers.gimbal.learning import Course, QuickRig, learn
-from lobula.controllers.gimbal.likeness import Looks
-from lobula.controllers.gimbal.networks import first_weights, q_values
-from lobula.controllers.gimbal.pilots import Sighting
-from lobula.controllers.gimbal.policy import FACT, Policy
-from lobula.controllers.gimbal.recipe import NAMES, Recipe
-from lobula.controllers.gimbal.rigs import rig_name
-from lobula.controllers.gimbal.shelf import Shelf
-from lobula.controllers.gimbal.stills import Stills
-from lobula.controllers.gimbal.trackers import Tracker, parse_box
-from lobula.controllers.gimbal.trials import rms
+from lobula.controllers.gimbal.job.rig_facts import geometry_of, rig_name
+from lobula.controllers.gimbal.job.tracking import Tracking
+from lobula.controllers.gimbal.method.appearance import Appearance
+from lobula.controllers.gimbal.method.networks import first_weights, q_values
+from lobula.controllers.gimbal.method.policy import FACT, Policy
+from lobula.controllers.gimbal.method.steering import Sighting, focal_widths_at, rms
+from lobula.controllers.gimbal.method.tracker import Tracker, parse_box
+from lobula.controllers.gimbal.service import learning
+from lobula.controllers.gimbal.service.comparison import compare
+from lobula.controllers.gimbal.service.learning import LearningPlan, learn, run_episodes
+from lobula.controllers.gimbal.service.simulated_rig import SimulatedRig
+from lobula.controllers.gimbal.service.tracking import steering_for
+from lobula.controllers.gimbal.store.policies import (
+    RECIPE_NAMES,
+    PolicyStore,
+    read_policy,
+    read_recipe,
+)
+from lobula.controllers.gimbal.store.stills import StillsWriter
+from lobula.controllers.gimbal.store.transitions import read_transitions, write_transitions
 from lobula.controllers.networks.export import to_onnx
 from lobula.controllers.networks.model import Model
 from lobula.controllers.networks.training import JaxOps
@@ -44,6 +51,13 @@ from tests.support import write_video
 def lobula(capsys, *arguments):
     assert run([*map(str, arguments), "--json"]) == 0, capsys.readouterr().err
     return json.loads(capsys.readouterr().out)
+
+
+def policy_with(**changes):
+    model = load_onnx(GIMBAL_POLICY)
+    (facts,) = (each for each in model.metadata_props if each.key == FACT)
+    facts.value = json.dumps(json.loads(facts.value) | changes)
+    return Policy(model.SerializeToString())
 
 
 @pytest.mark.parametrize("by_colour", [False, True])
@@ -71,13 +85,13 @@ def test_a_flat_patch_is_no_target():
     white, tracker = np.full_like(image, 255), Tracker(image, None)
     with pytest.raises(LobulaError, match="nothing to follow"):
         Tracker(white, tracker.first_box)
-    assert Looks(white, tracker.first_box).since_noted(image, tracker.first_box) == 0
+    assert Appearance(white, tracker.first_box).since_noted(image, tracker.first_box) == 0
     assert [tracker.find(white) for _ in range(8)][4:] == [None] * 4
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", RECIPE_NAMES)
 def test_the_exported_network_computes_what_was_trained(name):
-    recipe, rng = Recipe.load(name), np.random.default_rng(0)
+    recipe, rng = read_recipe(name), np.random.default_rng(0)
     weights = {key: value * 10 for key, value in first_weights(recipe, rng).items()}
     states = rng.normal(size=(7, recipe.state_size)).astype(np.float32)
     onnx = to_onnx(
@@ -89,29 +103,33 @@ def test_the_exported_network_computes_what_was_trained(name):
 
 
 def test_the_starter_policy_halves_the_open_loop_and_beats_the_pid():
-    errors = compare_quickly(Policy(GIMBAL_POLICY), Build(), 20, 7)
+    errors = compare(SimulatedRig(Build()), read_policy(GIMBAL_POLICY), 20, 7).errors_deg
     assert rms(errors["nfq"]) < min(rms(errors["open-loop"]) / 2, rms(errors["pid"]))
 
 
 def test_it_learns_a_reversed_turned_and_slow_rig_and_resumes(tmp_path):
     build, path = Build("tilt", 90, 4), tmp_path / "steps.npz"
     for episodes in (9, 3):
-        onnx = learn(QuickRig(build), Course(Recipe.load("history"), episodes, 3, path))
-    assert len(Experience.load(path).episodes) == 12
+        onnx = learn(SimulatedRig(build), LearningPlan(read_recipe("history"), episodes, 3, path))
+    assert len(read_transitions(path).episodes) == 12
     policy = Policy(onnx)
     assert policy.geometry.delay_steps == 4
-    errors = compare_quickly(policy, build, 20, 7)
+    errors = compare(SimulatedRig(build), policy, 20, 7).errors_deg
     assert rms(errors["nfq"]) < rms(errors["pid"])
 
 
-def test_a_long_course_refits_less_often_but_ends_on_every_episode(tmp_path):
+def test_a_long_plan_refits_less_often_but_ends_on_every_episode(tmp_path):
     fitted, onnx = [], GIMBAL_POLICY.read_bytes()
 
     def refit(recipe, experience, weights, seed):
         fitted.append(len(experience.episodes))
         return {}, onnx
 
-    learn(QuickRig(Build()), Course(Recipe.load("history"), 38, 1, tmp_path / "steps.npz"), refit)
+    run_episodes(
+        SimulatedRig(Build()),
+        LearningPlan(read_recipe("history"), 38, 1, tmp_path / "steps.npz"),
+        refit,
+    )
     assert fitted[-6:] == [30, 31, 33, 35, 37, 38]
 
 
@@ -119,7 +137,7 @@ def test_a_recipe_may_be_in_capitals(tmp_path):
     (path := tmp_path / "mine.toml").write_text(
         (RECIPES / "gimbal" / "linear.toml").read_text().replace('"linear"', '"Linear"')
     )
-    assert Recipe.load(str(path)) == Recipe.load("linear")
+    assert read_recipe(str(path)) == read_recipe("linear")
 
 
 def test_the_commands_learn_through_pictures_refit_offline_and_save_stills(tmp_path, capsys):
@@ -151,13 +169,13 @@ def test_a_seed_gives_the_same_episodes_through_pictures(tmp_path, capsys):
         lobula(
             capsys, *line.split(), "--transitions", tmp_path / name, "--out", tmp_path / "p.onnx"
         )
-        logs.append(np.vstack([each.log for each in Experience.load(tmp_path / name).episodes]))
+        logs.append(np.vstack([each.log for each in read_transitions(tmp_path / name).episodes]))
     np.testing.assert_array_equal(*logs)
 
 
 def test_stills_pass_over_blurred_off_centre_and_unchanged_views(tmp_path):
     sharp = np.random.default_rng(0).integers(255, size=(200, 200, 3), dtype=np.uint8)
-    stills, middle = Stills(tmp_path, patient=True), Box(80, 80, 40, 40)
+    stills, middle = StillsWriter(tmp_path, patient=True), Box(80, 80, 40, 40)
     for step in range(8):
         stills.offer(sharp, middle, step, (0, 0))
     stills.offer(cv2.blur(sharp, (5, 5)), middle, 9, (20, 0))
@@ -209,17 +227,45 @@ def test_the_commands_steer_by_the_workspaces_policy_and_its_geometry(workspace,
         lobula(capsys, *["track", "sim://gimbal?seed=2", "--steer", "nfq", "--seconds", 1])["lost"]
         == 0
     )
-    model = load_onnx(GIMBAL_POLICY)
-    (facts,) = (each for each in model.metadata_props if each.key == FACT)
     with Station(workspace) as station:
         device = station.connect("sim://room?mount=pan-tilt")
         device.wait_open()
-        measured = {"rig": rig_name(device), "to_motors": [[-1, 0], [0, -1]]}
-        facts.value = json.dumps(json.loads(facts.value) | measured)
         target_on_the_right = Sighting(np.array([[0.1, 0]]), np.zeros((1, 2)), np.zeros((1, 2)))
-        assert _steering(workspace, device, "open-loop")(target_on_the_right)[0, 0] > 0
-        Shelf(workspace, rig_name(device)).adopt("linear", Policy(model.SerializeToString()))
-        assert _steering(workspace, device, "open-loop")(target_on_the_right)[0, 0] < 0
+        told = []
+        open_loop = partial(steering_for, workspace, device, "open-loop", None, told.append)
+        assert open_loop()(target_on_the_right)[0, 0] > 0
+        measured = policy_with(rig=rig_name(device), to_motors=[[-1, 0], [0, -1]])
+        PolicyStore(workspace, rig_name(device)).adopt("linear", measured)
+        assert open_loop()(target_on_the_right)[0, 0] < 0
+        (assumed,) = told
+        assert "taken to be upright" in assumed
+
+
+def test_the_rate_the_lens_and_the_delay_are_the_described_ones(workspace):
+    with Station(workspace) as station:
+        device = station.connect("sim://gimbal?delay=300")
+        device.wait_open()
+        assert geometry_of(device, None).delay_steps == 6
+        device.offered = replace(device.offered, rate_hz=10, field_of_view_deg=90)
+        geometry = geometry_of(device, read_policy(GIMBAL_POLICY))
+        assert (geometry.step_s, geometry.delay_steps) == (0.1, 3)
+        assert geometry.error_deg(np.array([[0.5, 0]]))[0] == pytest.approx([45, 0])
+        job = Tracking(None, None)
+        for described_hz, rate_hz in ((10, 10), (100, 20), (None, 20)):
+            job.prepare(replace(device.offered, rate_hz=described_hz))
+            assert job.rate_hz == rate_hz
+
+
+@pytest.mark.parametrize("tilts", [1, 0])
+def test_an_unknown_lens_is_the_one_that_learning_measured(tilts, workspace, bench):
+    size = focal_widths_at(60) / focal_widths_at(30)
+    with Station(workspace) as station:
+        device = station.connect(bench("maestro").address)
+        device.wait_open()
+        measured = policy_with(to_motors=[[size, 0], [0, -size * tilts]], delay_steps=5)
+        geometry = geometry_of(device, measured)
+    assert geometry.delay_steps == 5
+    assert geometry.error_deg(np.array([[0.5, 0]]))[0] == pytest.approx([15, 0])
 
 
 def test_a_dead_camera_ends_tracking_and_the_report_is_kept(tmp_path, capsys, monkeypatch):
@@ -241,13 +287,11 @@ def test_a_dead_camera_ends_tracking_and_the_report_is_kept(tmp_path, capsys, mo
 
 
 def test_interrupted_learning_names_its_transitions(tmp_path, workspace, capsys, monkeypatch):
-    save = Experience.save
-
-    def interrupted(experience, path):
-        save(experience, path)
+    def interrupted(path, experience):
+        write_transitions(path, experience)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Experience, "save", interrupted)
+    monkeypatch.setattr(learning, "write_transitions", interrupted)
     assert run(["gimbal", "learn", "sim://gimbal", "--out", str(tmp_path / "p.onnx")]) == 130
     (stored,) = workspace.folder.glob("gimbal/*.npz")
     assert f"--transitions {stored}" in capsys.readouterr().err

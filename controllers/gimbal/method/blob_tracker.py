@@ -43,6 +43,8 @@ def vivid_box(image: Image) -> Box:
 
 
 class BlobTracker:
+    """Follows the blob of the first box's hue that lies nearest to the last."""
+
     def __init__(self, image: Image, box: Box) -> None:
         hsv, scale = _hues(image)
         left, top = (np.array(box[:2]).clip(0) * scale).astype(int)

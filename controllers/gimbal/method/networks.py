@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from lobula.controllers.gimbal.recipe import Recipe
+from lobula.controllers.gimbal.method.recipe import NfqRecipe
 from lobula.controllers.networks.ops import Ops, Tensor, Weights
 
 
-def first_weights(recipe: Recipe, rng: np.random.Generator) -> Weights:
+def first_weights(recipe: NfqRecipe, rng: np.random.Generator) -> Weights:
     units = len(recipe.actions) if recipe.network == "linear" else recipe.hidden
     shapes = {
         "state": (recipe.state_size, units),
@@ -18,7 +18,7 @@ def first_weights(recipe: Recipe, rng: np.random.Generator) -> Weights:
     return {name: rng.normal(0, 0.02, shape).astype(np.float32) for name, shape in shapes.items()}
 
 
-def q_values(recipe: Recipe, weights: Weights, ops: Ops, states: Tensor) -> Tensor:
+def q_values(recipe: NfqRecipe, weights: Weights, ops: Ops, states: Tensor) -> Tensor:
     by_state = states @ weights["state"]
     if recipe.network == "linear":
         return by_state + weights["unit"]

@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from lobula.controllers.gimbal.experience import Experience, Transitions
-from lobula.controllers.gimbal.networks import first_weights, q_values
-from lobula.controllers.gimbal.recipe import OFFSET, RATES, Log, Recipe
+from lobula.controllers.gimbal.method.experience import Experience, Transitions
+from lobula.controllers.gimbal.method.networks import first_weights, q_values
+from lobula.controllers.gimbal.method.recipe import OFFSET, RATES, Log, NfqRecipe
 from lobula.controllers.networks.ops import Tensor, Weights
-from lobula.controllers.networks.training import JaxOps
+from lobula.controllers.networks.training import JaxOps, descend
 
 _LEAST_BATCH, _MOST_BATCH = 2048, 32768
 _UNIT_WIDTHS, _EDGE_WIDTHS = 0.05, 0.45
@@ -28,7 +28,7 @@ def cost(offsets: Log) -> Log:
     return np.asarray(((offsets / _UNIT_WIDTHS) ** 2).sum(axis=-1), np.float32)
 
 
-def denoised(recipe: Recipe, steps: Transitions, rng: np.random.Generator) -> Transitions:
+def denoised(recipe: NfqRecipe, steps: Transitions, rng: np.random.Generator) -> Transitions:
     """Each step as it goes on average, and once more with another action.
 
     Most of what follows an action is the target's doing. A linear regression takes that out, and
@@ -55,7 +55,7 @@ def denoised(recipe: Recipe, steps: Transitions, rng: np.random.Generator) -> Tr
 
 
 @cache
-def _sweeper(recipe: Recipe) -> Callable[..., Any]:
+def _sweeper(recipe: NfqRecipe) -> Callable[..., Any]:
     rprop = optax.rprop(2e-3, max_step_size=0.03)
 
     def network(weights: Weights, states: Tensor) -> Tensor:
@@ -73,17 +73,13 @@ def _sweeper(recipe: Recipe) -> Callable[..., Any]:
             misses = (network(weights, states) * chosen).sum(axis=1) - targets
             return (shares * misses**2).sum() + _DECAY * (weights["state"] ** 2).sum()
 
-        def step(_: Any, carried: Any) -> Any:
-            updates, state = rprop.update(jax.grad(loss)(carried[0]), carried[1])
-            return optax.apply_updates(carried[0], updates), state
-
-        return jax.lax.fori_loop(0, recipe.steps, step, (weights, rprop.init(weights)))[0]
+        return descend(loss, weights, rprop, recipe.steps)
 
     return jax.jit(sweep)
 
 
 def fit(
-    recipe: Recipe, experience: Experience, weights: Weights | None, rng: np.random.Generator
+    recipe: NfqRecipe, experience: Experience, weights: Weights | None, rng: np.random.Generator
 ) -> Weights:
     """One network is kept throughout. Its weights take states as they are sensed."""
     steps = experience.transitions(recipe.history, _MOST_BATCH // 2)

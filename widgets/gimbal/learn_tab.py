@@ -6,9 +6,8 @@ import numpy as np
 from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
 
 from lobula.controllers.gimbal.controller import GimbalController
-from lobula.controllers.gimbal.recipe import NAMES
-from lobula.controllers.gimbal.trials import Errors, rms
-from lobula.controllers.station import Station
+from lobula.controllers.gimbal.method.steering import Errors, rms
+from lobula.controllers.gimbal.store.policies import RECIPE_NAMES
 from lobula.widgets.dock import Latest
 from lobula.widgets.views.bars import Bars
 from lobula.widgets.views.controls import (
@@ -35,16 +34,16 @@ def _bar(result: tuple[str, Errors]) -> tuple[str, float]:
     return f"{TITLES[name]} {rms(errors_deg):.2f}°", rms(errors_deg)
 
 
-class Learning(QWidget):
-    def __init__(self, station: Station, controller: GimbalController) -> None:
+class LearnTab(QWidget):
+    """Starts learning and comparing, and shows their results."""
+
+    def __init__(self, controller: GimbalController) -> None:
         super().__init__()
-        self._station, self._controller = station, controller
+        self._station, self._controller = controller.station, controller
         self._curve, self._comparison = Latest(), Latest()
         self.recipe = tipped(QComboBox(), "The network, and what it remembers")
-        self.recipe.addItems([name.capitalize() for name in NAMES])
-        self.recipe.activated.connect(
-            lambda place: setattr(controller, "recipe_name", NAMES[place])
-        )
+        self.recipe.addItems([name.capitalize() for name in RECIPE_NAMES])
+        self.recipe.activated.connect(lambda place: controller.choose_recipe(RECIPE_NAMES[place]))
         self.episodes = tipped(
             QSpinBox(suffix=" episodes", minimum=1, maximum=1000, value=30),
             "Each lasts up to 10 s, and adds to the earlier ones",
@@ -89,21 +88,21 @@ class Learning(QWidget):
         layout.setStretch(2, 1)
 
     def refresh(self, steers: bool) -> None:
-        controller, knowledge = self._controller, self._controller.knowledge
+        controller, learning = self._controller, self._controller.state.learning
         for control in (self.recipe, self.episodes, self.learn, self.more):
             control.setEnabled(steers and not controller.busy)
-        self.compare.setEnabled(steers and not controller.busy and knowledge.policy is not None)
-        policy, task = knowledge.policy, controller.task
+        self.compare.setEnabled(steers and not controller.busy and learning.policy is not None)
+        policy, task = learning.policy, controller.task
         self.status.setText(
             f"Policy of {policy.facts.episodes} episodes" if policy else "No policy yet"
         )
-        curve = (task and task.progress.details) or knowledge.curve
+        curve = (task and task.progress.details) or learning.curve
         if self._curve.changed(curve):
             errors, lost = np.array(curve, float).reshape(-1, 2).T
             numbers = np.arange(len(errors)) + 1
             self._errors.setData(numbers, errors * 100)
             self._losses.setData(numbers[lost > 0], errors[lost > 0] * 100)
-        if self._comparison.changed(results := controller.comparison):
+        if self._comparison.changed(results := controller.state.comparison):
             bars = dict(map(_bar, results.items()))
             longest_deg = max(filter(math.isfinite, bars.values()), default=1.0)
             # Only a run that was cut short fills the room, so that it reads as the worst.

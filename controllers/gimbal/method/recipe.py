@@ -1,7 +1,6 @@
 """How a policy is learned, and what its states and actions are."""
 
 import itertools
-from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,10 +8,7 @@ import numpy.typing as npt
 from pydantic import Field
 
 from lobula.drivers.documents import ANY_CASE, Document
-from lobula.drivers.errors import LobulaError
-from lobula.resources import RECIPES
 
-NAMES = ("history", "original", "linear")
 LEVELS = 5
 
 Log = npt.NDArray[np.float32]
@@ -23,7 +19,9 @@ OFFSET, ANGLES, RATES = slice(0, 2), slice(2, 4), slice(4, 6)
 _Effort = Annotated[float, Field(gt=0, le=1)]
 
 
-class Recipe(Document):
+class NfqRecipe(Document):
+    """The network, the states and actions, and the settings of the fit."""
+
     version: Literal[1]
     network: Annotated[Literal["squares", "tanh", "linear"], ANY_CASE]
     hidden: int = Field(1, ge=1, le=256)
@@ -41,16 +39,6 @@ class Recipe(Document):
     steps: int = Field(ge=1, le=10_000)
     """Of Rprop, in each sweep."""
 
-    @classmethod
-    def load(cls, name_or_path: str) -> "Recipe":
-        if (name := name_or_path.lower()) in NAMES:
-            return cls.from_toml(RECIPES / "gimbal" / f"{name}.toml")
-        if not (path := Path(name_or_path).expanduser()).is_file():
-            raise LobulaError(
-                f"There is no recipe '{name_or_path}'. Use {', '.join(NAMES)} or a file."
-            )
-        return cls.from_toml(path)
-
     @property
     def actions(self) -> npt.NDArray[np.float64]:
         """25 pairs. Pan changes fastest, and tilt runs from up to down, as on a map."""
@@ -64,9 +52,8 @@ class Recipe(Document):
     def states(self, windows: Log) -> npt.NDArray[np.float32]:
         """From `history` rows of a log each, the oldest first."""
         parts = [windows[:, -1, ANGLES], windows[..., OFFSET].reshape(len(windows), -1)]
-        parts += [windows[..., RATES].reshape(len(windows), -1)] * (
-            self.history > 1 or self.carries > 0
-        )
+        if self.history > 1 or self.carries:
+            parts.append(windows[..., RATES].reshape(len(windows), -1))
         return np.hstack(parts, dtype=np.float32)
 
     def rates(self, windows: Log, actions: npt.NDArray[np.int64]) -> npt.NDArray[np.float64]:

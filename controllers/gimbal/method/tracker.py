@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from lobula.controllers.boxes import Box
-from lobula.controllers.gimbal.blob_tracker import BlobTracker, vivid_box
-from lobula.controllers.gimbal.box_tracker import BoxTracker
+from lobula.controllers.gimbal.method.blob_tracker import BlobTracker, vivid_box
+from lobula.controllers.gimbal.method.box_tracker import BoxTracker
 from lobula.controllers.sight import check_picture
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
@@ -40,6 +40,8 @@ def parse_box(text: str) -> Box:
 
 
 class Tracker:
+    """Finds one target in picture after picture, by its appearance or by its colour."""
+
     def __init__(self, image: Image, box: Box | None, by_colour: bool = False) -> None:
         """With no box, it takes the most colourful thing. Raises `LobulaError` for a bad one."""
         check_picture(image, "The device")

@@ -1,4 +1,4 @@
-"""Episodes on a live gimbal, through its camera and the tracker."""
+"""Episodes on a live gimbal, through its camera and the tracker, and the way back to centre."""
 
 import math
 import queue
@@ -6,16 +6,18 @@ from collections.abc import Callable, Generator
 
 import numpy as np
 
-from lobula.controllers.gimbal.experience import Episode
-from lobula.controllers.gimbal.pilots import Geometry, Pilot, Sighting
-from lobula.controllers.gimbal.policy import Explorer, Policy
-from lobula.controllers.gimbal.rigs import geometry_of, rig_name
-from lobula.controllers.gimbal.tracking import Tracking, still
+from lobula.controllers.gimbal.job.rig_facts import control_rate_hz, rig_name
+from lobula.controllers.gimbal.job.tracking import Tracking
+from lobula.controllers.gimbal.method.experience import Episode
+from lobula.controllers.gimbal.method.policy import Explorer
+from lobula.controllers.gimbal.method.steering import EPISODE_S, ControlLaw, Pairs, Sighting, still
 from lobula.controllers.loop import ControlLoop, Finished, Job
 from lobula.controllers.progress import Cancelled
 from lobula.drivers.device import PAN, TILT, Actuator, Command, Description, Reading
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.gimbal_mechanics import EPISODE_STEPS, STEP_S, Pairs
+
+CENTRING_S = 10.0
+"""The time limit to run `Centring` with."""
 
 _POLL_S = 0.05
 _HOMING_GAIN, _HOME_DEG, _NUDGE = 0.03, 1.5, 0.001
@@ -33,27 +35,24 @@ def homing(angles_deg: Pairs, home_deg: Pairs) -> Pairs:
 class Centring(Job):
     """It moves each axis at least a little: a servo with no pulses yet only reads as centred."""
 
-    title, rate_hz, steers_by_camera = "Centring", 1 / STEP_S, False
+    title = "Centring"
+    steers_by_camera = False
 
     def __init__(self, centre_deg: tuple[float, ...]) -> None:
-        self._centre_deg, self._steps_left = np.array([centre_deg]), _MOST_WAITING_STEPS // 2
+        self._centre_deg, self._nudge = np.array([centre_deg]), _NUDGE
         self._has_moved = np.zeros(2, bool)
 
     def prepare(self, description: Description) -> frozenset[Actuator]:
+        self.rate_hz = control_rate_hz(description)
         return frozenset({Actuator.PAN_TILT})
 
     def step(self, reading: Reading, description: Description) -> Command:
         angles_deg = np.array([[reading.sensors.get(each.name, np.nan) for each in (PAN, TILT)]])
-        self._steps_left -= 1
         self._has_moved |= np.array([reading.command.pan, reading.command.tilt]) != 0
         is_there = abs(angles_deg - self._centre_deg).max() <= _HOME_DEG / 3
-        if (
-            (is_there and self._has_moved.all())
-            or np.isnan(angles_deg).any()
-            or not self._steps_left
-        ):
+        if (is_there and self._has_moved.all()) or np.isnan(angles_deg).any():
             raise Finished
-        nudge = _NUDGE * (-1) ** self._steps_left  # both ways, since a limit may bar one
+        self._nudge = nudge = -self._nudge  # both ways, since a limit may bar one
         pan, tilt = (rate or nudge for rate in homing(angles_deg, self._centre_deg)[0].tolist())
         return Command(pan=pan, tilt=tilt)
 
@@ -63,24 +62,18 @@ class LiveRig:
 
     def __init__(self, loop: ControlLoop) -> None:
         assert isinstance(loop.job, Tracking)
-        self._loop, self._job = loop, loop.job
+        self._loop, self._job, self.connection = loop, loop.job, loop.connection
         self._home_deg: Pairs | None = None
 
     @property
     def name(self) -> str:
-        return rig_name(self._loop.connection)
+        return rig_name(self.connection)
 
-    def geometry(self, policy: Policy) -> Geometry:
-        return geometry_of(self._loop.connection, policy)
-
-    def explore(
-        self, pilot: Explorer, rng: np.random.Generator, waiting: Callable[[], None]
+    def run_episode(
+        self, law: ControlLaw, rng: np.random.Generator, waiting: Callable[[], None]
     ) -> Episode:
-        return self.fly(pilot, rng, waiting)
-
-    def fly(self, pilot: Pilot, rng: np.random.Generator, waiting: Callable[[], None]) -> Episode:
         """Blocks while the job's thread runs the episode. The gimbal is still afterwards."""
-        script, ended = self._episode(pilot, rng), queue.SimpleQueue[Episode]()
+        script, ended = self._episode(law, rng), queue.SimpleQueue[Episode]()
 
         def steer(now: Sighting) -> Pairs:
             try:
@@ -99,25 +92,24 @@ class LiveRig:
                 except queue.Empty:
                     waiting()
                 if not self._loop.running:
-                    raise (
-                        LobulaError(self._loop.ended_because)
-                        if self._loop.ended_because
-                        else Cancelled
-                    )
+                    if self._loop.ended_because:
+                        raise LobulaError(self._loop.ended_because)
+                    raise Cancelled
         finally:
             self._job.steering = still
 
-    def _episode(self, pilot: Pilot, rng: np.random.Generator) -> _Script:
+    def _episode(self, law: ControlLaw, rng: np.random.Generator) -> _Script:
         now = yield np.zeros((1, 2))
         now = yield from self._get_ready(now)
         rates_hz, phases = rng.uniform(*_AIM_HZ, (3, 2)), rng.uniform(0, math.tau, (3, 2))
         rows, actions = [], []
-        for step in range(EPISODE_STEPS):
-            aim = _AIM_WIDTHS * np.sin(math.tau * rates_hz * step * STEP_S + phases).sum(axis=0)
+        step_s = 1 / self._job.rate_hz
+        for step in range(round(EPISODE_S / step_s)):
+            aim = _AIM_WIDTHS * np.sin(math.tau * rates_hz * step * step_s + phases).sum(axis=0)
             now = now._replace(offsets=now.offsets - aim)
-            rates = pilot(now)
+            rates = law(now)
             rows.append(np.hstack(now)[0])
-            actions.append(pilot.action if isinstance(pilot, Explorer) else -1)
+            actions.append(law.action if isinstance(law, Explorer) else -1)
             if np.isnan(now.offsets).any() or self._is_near_a_stop(now.angles_deg[0]):
                 break
             now = yield rates
@@ -132,7 +124,7 @@ class LiveRig:
             if self._is_near_a_stop(now.angles_deg[0]):
                 raise LobulaError("The gimbal is too near a limit. Aim it nearer its centre first.")
         else:
-            self._loop.connection.new_trial()
+            self.connection.new_trial()
         steady = 0
         for _ in range(_MOST_WAITING_STEPS):
             is_home = abs(now.angles_deg - self._home_deg).max() < _HOME_DEG
@@ -145,7 +137,7 @@ class LiveRig:
         )
 
     def _is_near_a_stop(self, angles_deg: Pairs) -> bool:
-        connection = self._loop.connection
+        connection = self.connection
         assert connection.offered is not None
         low, high = np.array(connection.tuning.travel_deg(connection.offered)).T
         is_near = np.minimum(angles_deg - low, high - angles_deg) < _END_STOP_MARGIN_DEG

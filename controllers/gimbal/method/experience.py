@@ -1,26 +1,18 @@
-"""The episodes that a gimbal has lived through, and their file."""
+"""The episodes that a gimbal has lived through."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lobula.controllers.gimbal.recipe import OFFSET, Log
-from lobula.controllers.outputs import OutputKind
-from lobula.drivers.arrays import names_of_arrays, reading_arrays, write_arrays
-
-VERSION = 1
-TRANSITIONS = OutputKind(
-    "file of transitions",
-    lambda path: {"version", "rig", "log", "actions"} <= names_of_arrays(path),
-    homes=("gimbal/*.npz",),
-)
+from lobula.controllers.gimbal.method.recipe import OFFSET, Log
 
 
 class Episode(NamedTuple):
+    """The steps of one run, and the actions in it."""
+
     log: Log
     """If the target was lost, its last offset is NaN."""
     actions: npt.NDArray[np.int64]
@@ -36,6 +28,8 @@ class Episode(NamedTuple):
 
 
 class Transitions(NamedTuple):
+    """Steps to learn from: what was sensed, what was done and what followed."""
+
     windows: Log
     """The latest rows of the log at each step."""
     actions: npt.NDArray[np.int64]
@@ -45,6 +39,8 @@ class Transitions(NamedTuple):
 
 @dataclass(frozen=True)
 class Experience:
+    """All the episodes of one rig, under one set of actions."""
+
     rig: str
     efforts: tuple[float, float]
     carries: int
@@ -63,16 +59,3 @@ class Experience:
             own = np.flatnonzero(actions[:-1] >= 0)
             parts.append((windows[own], actions[own], log[own + 1]))
         return Transitions(*(np.concatenate(part)[-most:] for part in zip(*parts, strict=True)))
-
-    def save(self, path: Path) -> None:
-        logs, actions = zip(*self.episodes, strict=True)
-        facts = {"rig": self.rig, "efforts": self.efforts, "carries": self.carries}
-        steps = {"log": np.vstack(logs), "actions": np.concatenate(actions)}
-        write_arrays(path, VERSION, {**facts, **steps, "lengths": list(map(len, logs))})
-
-    @classmethod
-    def load(cls, path: Path) -> "Experience":
-        with reading_arrays(path, VERSION, "a gimbal's transitions") as stored:
-            ends, efforts = np.cumsum(stored["lengths"])[:-1], tuple(stored["efforts"].tolist())
-            episodes = map(Episode, *(np.split(stored[name], ends) for name in Episode._fields))
-            return cls(str(stored["rig"]), efforts, int(stored["carries"]), tuple(episodes))

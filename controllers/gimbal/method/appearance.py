@@ -60,7 +60,7 @@ def _shared_colours(one: Image, other: Image) -> float:
     return float(np.sqrt(first * second).sum() / _PATCH_PX**2)
 
 
-class Looks:
+class Appearance:
     """The first patch, and the latest few that differ from each other."""
 
     def __init__(self, image: Image, box: Box) -> None:

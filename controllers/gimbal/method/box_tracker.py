@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from lobula.controllers.boxes import Box
-from lobula.controllers.gimbal.likeness import Looks, Pair, cut_out
-from lobula.controllers.gimbal.outline import Outline
+from lobula.controllers.gimbal.method.appearance import Appearance, Pair, cut_out
+from lobula.controllers.gimbal.method.outline import Outline
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
 
@@ -53,6 +53,8 @@ def _flow(before: Image, now: Image, middle: Pair, size: Pair) -> tuple[Pair, Pa
 
 
 class BoxTracker:
+    """Follows whatever the first box holds, and searches for it once it is lost."""
+
     _image: Image
     _middle: Pair
     _size: Pair
@@ -61,8 +63,8 @@ class BoxTracker:
     _trend: float
 
     def __init__(self, image: Image, box: Box) -> None:
-        self._looks, self._outline = Looks(image, box), Outline(image, box)
-        if self._looks.is_flat:
+        self._appearance, self._outline = Appearance(image, box), Outline(image, box)
+        if self._appearance.is_flat:
             raise LobulaError(
                 "The box holds nothing to follow. Take in the target's edges, or track by colour."
             )
@@ -71,7 +73,7 @@ class BoxTracker:
 
     def find(self, image: Image) -> Box | None:
         if self._is_lost:
-            if box := self._looks.search(image):
+            if box := self._appearance.search(image):
                 self._is_lost = False
                 self._start(image, box)
             return box
@@ -84,12 +86,12 @@ class BoxTracker:
             )
             if (
                 self._coasted < _MOST_COASTING
-                and self._looks.since_noted(image, self._box) > _COASTING_LIKENESS
+                and self._appearance.since_noted(image, self._box) > _COASTING_LIKENESS
             ):
                 self._coasted += 1
                 return self._checked(image)
         self._coasted = 0
-        sure = self._correct(image) and self._looks.note(image, self._box)
+        sure = self._correct(image) and self._appearance.note(image, self._box)
         self._doubts = 0 if sure else self._doubts + 1
         return self._checked(image)
 

@@ -4,11 +4,11 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from lobula.controllers.boxes import Box
-from lobula.controllers.gimbal.policy import QPilot
-from lobula.controllers.gimbal.recipe import LEVELS
-from lobula.controllers.gimbal.tracking import HISTORY_STEPS, Holding, Tracking
+from lobula.controllers.gimbal.job.tracking import HISTORY_S, Tracking
+from lobula.controllers.gimbal.method.policy import LearnedLaw
+from lobula.controllers.gimbal.method.recipe import LEVELS
+from lobula.controllers.gimbal.method.steering import HoldWhileLost
 from lobula.drivers.device import Actuator
-from lobula.drivers.sim.gimbal_mechanics import STEP_S
 from lobula.widgets.connection.drive_pad import DrivePad
 from lobula.widgets.views.controls import column, row
 from lobula.widgets.views.picture import coloured
@@ -17,7 +17,9 @@ from lobula.widgets.views.plot import Plot
 from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, paper
 
 
-class Insight(QWidget):
+class TrackTab(QWidget):
+    """Shows how the gimbal is steered, and lets the user take over."""
+
     def __init__(self) -> None:
         super().__init__()
         self.angles = Plot("", "Degrees", "The gimbal's own angles")
@@ -32,7 +34,7 @@ class Insight(QWidget):
             self.errors.line(None, BLUE, width_px=1),
         )
         for plot in (self.angles, self.errors):
-            plot.item.setXRange(0, HISTORY_STEPS * STEP_S, padding=0.02)
+            plot.item.setXRange(0, HISTORY_S, padding=0.02)
             plot.item.invertX()
         self.q_map = PictureView(
             "Q-values",
@@ -46,16 +48,16 @@ class Insight(QWidget):
             layout.setStretch(place, 1)
 
     def draw(self, job: Tracking | None) -> None:
-        if job and job.glimpse:
-            ago_s, *values = job.glimpse.history.T * np.array([[-1], [1], [1], [100]])
+        if job and job.frame:
+            ago_s, *values = job.frame.history.T * np.array([[-1], [1], [1], [100]])
             for curve, series in zip(self._curves, values, strict=True):
                 known = np.isfinite(series)
                 curve.setData(ago_s[known], series[known])
-        pilot = job.steering.pilot if job and isinstance(job.steering, Holding) else None
-        if not isinstance(pilot, QPilot) or pilot.q_values is None:
+        law = job.steering.law if job and isinstance(job.steering, HoldWhileLost) else None
+        if not isinstance(law, LearnedLaw) or law.q_values is None:
             self.q_map.display(None)
             return
-        costs = pilot.q_values[0].reshape(LEVELS, LEVELS)
+        costs = law.q_values[0].reshape(LEVELS, LEVELS)
         line, place = divmod(int(costs.argmin()), LEVELS)
         shares = np.sqrt((costs - costs.min()) / (np.ptp(costs) + 1e-9))
         self.q_map.display(

@@ -12,10 +12,12 @@ from lobula.widgets.views.controls import STRETCH, button, column, label, row, t
 _COLUMNS = ("Lowest", "Centre", "Highest")
 
 
-class Limits(QWidget):
-    def __init__(self, devices: GimbalController) -> None:
+class LimitsTab(QWidget):
+    """The lowest, centre and highest angle of each axis."""
+
+    def __init__(self, controller: GimbalController) -> None:
         super().__init__()
-        self._devices, self._latest = devices, Latest()
+        self._controller, self._latest = controller, Latest()
         self._shown: Connection | None = None
         self.fields = [
             [tipped(QSpinBox(suffix="°"), f"{name} {axis.name} angle") for name in _COLUMNS]
@@ -61,7 +63,7 @@ class Limits(QWidget):
     def _store(self, centre_deg: tuple[float, ...] | None = None) -> None:
         values = [[field.value() for field in fields] for fields in self.fields]
         if self._shown:
-            self._devices.tune(
+            self._controller.tune(
                 self._shown,
                 limits_deg=tuple((low, high) for low, _, high in values),
                 centre_deg=centre_deg or tuple(centre for _, centre, _ in values),

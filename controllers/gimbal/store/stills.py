@@ -12,18 +12,24 @@ import cv2
 import numpy as np
 
 from lobula.controllers.boxes import Box
-from lobula.controllers.gimbal.likeness import Looks, cut_out
+from lobula.controllers.gimbal.method.appearance import Appearance, cut_out
 from lobula.controllers.outputs import Outputs, table
+from lobula.controllers.workspace import Workspace
+from lobula.controllers.workspace.places import Place
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.files import write_bytes
+from lobula.drivers.files import timestamp, write_bytes
 
 _CENTRED_WIDTHS = 0.08
 _SHARP_SHARE, _SHARPNESS_FRAMES, _SHARPNESS_PX = 0.8, 20, 160
 _CHANGED_DEG, _CHANGED_LIKENESS = 5.0, 0.75
 _LEAST_GAP_S = 0.3
 _HEADINGS = "image,saved,t,pan_deg,tilt_deg"
-_HOME = "gimbal/stills/*"
+_HOME = f"{Place.STILLS}/*"
+
+
+def new_stills_folder(workspace: Workspace) -> Path:
+    return workspace.folder / Place.STILLS / timestamp()
 
 
 def claim_stills(outputs: Outputs, folder: Path) -> Path:
@@ -42,14 +48,14 @@ def _sharpness(image: Image, box: Box) -> float:
     return float(cv2.Laplacian(smooth, cv2.CV_32F).std() / (smooth.std() + 1))
 
 
-class Stills:
+class StillsWriter:
     """The pictures go into `images`, alone, as COLMAP wants them. Only `close` blocks."""
 
     def __init__(self, folder: Path, patient: bool = False) -> None:
         """Unless it is `patient`, it passes over pictures while one is being written."""
         self.folder, self.count, self._patient = folder, 0, patient
         self._sharpnesses: deque[float] = deque(maxlen=_SHARPNESS_FRAMES)
-        self._last: tuple[Looks, tuple[float, ...], float] | None = None
+        self._last: tuple[Appearance, tuple[float, ...], float] | None = None
         self._writer = ThreadPoolExecutor(1, "stills")
         self._writing: Future[None] | None = None
 
@@ -67,7 +73,7 @@ class Stills:
         known = len(self._sharpnesses) >= _SHARPNESS_FRAMES // 4
         sharp = known and sharpness >= _SHARP_SHARE * max(self._sharpnesses)
         if centred and sharp and self._has_changed(image, box, time_s, angles_deg):
-            self._last, self.count = (Looks(image, box), angles_deg, time_s), self.count + 1
+            self._last, self.count = (Appearance(image, box), angles_deg, time_s), self.count + 1
             self._writing = self._writer.submit(self._write, self.count, image, time_s, angles_deg)
 
     def close(self) -> None:
@@ -81,19 +87,17 @@ class Stills:
         """The camera has been carried past the target, or the target has turned."""
         if self._last is None:
             return True
-        looks, last_deg, last_s = self._last
+        appearance, last_deg, last_s = self._last
         changed = math.dist(angles_deg, last_deg) >= _CHANGED_DEG or (
-            not looks.is_flat and looks.since_noted(image, box) < _CHANGED_LIKENESS
+            not appearance.is_flat and appearance.since_noted(image, box) < _CHANGED_LIKENESS
         )
         return changed and abs(time_s - last_s) >= _LEAST_GAP_S
 
     def _write(
         self, number: int, image: Image, time_s: float, angles_deg: tuple[float, ...]
     ) -> None:
-        name, now = (
-            f"{number:06d}.jpg",
-            datetime.now().astimezone().isoformat(timespec="milliseconds"),
-        )
+        name = f"{number:06d}.jpg"
+        now = datetime.now().astimezone().isoformat(timespec="milliseconds")
         jpeg = cv2.imencode(".jpg", image[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 97))[1]
         write_bytes(self.folder / "images" / name, jpeg.tobytes())
         try:

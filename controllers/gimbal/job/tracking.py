@@ -10,44 +10,23 @@ import numpy as np
 import numpy.typing as npt
 
 from lobula.controllers.boxes import Box
-from lobula.controllers.gimbal.pilots import Pilot, Sighting
-from lobula.controllers.gimbal.rigs import can_steer
-from lobula.controllers.gimbal.stills import Stills
-from lobula.controllers.gimbal.trackers import Tracker
+from lobula.controllers.gimbal.job.rig_facts import can_steer, control_rate_hz
+from lobula.controllers.gimbal.method.steering import MOST_RATE_HZ, Sighting, Steering, still
+from lobula.controllers.gimbal.method.tracker import Tracker
+from lobula.controllers.gimbal.store.stills import StillsWriter
 from lobula.controllers.loop import Job
 from lobula.controllers.sight import check_camera
 from lobula.drivers.device import PAN, STOP, TILT, Actuator, Command, Description, Image, Reading
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.sim.gimbal_mechanics import STEP_S, Pairs
 
-HISTORY_STEPS = 400
+HISTORY_S = 20.0
 _MOST_BLIND_S = 1.0
-
-Steering = Callable[[Sighting], Pairs]
-"""Unlike a pilot, it is also asked while the target is lost."""
-
-
-def still(_now: Sighting) -> Pairs:
-    return np.zeros((1, 2))
-
-
-class Holding:
-    """Stands still while the target is lost, and starts a new pilot once it is found."""
-
-    def __init__(self, new_pilot: Callable[[], Pilot]) -> None:
-        self._new_pilot = new_pilot
-        self.pilot: Pilot | None = None
-
-    def __call__(self, now: Sighting) -> Pairs:
-        if np.isnan(now.offsets).any():
-            self.pilot = None
-            return still(now)
-        self.pilot = self.pilot or self._new_pilot()
-        return self.pilot(now)
 
 
 @dataclass(frozen=True, eq=False)
-class Glimpse:
+class TrackedFrame:
+    """A picture, and where the target is in it."""
+
     image: Image
     box: Box | None
     took_s: float
@@ -57,26 +36,24 @@ class Glimpse:
 
 
 class Tracking(Job):
-    title, rate_hz = "Tracking", 1 / STEP_S
+    """Finds the target in each picture, and asks its steering for the rates."""
+
+    title = "Tracking"
     steers_by_camera = False  # `step` stops the motors itself, so as to notice a dead camera
 
-    def __init__(
-        self,
-        new_tracker: Callable[[Image], Tracker],
-        steering: Steering | None,
-    ) -> None:
+    def __init__(self, new_tracker: Callable[[Image], Tracker], steering: Steering | None) -> None:
         """The tracker is made from the first picture. With no steering it only looks."""
         self.steering = steering
-        self.glimpse: Glimpse | None = None
-        self.stills: Stills | None = None
-        self.on_glimpse: Callable[[Glimpse], None] = lambda _: None
+        self.frame: TrackedFrame | None = None
+        self.stills: StillsWriter | None = None
+        self.on_frame: Callable[[TrackedFrame], None] = lambda _: None
         self.check: Callable[[], None] = lambda: None
         """Called before each step. It may raise `LobulaError` to end the job."""
         self.frames = 0
         self._new_tracker = new_tracker
         self._tracker: Tracker | None = None
         self._blind_since_s = math.inf
-        self._history: deque[tuple[float, ...]] = deque(maxlen=HISTORY_STEPS)
+        self._history: deque[tuple[float, ...]] = deque(maxlen=round(HISTORY_S * MOST_RATE_HZ))
 
     @property
     def is_idle(self) -> bool:
@@ -84,15 +61,16 @@ class Tracking(Job):
 
     def prepare(self, description: Description) -> frozenset[Actuator]:
         check_camera(description)
+        self.rate_hz = control_rate_hz(description)
         if self.steering and not can_steer(description):
             raise LobulaError(f"{description.name} has no pan-tilt unit that reports its angles.")
         return frozenset({Actuator.PAN_TILT} if self.steering else ())
 
     def step(self, reading: Reading, description: Description) -> Command:
-        image, last = reading.image, self.glimpse
+        image, last = reading.image, self.frame
         if image is None:
             self._blind_since_s = min(self._blind_since_s, reading.time_s)
-            if reading.time_s - self._blind_since_s > _MOST_BLIND_S:
+            if reading.time_s - self._blind_since_s > _MOST_BLIND_S and not description.is_playback:
                 raise LobulaError("The camera has stopped sending pictures. Check it, and go on.")
             return STOP
         self._blind_since_s = math.inf
@@ -107,9 +85,10 @@ class Tracking(Job):
         angles_deg = tuple(
             reading.sensors[each.name] for each in (PAN, TILT) if each.name in reading.sensors
         )
-        self._history.append((time_s, *(angles_deg + (math.nan,) * 2)[:2], math.hypot(*offset)))
-        self.glimpse = Glimpse(image, box, took_s, np.array(self._history) - (time_s, 0, 0, 0))
-        self.on_glimpse(self.glimpse)
+        pan_deg, tilt_deg = (reading.sensors.get(each.name, math.nan) for each in (PAN, TILT))
+        self._history.append((time_s, pan_deg, tilt_deg, math.hypot(*offset)))
+        self.frame = TrackedFrame(image, box, took_s, np.array(self._history) - (time_s, 0, 0, 0))
+        self.on_frame(self.frame)
         self.frames += 1
         if (stills := self.stills) and box:
             stills.offer(image, box, time_s, angles_deg)

@@ -1,0 +1,1 @@
+"""Policies, transitions, recipes and stills, as files."""
