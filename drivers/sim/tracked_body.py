@@ -20,6 +20,9 @@ class TrackedBody:
 
     def end_step(self, touching: bool) -> None:
         self.steps += 1
+        self.mark_trail(touching)
+
+    def mark_trail(self, touching: bool) -> None:
         self._steps_touching = self._steps_touching + 1 if touching else 0
         place = [self.x_m, self.y_m, touching]
         self._trail = np.concatenate([self._trail[1 - _STEPS_KEPT :], [place]], dtype=np.float32)

@@ -1,7 +1,6 @@
 """A simulated robot: the first lane of a fleet, as a device."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +81,7 @@ class SimulatedRobot(Simulator):
         self._fleet = new_fleet(self._body, self._rng, self._plan)
         self._stripes = stripe_outline(self._fleet.rooms, lane=0)
         self._tracked = TrackedBody(self._body.length_m, self._body.width_m, self._body.view_rad)
+        self._has_started = False
         self._note_pose()
 
     def write(self, command: Command) -> None:
@@ -89,10 +89,12 @@ class SimulatedRobot(Simulator):
         robots["left"], robots["right"], robots["lift"] = command.left, command.right, command.lift
 
     def read(self) -> Reading:
-        if self._tracked.steps:  # the first reading shows the start, as in a batch trial
+        if self._has_started:  # the first reading shows the start, as in a batch trial
             advance(self._fleet)
+            self._tracked.steps += 1
+        self._has_started = True
         self._note_pose()
-        self._tracked.end_step(touching=bool(self._state("contact")))
+        self._tracked.mark_trail(touching=bool(self._state("contact")))
         pixels = np.empty((len(self._rays), LANES), np.float32)
         photograph(self._fleet, self._rays, False, pixels)
         names = (sensor.name for sensor in self.description.sensors)
@@ -112,8 +114,7 @@ class SimulatedRobot(Simulator):
         return [*wheels.tolist(), *nearness.tolist()]
 
     def scene(self) -> Scene:
-        scene = self._tracked.scene(self._stripes, *self._outlines)
-        return replace(scene, elapsed_s=max(self._tracked.steps - 1, 0) * PERIOD_S)
+        return self._tracked.scene(self._stripes, *self._outlines)
 
     def _note_pose(self) -> None:
         self._tracked.x_m, self._tracked.y_m = self._state("x_m"), self._state("y_m")
