@@ -219,11 +219,8 @@ def learn(
             if stored.exists():
                 _say(f"Stopped. To go on, use --transitions {stored}")
             raise
-    finish(
-        {"policy": out, "transitions": stored},
-        f"Saved {out}. The transitions are in {stored}.",
-        as_json,
-    )
+    text = f"Saved {out}. The transitions are in {stored}."
+    finish({"policy": out, "transitions": stored}, text, as_json)
 
 
 @commands.command()

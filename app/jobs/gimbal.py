@@ -12,9 +12,6 @@ JOB = JobDeclaration(
         "Keep a target in the middle with a gimbal",
         columns={(("Gimbal", "Connection"),): 100},
     ),
-    commands=(
-        track_command,
-        commands,
-    ),
+    commands=(track_command, commands),
     takes_targets_in="Gimbal",
 )

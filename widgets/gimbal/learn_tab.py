@@ -1,6 +1,7 @@
 """The Learn tab: episodes, the learning curve, and the comparison."""
 
 import math
+from functools import partial
 
 import numpy as np
 from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
@@ -25,6 +26,7 @@ from lobula.widgets.views.theme import BLUE, RED
 TITLES = {"nfq": "Learned", "open-loop": "Open loop", "pid": "PID"}
 
 _HEADROOM = 1.25
+_ONNX = "ONNX (*.onnx)"
 
 
 def _bar(result: tuple[str, Errors]) -> tuple[str, float]:
@@ -57,22 +59,15 @@ class LearnTab(QWidget):
         menu.addAction("Fit the stored episodes again", lambda: self._learn(0))
         menu.addAction("Start over", self._start_over)
         menu.addAction("Open…", self._open)
-        menu.addAction(
-            "Save as…",
-            lambda: choose_path(
-                self, "Save the policy", controller.export_policy, "ONNX (*.onnx)", "policy.onnx"
-            ),
-        )
+        menu.addAction("Save as…", self._save)
         self.status = readout()
         self.plot = Plot(
             "Episode",
             "Error, % of width",
             "The RMS distance of the target from the aim, while exploring",
         )
-        self._errors, self._losses = (
-            self.plot.line("Error", BLUE),
-            self.plot.dots("Target lost", RED),
-        )
+        self._errors = self.plot.line("Error", BLUE)
+        self._losses = self.plot.dots("Target lost", RED)
         self.compare = button(
             "Compare", "scale-balance", "Give all three controllers the same paths", self._compare
         )
@@ -80,11 +75,8 @@ class LearnTab(QWidget):
         self.result.setMaximumHeight(5 * self.fontMetrics().height() + 10)
         second = row(self.status, self.compare, self.more)
         second.setStretch(0, 1)
-        self.setLayout(
-            layout := column(
-                row(self.recipe, self.episodes, self.learn), second, self.plot, self.result
-            )
-        )
+        first = row(self.recipe, self.episodes, self.learn)
+        self.setLayout(layout := column(first, second, self.plot, self.result))
         layout.setStretch(2, 1)
 
     def refresh(self, steers: bool) -> None:
@@ -122,9 +114,8 @@ class LearnTab(QWidget):
 
     def _open(self) -> None:
         if device := self._station.current:
-            choose_path(
-                self,
-                "Open a policy",
-                lambda path: self._controller.load_policy(device, path),
-                "ONNX (*.onnx)",
-            )
+            load = partial(self._controller.load_policy, device)
+            choose_path(self, "Open a policy", load, _ONNX)
+
+    def _save(self) -> None:
+        choose_path(self, "Save the policy", self._controller.export_policy, _ONNX, "policy.onnx")

@@ -38,10 +38,7 @@ class LimitsTab(QWidget):
             "Take the present angles as the centre",
             self._centre_here,
         )
-        note = label(
-            "They hold for every job and for your own hand, and are saved.",
-            wrap=True,
-        )
+        note = label("They hold for every job and for your own hand, and are saved.", wrap=True)
         self.setLayout(column(grid, row(STRETCH, self.centre_here), note, STRETCH))
 
     def refresh(self, device: Connection | None) -> None:

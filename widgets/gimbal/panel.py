@@ -58,9 +58,8 @@ def _with_fault(notice: Notice | None, fault: str) -> Notice | None:
     """Neither may hide the other: the end of tracking also saves the stills, for one."""
     if not fault:
         return notice
-    return Notice(
-        f"{fault} {notice.text}" if notice and notice.text != fault else fault, is_error=True
-    )
+    text = f"{fault} {notice.text}" if notice and notice.text != fault else fault
+    return Notice(text, is_error=True)
 
 
 class GimbalPanel(Panel):
@@ -102,12 +101,9 @@ class GimbalPanel(Panel):
         self.learning = LearnTab(controller)
         self.limits = LimitsTab(controller)
         self.tabs = QTabWidget()
-        for tab, title in (
-            (self.insight, "Track"),
-            (self.learning, "Learn"),
-            (self.limits, "Limits"),
-        ):
-            self.tabs.addTab(tab, title)
+        self.tabs.addTab(self.insight, "Track")
+        self.tabs.addTab(self.learning, "Learn")
+        self.tabs.addTab(self.limits, "Limits")
         self.cues = Cues()
         self.simulate = button(
             "Use the simulated gimbal",
@@ -182,10 +178,7 @@ class GimbalPanel(Panel):
         if not picture.is_held and self._frame.changed(image, job, caption, when_empty):
             box = job.frame.box if job and job.frame else None
             picture.caption, picture.when_empty = caption, when_empty
-            if image is None or box is None:
-                picture.display(image)
-            else:
-                picture.display(image, [(box, ORANGE)])
+            picture.display(image, [(box, ORANGE)] if box else [])
 
     def _refresh_tab(self, device: Connection, steers: bool) -> None:
         if self.learning.isVisible():

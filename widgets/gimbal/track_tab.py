@@ -60,7 +60,4 @@ class TrackTab(QWidget):
         costs = law.q_values[0].reshape(LEVELS, LEVELS)
         line, place = divmod(int(costs.argmin()), LEVELS)
         shares = np.sqrt((costs - costs.min()) / (np.ptp(costs) + 1e-9))
-        self.q_map.display(
-            coloured(shares, (BLUE, paper())),
-            [(Box(place, line, 1, 1), ORANGE)],
-        )
+        self.q_map.display(coloured(shares, (BLUE, paper())), [(Box(place, line, 1, 1), ORANGE)])

@@ -78,15 +78,11 @@ class Tracking(Job):
         time_s, started_s = reading.time_s, time.perf_counter()
         # An outside camera may be slower than its gimbal.
         box = last.box if last and last.image is image else self._find(image)
-        took_s, width = time.perf_counter() - started_s, image.shape[1]
-        offset = (
-            (box.middle - np.array(image.shape[1::-1]) / 2) / width if box else np.full(2, np.nan)
-        )
-        angles_deg = tuple(
-            reading.sensors[each.name] for each in (PAN, TILT) if each.name in reading.sensors
-        )
-        pan_deg, tilt_deg = (reading.sensors.get(each.name, math.nan) for each in (PAN, TILT))
-        self._history.append((time_s, pan_deg, tilt_deg, math.hypot(*offset)))
+        took_s, size_px = time.perf_counter() - started_s, np.array(image.shape[1::-1])
+        offset = (box.middle - size_px / 2) / size_px[0] if box else np.full(2, np.nan)
+        sensed_deg = [reading.sensors.get(each.name, math.nan) for each in (PAN, TILT)]
+        angles_deg = tuple(each for each in sensed_deg if not math.isnan(each))
+        self._history.append((time_s, *sensed_deg, math.hypot(*offset)))
         self.frame = TrackedFrame(image, box, took_s, np.array(self._history) - (time_s, 0, 0, 0))
         self.on_frame(self.frame)
         self.frames += 1

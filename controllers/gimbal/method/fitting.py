@@ -97,14 +97,8 @@ def fit(
     else:
         weights = {**weights, "state": np.linalg.solve(whitening, weights["state"])}
     chosen = np.eye(len(recipe.actions), dtype=np.float32)[actions]
-    parts = (
-        states @ whitening,
-        chosen,
-        costs,
-        next_states @ whitening,
-        goes_on,
-        np.ones_like(costs),
-    )
+    counts = np.ones_like(costs)
+    parts = states @ whitening, chosen, costs, next_states @ whitening, goes_on, counts
     # Padded to a few sizes, since each new size is compiled anew.
     size = max(_LEAST_BATCH, 2 ** int(np.ceil(np.log2(len(states)))))
     batch = tuple(

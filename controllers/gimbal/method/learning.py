@@ -26,29 +26,21 @@ def measure(experience: Experience) -> Geometry:
     windows, _, outcomes = experience.transitions(_LONGEST_DELAY + 2)
     windows = np.hstack([windows, outcomes[:, None]])[np.isfinite(outcomes[:, 0])]
     # Second differences, in which the target's own smooth motion hardly shows.
-    jerks, shifts = (
-        np.diff(windows[..., ANGLES], 2, axis=1),
-        np.diff(windows[..., OFFSET], 2, axis=1)[:, -1],
-    )
+    jerks = np.diff(windows[..., ANGLES], 2, axis=1)
+    shifts = np.diff(windows[..., OFFSET], 2, axis=1)[:, -1]
     fits = [np.linalg.lstsq(jerks[:, -1 - delay], shifts)[0] for delay in range(_LONGEST_DELAY + 1)]
-    delay = int(
-        np.argmin(
-            [((jerks[:, -1 - each] @ fit - shifts) ** 2).sum() for each, fit in enumerate(fits)]
-        )
-    )
-    return Geometry(
-        -np.linalg.pinv(np.degrees(fits[delay].T / focal_widths_at(USUAL_VIEW_DEG))), delay
-    )
+    misses = [((jerks[:, -1 - each] @ fit - shifts) ** 2).sum() for each, fit in enumerate(fits)]
+    delay = int(np.argmin(misses))
+    to_picture = np.degrees(fits[delay].T / focal_widths_at(USUAL_VIEW_DEG))
+    return Geometry(-np.linalg.pinv(to_picture), delay)
 
 
 def reflex(experience: Experience) -> ControlLaw:
     """Turns gently towards the target, by what the first steps have shown of the rig."""
     geometry = measure(experience)
     left, _, right = np.linalg.svd(geometry.to_motors)  # its directions are surer than its size
-    return Pid(
-        geometry._replace(to_motors=left @ right),
-        np.array([12 / (geometry.delay_steps + 2), 0, 0, 0]),
-    )
+    gains = np.array([12 / (geometry.delay_steps + 2), 0, 0, 0])
+    return Pid(geometry._replace(to_motors=left @ right), gains)
 
 
 def refit(
@@ -77,9 +69,5 @@ def refit(
         delay_steps=geometry.delay_steps,
     )
     network = partial(q_values, recipe, weights)
-    return weights, to_onnx(
-        network,
-        ("states", recipe.state_size),
-        ("states", len(recipe.actions)),
-        {FACT: facts.model_dump_json()},
-    )
+    shapes = ("states", recipe.state_size), ("states", len(recipe.actions))
+    return weights, to_onnx(network, *shapes, {FACT: facts.model_dump_json()})

@@ -95,12 +95,10 @@ class Pid:
         change_deg = 0 if self._last_deg is None else error_deg - self._last_deg
         self._last_deg = error_deg
         self._slope = smoothing * self._slope + (1 - smoothing) * np.nan_to_num(change_deg) / step_s
-        self._sum = np.nan_to_num(self._sum + integral * error_deg * step_s).clip(
-            -top_deg_s, top_deg_s
-        )
-        return (
-            np.asarray(proportional * error_deg + self._sum + derivative * self._slope) / top_deg_s
-        )
+        sum_deg_s = np.nan_to_num(self._sum + integral * error_deg * step_s)
+        self._sum = sum_deg_s.clip(-top_deg_s, top_deg_s)
+        speed_deg_s = proportional * error_deg + self._sum + derivative * self._slope
+        return np.asarray(speed_deg_s / top_deg_s)
 
 
 Steering = Callable[[Sighting], Pairs]

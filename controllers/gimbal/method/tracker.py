@@ -1,7 +1,6 @@
 """Choosing a tracker, and checking the box that it starts from."""
 
 import math
-from typing import Protocol
 
 import cv2
 import numpy as np
@@ -14,11 +13,6 @@ from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
 
 _LEAST_SIDE_PX = 4
-
-
-class _Finder(Protocol):
-    def find(self, image: Image) -> Box | None:
-        """None while the target is lost. It goes on looking."""
 
 
 def _in_colour(image: Image) -> Image:
@@ -59,7 +53,8 @@ class Tracker:
         self.first_image = image
         self.first_box = Box(*first.tolist(), *(last - first).tolist())
         kind = BlobTracker if by_colour else BoxTracker
-        self._finder: _Finder = kind(_in_colour(image), self.first_box)
+        self._finder = kind(_in_colour(image), self.first_box)
 
     def find(self, image: Image) -> Box | None:
+        """None while the target is lost. It goes on looking."""
         return self._finder.find(_in_colour(image))

@@ -32,11 +32,10 @@ def new_stills_folder(workspace: Workspace) -> Path:
     return workspace.folder / Place.STILLS / timestamp()
 
 
-def claim_stills(outputs: Outputs, folder: Path) -> Path:
+def claim_stills(outputs: Outputs, folder: Path) -> None:
     """Stills cannot be taken again, so they replace no earlier ones."""
     outputs.new_folder(folder / "images", _HOME)
     outputs.file(folder / "stills.csv", replace(table(_HEADINGS), homes=(_HOME,)))
-    return folder
 
 
 def _sharpness(image: Image, box: Box) -> float:
