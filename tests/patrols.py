@@ -92,7 +92,7 @@ def ours(beat):
     """A detector: whether it alarms, and its boxes."""
     detection = beat.detection
     tampered = detection.jolted or detection.visibility is not Visibility.CLEAR
-    return tampered or bool(detection.intruders), detection.intruders
+    return tampered or bool(detection.intruders), [each.box for each in detection.intruders]
 
 
 def contest(beat, detectors, quiet_minutes, intrusions, each_minute=lambda: None):

@@ -165,14 +165,16 @@ class LiveTab(QWidget):
 
     def _draw(self, frame: PreviewFrame) -> None:
         self._shown, detection = frame, frame.detection
-        boxes = [(box, RED) for box in detection.intruders]
+        boxes = [(each.box, RED) for each in detection.intruders]
         self.seen.display(
             frame.image, boxes, None if frame.zones is None else _ZONE_TINTS[frame.zones]
         )
         self.predicted.display(frame.expected)
         heat = coloured(detection.evidence / 8, _HEAT)
         sizes = size_of(frame.image), size_of(heat)
-        self.error.display(heat, [(rescaled(box, *sizes), RED) for box in detection.intruders])
+        self.error.display(
+            heat, [(rescaled(each.box, *sizes), RED) for each in detection.intruders]
+        )
         if self._plotting.passes():
             ago_s, score, threshold = frame.scores.T
             self._score.setData(-ago_s, score.clip(0.01))

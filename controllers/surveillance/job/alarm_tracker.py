@@ -133,9 +133,9 @@ class AlarmTracker:
         is_sighting = kind is AlarmKind.INTRUDER and detection and detection.intruders
         if detection and is_sighting and detection.score > 1.2 * alarm.score:
             assert self.image is not None
-            box = [round(share, 4) for share in detection.intruders[0].as_shares(self.image)]
+            box = [round(share, 4) for share in detection.intruders[0].box.as_shares(self.image)]
             place = {"box": box, "view": detection.view, "pose": detection.pose.tolist()}
-            thumbnail = _thumbnail(self.image, detection.intruders)
+            thumbnail = _thumbnail(self.image, tuple(each.box for each in detection.intruders))
             alarm = replace(alarm, score=detection.score, place=place, thumbnail=thumbnail)
         known.alarm = replace(alarm, thumbnail=alarm.thumbnail or _thumbnail(self.image))
         if is_new:

@@ -112,7 +112,7 @@ class CameraPipeline:
             self.is_armed = detector.armed
             self.alarms.note(image, detection, clock.time_s, detector.armed)
         if detection.intruders:
-            self.sighting = image, detection.intruders[0]
+            self.sighting = image, detection.intruders[0].box
         if self._options.on_frame:
             self._options.on_frame(self.frames, detection, detector.mask)
         self.frames += 1

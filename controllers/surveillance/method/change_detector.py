@@ -14,7 +14,7 @@ from lobula.controllers.surveillance.method import blobs as found
 from lobula.controllers.surveillance.method.alignment import Edges
 from lobula.controllers.surveillance.method.atlas import Atlas
 from lobula.controllers.surveillance.method.blobs import Blob
-from lobula.controllers.surveillance.method.detection import Detection, Visibility
+from lobula.controllers.surveillance.method.detection import Detection, Sighting, Visibility
 from lobula.controllers.surveillance.method.geometry import (
     Homography,
     Plane,
@@ -160,7 +160,10 @@ class ChangeDetector:
         return Detection(
             score=score,
             threshold=self.threshold,
-            intruders=tuple(rescaled(blob.box, self.size, self._frame_size) for blob in intruders),
+            intruders=tuple(
+                Sighting(rescaled(blob.box, self.size, self._frame_size), number)
+                for blob, number in zip(intruders, self._visitors.numbers, strict=True)
+            ),
             out_of_sight=self._visitors.out_of_sight,
             newcomer=self._visitors.newcomer,
             visibility=self._visibility,

@@ -1,7 +1,8 @@
 """What the method makes of one picture. Alarms, patrols and panels go by this alone."""
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, StrEnum
+from typing import NamedTuple
 
 from lobula.controllers.boxes import Box
 from lobula.controllers.surveillance.method.geometry import Homography, Plane
@@ -14,6 +15,28 @@ class Visibility(Enum):
     CLEAR = "clear"
     COVERED = "covered"
     KNOCKED = "knocked"
+    DARK = "dark"
+    """The light has gone, and nobody could be seen."""
+
+
+class Label(StrEnum):
+    """What an intruder is."""
+
+    UNKNOWN = ""
+    PERSON = "person"
+    VEHICLE = "vehicle"
+    ANIMAL = "animal"
+
+
+class Sighting(NamedTuple):
+    """One intruder in one picture."""
+
+    box: Box
+    """In the pixels of the whole picture."""
+    visitor: int
+    """It stays the same from picture to picture, and is never given to another."""
+    label: Label = Label.UNKNOWN
+    """It may come some pictures after the first sighting, or never."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +45,8 @@ class Detection:
 
     score: float
     threshold: float
-    intruders: tuple[Box, ...]
-    """In the pixels of the whole picture, the largest first. Empty while learning or blind."""
+    intruders: tuple[Sighting, ...]
+    """The largest first. Empty while learning or blind."""
     out_of_sight: bool
     """An intruder may still be where the camera has turned away from."""
     newcomer: bool

@@ -1,5 +1,6 @@
 """Telling one visit from the next: who may still be there, and who is new."""
 
+import itertools
 from collections import deque
 
 import numpy as np
@@ -33,13 +34,27 @@ class Visitors:
         self._frames_empty = self._frames_away = 0
         self._left_one_behind = False
         self._weights: deque[float] = deque(maxlen=_WEIGHTS_KEPT)
+        self.numbers: list[int] = []
+        """One for each intruder of the last picture."""
+        self._known: dict[int, Blob] = {}
+        self._counter = itertools.count(1)
 
     def forget(self) -> None:
         self._last_seen = None
         self._weights.clear()
+        self._known.clear()
 
     def note(self, intruders: tuple[Blob, ...]) -> None:
+        self.numbers = []
+        for blob in intruders:
+            near = (
+                number
+                for number, last in self._known.items()
+                if number not in self.numbers and not _are_apart(blob, last, self._atlas.picture)
+            )
+            self.numbers.append(next(near, 0) or next(self._counter))
         if intruders:
+            self._known = dict(zip(self.numbers, intruders, strict=True))
             self._left_one_behind |= self.out_of_sight
             self._weights.append(sum(blob.weight for blob in intruders))
             self.out_of_sight = False
