@@ -36,7 +36,7 @@ def lean_of(number):
 
 
 def done(mask, action=""):
-    return Label(mask, State.DONE, action)
+    return Label.of_mask(mask, State.DONE, action)
 
 
 def save_sideways(path, picture):

@@ -16,6 +16,7 @@ class Place(StrEnum):
     ROOMS = "rooms"
     WALKWAY = "walkway"
     LABELS = "walkway/labels"
+    LABEL_CLASSES = "walkway/classes.json"
     REFUSED_LABELS = "walkway/refused"
     PICTURE_INDEXES = "walkway/index"
     PHOTOS = "walkway/photos"

@@ -19,6 +19,7 @@ from lobula.controllers.surveillance.store.alarm_store import AlarmStore
 from lobula.controllers.surveillance.store.alarms import Alarm, AlarmFilter, AlarmKind, AlarmTable
 from lobula.controllers.surveillance.store.clips import ClipRecorder
 from lobula.controllers.teaching.store.demonstrations import Trim
+from lobula.controllers.walkway.store.classes import WALKWAY
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.label import Label, State
 from lobula.controllers.workspace import Workspace
@@ -51,13 +52,13 @@ def labels(place, saved):
     collection = Collection(place, PHOTOS)
     for number in itertools.count(1):
         mask = (np.arange(10_000) < number).reshape(100, 100)
-        collection.save(collection.names[0], Label(mask, State.DONE))
+        collection.save(collection.names[0], Label.of_mask(mask, State.DONE))
         saved(number)
 
 
 def labels_found(place):
     collection = Collection(place, PHOTOS)
-    return collection.label(collection.names[0]).mask.sum()
+    return collection.label(collection.names[0]).mask([WALKWAY]).sum()
 
 
 def recording(place, saved):

@@ -6,6 +6,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from lobula.controllers.walkway.method.masks import overlap
+from lobula.controllers.walkway.store.classes import WALKWAY
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.label import State
 from lobula.widgets.walkway.filmstrip import CELL_PX
@@ -136,7 +137,7 @@ def test_a_key_never_replaces_the_mask_of_another_window(user, panel, editor, mo
     user.until(lambda: editor.canvas.editor and editor.mask.any())
     editor.press(Key.Key_Z, CONTROL)
     assert not panel.controller.state.autosaver.unsaved
-    assert np.array_equal(other.label("0.png").mask, path_mask())
+    assert np.array_equal(other.label("0.png").mask([WALKWAY]), path_mask())
     editor.press(Key.Key_Y, CONTROL)
     user.until(lambda: panel.labelling.saved.text() == "Saved" and not panel.notice.isVisible())
     assert other.label("0.png").state is State.NO_WALKWAY

@@ -19,6 +19,7 @@ from lobula.controllers.surveillance.store.settings import read_settings
 from lobula.controllers.teaching.store.demonstrations import read_demonstration
 from lobula.controllers.teaching.store.library import library
 from lobula.controllers.teaching.store.skills import load_skill
+from lobula.controllers.walkway.store.classes import WALKWAY
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.sources import captures_folder
 from lobula.controllers.workspace.schema import VERSION
@@ -47,7 +48,7 @@ def test_runs_connections_labels_and_recordings_open(workspace, version):
     tuning = AddressBook(workspace).entries()["khepera+serial://COM3"]
     assert (tuning.name, tuning.trim, tuning.inverted) == ("Käfer", 0.1, {"left"})
     label = Collection(workspace, captures_folder(workspace)).label("a.jpg")
-    assert (label.mask.mean(), label.action) == (0.5, "left")
+    assert (label.mask([WALKWAY]).mean(), label.action) == (0.5, "left")
     with closing(open_device(str(workspace.folder / "recordings" / "drive.mcap"))) as recording:
         assert [recording.read().command.right for _ in range(5)][-1] == 0.5
     assert run(["alarms"]) == 0

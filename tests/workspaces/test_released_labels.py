@@ -16,6 +16,7 @@ import pytest
 from lobula.app.main import run
 from lobula.controllers.progress import unwatched
 from lobula.controllers.walkway.controller.walkway import WalkwayController
+from lobula.controllers.walkway.store.classes import WALKWAY
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.identity import identify
 from lobula.controllers.walkway.store.label import State
@@ -62,7 +63,7 @@ def assert_whole(workspace, folder):
     for name, (lean, *facts) in LABELS.items():
         label = collection.label(name)
         assert [label.state, label.action, label.imported] == facts
-        assert np.array_equal(label.mask, path_mask(lean, SIZE))
+        assert np.array_equal(label.mask([WALKWAY]), path_mask(lean, SIZE))
 
 
 def old_labels(workspace):
@@ -134,7 +135,7 @@ def test_copies_that_were_labelled_apart_each_keep_their_label(workspace, photos
     assert_whole(workspace, photos)
     assert not old_labels(workspace)
     label = Collection(workspace, copy).label("a.jpg")
-    assert np.array_equal(label.mask, path_mask(0, SIZE))
+    assert np.array_equal(label.mask([WALKWAY]), path_mask(0, SIZE))
 
 
 def test_old_labels_are_read_where_nothing_can_be_written(workspace, photos, monkeypatch):
@@ -170,7 +171,7 @@ def test_a_renamed_video_finds_its_old_frames_only_if_they_are_its_own(workspace
     (old / "frame-00000500.jpg").write_bytes(frame)
     assert folder_of(workspace, video, unwatched) == old
     label = Collection(workspace, old).label("frame-00000500.jpg")
-    assert np.array_equal(label.mask, path_mask(0.5, SIZE))
+    assert np.array_equal(label.mask([WALKWAY]), path_mask(0.5, SIZE))
 
 
 MIGRATE = """

@@ -49,7 +49,7 @@ class UndoHistory:
 
 
 def _pack(label: Label | None) -> _Packed | None:
-    bits = zlib.compress(np.packbits(label.mask).tobytes(), 1) if label else b""
+    bits = zlib.compress(np.packbits(label.objects).tobytes(), 1) if label else b""
     return _Packed(bits, label.state, label.action) if label else None
 
 
@@ -67,7 +67,9 @@ class MaskEditor:
         on_change: Callable[[Label | None], None],
     ) -> None:
         self.name, self.picture, self.photo, self.history = name, picture, photo, history
-        self.label = label and replace(label, mask=self._fitted(label.mask))
+        self.label = label and replace(
+            label, objects=self._fitted(label.objects > 0).view(np.uint8)
+        )
         self.clicker, self._on_change = clicker, on_change
         self.clicks: tuple[Click, ...] = ()
         self.proposal: Mask | None = None
@@ -77,14 +79,14 @@ class MaskEditor:
     def mask(self) -> Mask:
         """What is shown."""
         if self.label:
-            return self.label.mask
+            return self.label.objects.view(bool)
         return self._blank if self.proposal is None else self.proposal
 
     def improve(self, clicker: Clicker) -> None:
         """Better features have come. Clicks that were made meanwhile are answered anew."""
         self.clicker = clicker
         if self.clicks and self.label and self.label.state is State.EDITED:
-            self._set(replace(self.label, mask=clicker.mask(self._base, self.clicks)))
+            self._set(Label.of_mask(clicker.mask(self._base, self.clicks), *self.label.status))
 
     def click(self, x_px: float, y_px: float, on: bool) -> None:
         height, width = self.photo.shape[:2]
@@ -114,7 +116,7 @@ class MaskEditor:
 
     def sort(self, action: str) -> None:
         """Choosing its action again takes it back."""
-        label = self.label or Label(self.mask, State.EDITED)
+        label = self.label or Label.of_mask(self.mask, State.EDITED)
         self._commit(
             replace(label, action="" if label.action == action else action, imported=False)
         )
@@ -124,11 +126,13 @@ class MaskEditor:
         if self.label and self.label.state in ACCEPTED:
             return True
         if has_walkway := bool(self.mask.any()):
-            self._commit(Label(self.mask, State.DONE, self.label.action if self.label else ""))
+            self._commit(
+                Label.of_mask(self.mask, State.DONE, self.label.action if self.label else "")
+            )
         return has_walkway
 
     def mark_no_walkway(self) -> None:
-        self._commit(Label(self._blank, State.NO_WALKWAY))
+        self._commit(Label.of_mask(self._blank, State.NO_WALKWAY))
 
     def undo(self) -> None:
         self._travel(self.history.past, self.history.future)
@@ -148,7 +152,9 @@ class MaskEditor:
         bits = np.unpackbits(
             np.frombuffer(zlib.decompress(packed.bits), np.uint8), count=self._blank.size
         )
-        return Label(bits.reshape(self._blank.shape).view(bool), packed.state, packed.action)
+        return Label.of_mask(
+            bits.reshape(self._blank.shape).view(bool), packed.state, packed.action
+        )
 
     def _fitted(self, mask: Mask) -> Mask:
         size = self.photo.shape[:2]
@@ -157,7 +163,7 @@ class MaskEditor:
     def _edit(self, mask: Mask) -> None:
         stays_done = self.label and self.label.state is State.DONE and mask.any()
         action = self.label.action if self.label else ""
-        self._commit(Label(mask, State.DONE if stays_done else State.EDITED, action))
+        self._commit(Label.of_mask(mask, State.DONE if stays_done else State.EDITED, action))
 
     def _commit(self, label: Label) -> None:
         self.history.past = [*self.history.past[-_UNDO_DEPTH:], _pack(self.label)]

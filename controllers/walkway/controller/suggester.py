@@ -104,7 +104,7 @@ class MaskSuggester:
     def _learn(self, photo: Photo, features: Features) -> None:
         name, label = photo.path.name, self._autosaver.label(photo)
         if label and label.state in ACCEPTED:
-            self._proposer.learn(name, features, label.mask)
+            self._proposer.learn(name, features, label.objects > 0)
         else:
             self._proposer.forget(name)
         self._lessons_learned += 1

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -87,7 +87,8 @@ def import_labels(
             _check_against_copies(photo, mask, firsts)
             state = State.DONE if mask.any() else State.NO_WALKWAY
             own = annotations.own.get(draw)
-            is_taken = adopt(name, Label(mask, *own) if own else Label(mask, state, imported=True))
+            label = Label.of_mask(mask, *own) if own else Label.of_mask(mask, state)
+            is_taken = adopt(name, replace(label, imported=not own))
         except LobulaError as error:
             result.problems.append(str(error))
         except MALFORMED as error:

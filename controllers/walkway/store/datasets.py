@@ -8,9 +8,10 @@ from pathlib import Path
 
 from lobula.controllers.progress import Report, unwatched
 from lobula.controllers.walkway.method.masks import ACTIONS, Mask
+from lobula.controllers.walkway.store.classes import ClassList, ClassStore
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.formats.matching import aligned, by_name_or_stem
-from lobula.controllers.walkway.store.label import ACCEPTED
+from lobula.controllers.walkway.store.label import ACCEPTED, Label
 from lobula.controllers.walkway.store.label_store import LabelStore, Photo
 from lobula.controllers.walkway.store.mask_files import read_mask
 from lobula.drivers.cameras.photos import photos_in
@@ -24,7 +25,10 @@ class Example:
     name: str
     photo: Path | None
     mask: Callable[[], Mask]
+    """Of the walkable classes."""
     action: str = ""
+    label: Callable[[], Label] | None = None
+    """With every class that is in use. Only a collection's examples have it."""
 
     def copy_photo(self, folder: Path) -> Mask:
         """Under its `name`. Returns its mask. The copy is kept only if it is the mask's picture."""
@@ -48,6 +52,8 @@ class Examples:
 
     labelled: list[Example]
     unlabelled: list[Path] = field(default_factory=list)
+    classes: ClassList = field(default_factory=ClassList)
+    """What the class ids in the labels stand for."""
 
 
 def _subfolders(folder: Path) -> dict[str, Path]:
@@ -95,22 +101,26 @@ def from_sorted_folders(folder: Path) -> Examples:
     return Examples(labelled)
 
 
-def _stored_mask(store: LabelStore, photo: Photo) -> Mask:
+def _stored_label(store: LabelStore, photo: Photo, classes: ClassList) -> Label:
     """Ask for it after reading the photo, since it is refused for one that has been replaced."""
     photo.check()
     label = store.read(photo)
     if label is None or label.state not in ACCEPTED:
         raise LobulaError(f"The accepted label of {photo.path.name} is gone.")
-    return label.mask
+    return label.only(classes.ids)
+
+
+def _stored_mask(store: LabelStore, photo: Photo, classes: ClassList) -> Mask:
+    return _stored_label(store, photo, classes).mask(classes.walkable_ids)
 
 
 def from_collection(collection: Collection, report: Report = unwatched) -> Examples:
-    accepted = [
-        Example(photo.path.name, photo.path, partial(_stored_mask, collection.store, photo), action)
-        for photo, (state, action) in collection.labelled(report)
-        if state in ACCEPTED
-    ]
+    classes, accepted = ClassStore(collection.workspace).read(), []
+    for photo, (state, action) in collection.labelled(report):
+        if state in ACCEPTED:
+            mask = partial(_stored_mask, collection.store, photo, classes)
+            label = partial(_stored_label, collection.store, photo, classes)
+            accepted.append(Example(photo.path.name, photo.path, mask, action, label))
     names = {example.name for example in accepted}
-    return Examples(
-        accepted, [collection.folder / name for name in collection.names if name not in names]
-    )
+    unlabelled = [collection.folder / name for name in collection.names if name not in names]
+    return Examples(accepted, unlabelled, classes)

@@ -3,11 +3,8 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-
-import filelock
 
 from lobula.controllers.walkway.store.identity import Picture, opposite, stamp_of
 from lobula.controllers.walkway.store.label import (
@@ -18,12 +15,11 @@ from lobula.controllers.walkway.store.label import (
     read_status,
     write_label,
 )
+from lobula.controllers.walkway.store.locking import locked
 from lobula.controllers.workspace import Workspace
 from lobula.controllers.workspace.places import Place
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import timestamp
-
-_LOCK_TIMEOUT_S = 5.0
 
 
 class LabelConflict(LobulaError):
@@ -127,18 +123,9 @@ class LabelStore:
         write_label(path, photo.path.name, label)
         return path
 
-    @contextlib.contextmanager
-    def _locked(self, picture: Picture) -> Iterator[None]:
+    def _locked(self, picture: Picture) -> contextlib.AbstractContextManager[None]:
         # With sixteen locks, a program that writes without pause does not starve another.
-        path = self.folder / f".{picture.digest[0]}.lock"
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with filelock.FileLock(path, _LOCK_TIMEOUT_S):
-                yield
-        except filelock.Timeout as error:
-            raise LobulaError(f"Another program holds the labels in {self.folder}.") from error
-        except OSError as error:
-            raise LobulaError(f"{self.folder} cannot be written: {error.strerror}.") from error
+        return locked(self.folder / f".{picture.digest[0]}.lock")
 
 
 def _own_key(picture: Picture, place: str) -> str:

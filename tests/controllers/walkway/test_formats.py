@@ -13,6 +13,7 @@ from lobula.app.main import run
 from lobula.controllers.walkway.method.masks import overlap
 from lobula.controllers.walkway.service.exporting import export_labels
 from lobula.controllers.walkway.service.importing import chosen_class, import_labels
+from lobula.controllers.walkway.store.classes import WALKWAY
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.datasets import from_dataset, from_sorted_folders
 from lobula.controllers.walkway.store.formats.polygons import outlines
@@ -31,7 +32,7 @@ def imported(workspace, photos, labels, wanted=None):
     masks, annotations = {}, read_annotations(labels)
 
     def adopt(name, label):
-        masks[name] = label.mask
+        masks[name] = label.mask([WALKWAY])
         return True
 
     wanted = chosen_class(annotations, wanted)
@@ -51,8 +52,8 @@ def test_an_export_reads_back_with_its_holes_twins_and_empty_photos(
     collection = Collection(workspace, folder)
     collection.save("0.png", done(holed))
     collection.save("0.jpg", done(path_mask(0.5)))
-    collection.save("1.png", Label(np.zeros(SIZE, bool), State.NO_WALKWAY))
-    collection.save("2.png", Label(path_mask(), State.EDITED))
+    collection.save("1.png", Label.of_mask(np.zeros(SIZE, bool), State.NO_WALKWAY))
+    collection.save("2.png", Label.of_mask(path_mask(), State.EDITED))
     out = tmp_path / "out"
     assert export_labels(collection, kind, out) == 3
     masks, _ = imported(workspace, out, out / "labels" if kind == "yolo" else out)

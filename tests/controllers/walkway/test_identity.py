@@ -15,6 +15,7 @@ from lobula.controllers.walkway.method.masks import overlap
 from lobula.controllers.walkway.service.exporting import export_labels
 from lobula.controllers.walkway.service.importing import import_labels
 from lobula.controllers.walkway.store import identity, sources
+from lobula.controllers.walkway.store.classes import WALKWAY
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.formats.reading import read_annotations
 from lobula.controllers.walkway.store.label import State
@@ -111,19 +112,19 @@ def test_a_label_turns_with_its_jpeg(workspace, tmp_path, orientation):
     folder = labelled(workspace, tmp_path / "photos", ".jpg")
     with_exif(folder / "a.jpg", Orientation=orientation)
     label = (collection := Collection(workspace, folder)).label("a.jpg")
-    assert overlap(label.mask, grey_part(folder / "a.jpg")) > 0.95
+    assert overlap(label.mask([WALKWAY]), grey_part(folder / "a.jpg")) > 0.95
     action = "left" if orientation in (2, 4, 5, 7) else "right"
     assert label.status == collection.states()["a.jpg"] == (State.DONE, action)
-    collection.save("a.jpg", done(~label.mask))
+    collection.save("a.jpg", done(~label.mask([WALKWAY])))
     PIL.Image.fromarray(path_photo(LEANS["a"])).save(folder / "a.jpg")
-    assert np.array_equal(collection.label("a.jpg").mask, ~path_mask(LEANS["a"]))
+    assert np.array_equal(collection.label("a.jpg").mask([WALKWAY]), ~path_mask(LEANS["a"]))
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
 def test_a_label_turns_with_the_pixels_of_its_png(workspace, tmp_path, turns):
     folder = labelled(workspace, tmp_path / "photos", ".png")
     PIL.Image.fromarray(np.rot90(path_photo(LEANS["a"]), turns)).save(folder / "a.png")
-    mask = Collection(workspace, folder).label("a.png").mask
+    mask = Collection(workspace, folder).label("a.png").mask([WALKWAY])
     assert np.array_equal(mask, np.rot90(path_mask(LEANS["a"]), turns))
 
 

@@ -13,6 +13,7 @@ from lobula.controllers.walkway.method.clicks import Click, Clicker
 from lobula.controllers.walkway.method.features import quick_features
 from lobula.controllers.walkway.method.masks import overlap
 from lobula.controllers.walkway.store import dino
+from lobula.controllers.walkway.store.classes import WALKWAY
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.label import Label, State
 from lobula.controllers.walkway.store.label_store import LabelStore
@@ -78,7 +79,7 @@ def test_a_failed_download_is_said_and_labelling_goes_on(walkway, tmp_path):
     assert "cannot be downloaded" in walkway.state.features.status
     assert "colour and texture" in walkway.state.features.status
     labeller.editor.click(80, 100, True)
-    assert overlap(stored(walkway, "0.png").mask, path_mask()) > 0.9
+    assert overlap(stored(walkway, "0.png").mask([WALKWAY]), path_mask()) > 0.9
 
 
 def test_a_damaged_download_is_fetched_again_and_never_used(monkeypatch, tmp_path):
@@ -104,8 +105,8 @@ def test_awkward_files_each_keep_their_own_label_and_are_never_changed(walkway, 
         labeller.editor.click(80, 110, True)
         labeller.step(1)
     assert set(labeller.problems) == {"a0 empty.jpg", "b cut.png"}
-    assert overlap(stored(walkway, "a.JPG").mask, path_mask(0.5)) > 0.85
-    assert overlap(stored(walkway, "a.png").mask, path_mask(-0.5)) > 0.85
+    assert overlap(stored(walkway, "a.JPG").mask([WALKWAY]), path_mask(0.5)) > 0.85
+    assert overlap(stored(walkway, "a.png").mask([WALKWAY]), path_mask(-0.5)) > 0.85
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
@@ -129,16 +130,16 @@ def test_a_late_result_never_lands_on_another_photo(walkway, tmp_path, monkeypat
 def test_undo_works_after_saving_and_stepping_away(walkway, tmp_path):
     labeller = opened(walkway, photo_folder(tmp_path / "photos", 6))
     labeller.editor.fill([(0, 0), (50, 0), (0, 50)], True)
-    first = stored(walkway, "0.png").mask
+    first = stored(walkway, "0.png").mask([WALKWAY])
     labeller.editor.paint([(10, 10)], 5, False)
     labeller.editor.accept()
-    assert not stored(walkway, "0.png").mask[10, 10]
+    assert not stored(walkway, "0.png").mask([WALKWAY])[10, 10]
     for index in (4, 0):
         labeller.go_to(index)
         eventually(lambda: labeller.editor)
     labeller.editor.undo()
     labeller.editor.undo()
-    assert np.array_equal(stored(walkway, "0.png").mask, first)
+    assert np.array_equal(stored(walkway, "0.png").mask([WALKWAY]), first)
     labeller.editor.undo()
     assert stored(walkway, "0.png") is None
     labeller.editor.redo()
@@ -167,7 +168,7 @@ def test_a_failed_save_is_shown_kept_and_tried_again(walkway, tmp_path):
         eventually(lambda: labeller.editor)
     assert (walkway.state.autosaver.unsaved, labeller.editor.mask.any()) == (1, True)
     home.unlink()
-    assert stored(walkway, "0.png").mask.any()
+    assert stored(walkway, "0.png").mask([WALKWAY]).any()
     eventually(lambda: not walkway.state.autosaver.error)
 
 
@@ -192,7 +193,7 @@ collection = Collection(Workspace.find(), pathlib.Path({str(folder)!r}))
 noise = numpy.random.default_rng(0).random((1500, 2000)) < 0.5
 collection.label("0.png")
 for count in itertools.count():
-    collection.save("0.png", Label(noise, State.DONE))
+    collection.save("0.png", Label.of_mask(noise, State.DONE))
     print(flush=True)
 """
     for delay_s in (0.003, 0.011, 0.02):
@@ -201,7 +202,7 @@ for count in itertools.count():
             time.sleep(delay_s)
             process.kill()
         label = Collection(workspace, folder).label("0.png")
-        assert (label.state, label.mask.shape) == (State.DONE, (1500, 2000))
+        assert (label.state, label.mask([WALKWAY]).shape) == (State.DONE, (1500, 2000))
 
 
 def test_an_import_never_overwrites_an_edit(walkway, tmp_path):
@@ -213,7 +214,7 @@ def test_an_import_never_overwrites_an_edit(walkway, tmp_path):
     walkway.read_labels(masks)
     eventually(lambda: not walkway.busy)
     assert "imported: 1. Photos that keep your own label: 1" in walkway.state.notice.text
-    assert stored(walkway, "0.png").mask.sum() < 60
+    assert stored(walkway, "0.png").mask([WALKWAY]).sum() < 60
     labeller.step(1)
     eventually(lambda: labeller.editor and np.array_equal(labeller.editor.mask, path_mask()))
     PIL.Image.fromarray(~path_mask()).save(masks / "1.png")
@@ -256,7 +257,7 @@ def test_a_damaged_label_is_set_aside(walkway, workspace, tmp_path):
 def test_a_moved_folder_gets_its_labels_back_whole(walkway, workspace, tmp_path):
     collection = Collection(workspace, folder := photo_folder(tmp_path / "photos", 2))
     collection.save("0.png", done(path_mask(), "left"))
-    collection.save("1.png", Label(BLANK, State.EDITED))
+    collection.save("1.png", Label.of_mask(BLANK, State.EDITED))
     before, labeller = collection.states(), opened(walkway, folder.rename(tmp_path / "moved"))
     assert len(before) == 2
     eventually(lambda: labeller.states == before)

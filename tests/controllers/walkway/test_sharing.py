@@ -9,6 +9,7 @@ import pytest
 from lobula.app.main import run
 from lobula.controllers.walkway.controller.mask_editor import MaskEditor
 from lobula.controllers.walkway.controller.walkway import WalkwayController
+from lobula.controllers.walkway.store.classes import WALKWAY
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.label import State, read_label
 from lobula.controllers.walkway.store.label_store import LabelConflict
@@ -75,13 +76,16 @@ def test_a_second_window_neither_replaces_nor_deletes_an_accepted_mask(windows, 
     assert second.state.labeller.state("0.png") is State.DONE
     assert is_the_path(edit(second, MaskEditor.undo))
     label = edit(second, MaskEditor.redo)
-    assert (label.status, np.array_equal(label.mask, mine.mask)) == (mine.status, True)
+    assert (label.status, np.array_equal(label.mask([WALKWAY]), mine.mask([WALKWAY]))) == (
+        mine.status,
+        True,
+    )
     assert not second.state.autosaver.refusals
     assert is_the_path(edit(second, MaskEditor.undo))
 
 
 def is_the_path(label):
-    return np.array_equal(label.mask, path_mask())
+    return np.array_equal(label.mask([WALKWAY]), path_mask())
 
 
 def test_undo_spares_a_label_that_only_looks_like_its_own(windows):
@@ -107,7 +111,7 @@ def test_refused_strokes_outlive_the_window(windows, station, workspace):
     dab(second.state.labeller.editor)
     station.close()
     (path,) = workspace.folder.glob("walkway/refused/*/0.png.png")
-    assert read_label(path, "").mask[5, 5]
+    assert read_label(path, "").mask([WALKWAY])[5, 5]
     assert str(path) in next(iter(second.state.autosaver.refusals.values())).message
 
 
@@ -134,7 +138,9 @@ def test_writers_that_race_lose_no_stroke(workspace, folder):
         collection, column = Collection(workspace, folder), 0
         while column < 10:
             label = collection.label("0.png")
-            (mask := label.mask.copy() if label else np.zeros(SIZE, bool))[row, column] = True
+            (mask := label.mask([WALKWAY]).copy() if label else np.zeros(SIZE, bool))[
+                row, column
+            ] = True
             try:
                 collection.save("0.png", done(mask))
             except LabelConflict:
@@ -146,4 +152,4 @@ def test_writers_that_race_lose_no_stroke(workspace, folder):
         thread.start()
     for thread in threads:
         thread.join()
-    assert Collection(workspace, folder).label("0.png").mask.sum() == 30
+    assert Collection(workspace, folder).label("0.png").mask([WALKWAY]).sum() == 30

@@ -1,0 +1,67 @@
+"""Importing and exporting labels."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from lobula.app.commands.terminal import (
+    JsonOption,
+    WorkspaceOption,
+    finish,
+    shown_progress,
+    workspace_for,
+)
+from lobula.app.commands.walkway.arguments import (
+    PhotosArgument,
+)
+from lobula.controllers.outputs import Outputs
+
+commands = typer.Typer()
+
+
+@commands.command("import")
+def import_(
+    context: typer.Context,
+    photos: PhotosArgument,
+    labels: Annotated[
+        Path, Argument(help="PNG masks, labelme, COCO or YOLO-seg: a file or folder.")
+    ],
+    wanted: Annotated[str | None, Option("--class", help="The class that is walkway.")] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Take another tool's labels into the workspace. It never replaces your own."""
+    from lobula.controllers.walkway.service.importing import import_labels
+    from lobula.controllers.walkway.store.collection import open_collection
+    from lobula.controllers.walkway.store.formats.reading import read_annotations
+
+    with shown_progress() as report:
+        collection = open_collection(workspace_for(context, workspace), photos, report)
+        annotations = read_annotations(labels, report)
+        result = import_labels(collection, annotations, wanted, collection.adopt, report)
+    finish(asdict(result), str(result), as_json)
+
+
+@commands.command()
+def export(
+    context: typer.Context,
+    photos: PhotosArgument,
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    kind: Annotated[
+        str, Option("--format", help="png, labelme, coco, coco-rle, yolo, steering.")
+    ] = "png",
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the accepted labels, with copies of their photos. As png it is a data set."""
+    from lobula.controllers.walkway.service.exporting import export_labels
+    from lobula.controllers.walkway.store.collection import open_collection
+
+    place = workspace_for(context, workspace)
+    Outputs(place).new_folder(out)
+    with shown_progress() as report:
+        count = export_labels(open_collection(place, photos, report), kind.lower(), out, report)
+    finish({"labels": count, "folder": out}, f"Labels saved in {out}: {count}.", as_json)
