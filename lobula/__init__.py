@@ -7,11 +7,10 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lobula.controllers.evolution.evaluation import Evaluation, evaluate
-    from lobula.controllers.evolution.genome import Genome
-    from lobula.controllers.evolution.pilot import Pilot
-    from lobula.controllers.evolution.search import continue_run, start_run
-    from lobula.controllers.evolution.study import continue_study
+    from lobula.controllers.evolution.job.pilot import Pilot
+    from lobula.controllers.evolution.service.evaluation import Evaluation, evaluate
+    from lobula.controllers.evolution.service.search import continue_run, continue_study, start_run
+    from lobula.controllers.evolution.store.genome import Genome
     from lobula.controllers.loop import Finished, Job
     from lobula.controllers.station import Station
     from lobula.controllers.workspace import Workspace
@@ -22,13 +21,13 @@ if TYPE_CHECKING:
     from lobula.drivers.links.link import Link
 
 _MODULES = {
-    "Evaluation": "controllers.evolution.evaluation",
-    "evaluate": "controllers.evolution.evaluation",
-    "Genome": "controllers.evolution.genome",
-    "Pilot": "controllers.evolution.pilot",
-    "continue_run": "controllers.evolution.search",
-    "start_run": "controllers.evolution.search",
-    "continue_study": "controllers.evolution.study",
+    "Evaluation": "controllers.evolution.service.evaluation",
+    "evaluate": "controllers.evolution.service.evaluation",
+    "Genome": "controllers.evolution.store.genome",
+    "Pilot": "controllers.evolution.job.pilot",
+    "continue_run": "controllers.evolution.service.search",
+    "start_run": "controllers.evolution.service.search",
+    "continue_study": "controllers.evolution.service.search",
     "Finished": "controllers.loop",
     "Job": "controllers.loop",
     "Station": "controllers.station",

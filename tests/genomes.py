@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from lobula.controllers.evolution.breeding import first_population
-from lobula.controllers.evolution.catalogue import recipe_path
-from lobula.controllers.evolution.genome import Genome
-from lobula.controllers.evolution.recipe import Recipe
-from lobula.controllers.evolution.store import RunStore
-from lobula.controllers.evolution.wiring import decode
+from lobula.controllers.evolution.method.breeding import first_population
+from lobula.controllers.evolution.method.recipe import Recipe
+from lobula.controllers.evolution.store.catalogue import recipe_path
+from lobula.controllers.evolution.store.genome import Genome
+from lobula.controllers.evolution.store.run_store import RunStore
+
+
+def load_recipe(name_or_path):
+    return Recipe.from_toml(recipe_path(name_or_path))
 
 
 def recipe_with(name="paper", **sections):
-    fields = Recipe.load(name).model_dump()
+    fields = load_recipe(name).model_dump()
     for section, changes in sections.items():
         fields[section] = (fields[section] or {}) | changes
     return Recipe.checked(fields, "test")
@@ -31,7 +34,8 @@ def history(workspace, run_id):
     with RunStore.open(workspace) as store:
         run = store.run(run_id)
         stored = [store.generation(run, number + 1) for number in range(run.generations_done)]
-        stored += [store.latest(run)] * run.has_finals
+        if run.has_finals:
+            stored.append(store.latest(run))
         return [(each.genes.tobytes(), each.scores.tobytes()) for each in stored]
 
 
@@ -53,11 +57,9 @@ def crosses(trail, room_length_m):
 
 
 def random_genome(seed=0, robot="khepera", recipe=None):
-    recipe = recipe or Recipe.load("paper")
+    recipe = recipe or load_recipe("paper")
     genes = first_population(1, recipe.gene_count(robot), np.random.default_rng(seed))
-    return Genome.from_wiring(
-        decode(genes, recipe.network.neurons), recipe, robot, f"random {seed}"
-    )
+    return Genome.from_genes(genes, recipe, robot, f"random {seed}")
 
 
 def forward_genome(robot="khepera"):

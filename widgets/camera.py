@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QWidget
 
 from lobula.controllers.devices.connection import Connection, LinkState
 from lobula.controllers.driving.controller import DrivingController
-from lobula.controllers.evolution import vision
-from lobula.controllers.evolution.pilot import Pilot
+from lobula.controllers.evolution.job.pilot import Pilot
+from lobula.controllers.evolution.method import vision
 from lobula.drivers.device import Image
 from lobula.widgets.dock import Latest, Panel
 from lobula.widgets.views.controls import check_box, column, readout, row
@@ -98,10 +98,8 @@ class VisionView(QWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
         for place, (level, fired) in enumerate(zip(self.contrast, self.spikes, strict=True)):
-            left_px, tall_px = (
-                levels.left() + place * pitch_px,
-                float(level) * contrast.height(),
-            )
+            left_px = levels.left() + place * pitch_px
+            tall_px = float(level) * contrast.height()
             bar = QRectF(left_px + 1, contrast.bottom() - tall_px, pitch_px - 2, tall_px)
             painter.fillRect(bar, BLUE)
             painter.setBrush(ORANGE if fired else ink(0.12))
@@ -132,6 +130,8 @@ def _why_no_picture(eye: Connection | None) -> str:
 
 
 class CameraPanel(Panel):
+    """The current device's picture, as a pilot sees it."""
+
     def __init__(self, controller: DrivingController) -> None:
         super().__init__()
         station = controller.station

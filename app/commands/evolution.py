@@ -1,11 +1,10 @@
 """The commands of evolution."""
 
-import statistics
 import sys
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -19,23 +18,17 @@ from lobula.app.commands.terminal import (
     shown_progress,
     workspace_for,
 )
-from lobula.controllers.evolution.catalogue import (
-    CURVES_PICTURE,
+from lobula.controllers.evolution.method.limits import MAX_GENERATIONS, MAX_RUNS, MAX_SEED
+from lobula.controllers.evolution.store.catalogue import (
     DEFAULT_RECIPE,
-    MAX_GENERATIONS,
-    MAX_RUNS,
-    MAX_SEED,
     copy_recipe,
     genome_path,
     recipe_path,
 )
+from lobula.controllers.evolution.store.curves import RunsView
 from lobula.controllers.outputs import Outputs
-from lobula.controllers.workspace import Workspace
 from lobula.drivers.address import SIM, Address
 from lobula.drivers.errors import LobulaError
-
-if TYPE_CHECKING:
-    from lobula.controllers.evolution.genome import Genome
 
 commands = typer.Typer()
 
@@ -52,30 +45,13 @@ def _stop_for(fault: str) -> None:
     )
 
 
-def _outcome(place: Workspace, run_id: int) -> "tuple[Genome, dict[str, object], str]":
-    """The genome to save, and what to print as JSON and as text."""
-    from lobula.controllers.evolution.search import best_of
-    from lobula.controllers.evolution.store import RunStore
-    from lobula.controllers.evolution.study import TEST_SECONDS, TEST_TRIALS, retest_winners
+def _draw_curves(view: RunsView) -> bytes:
+    from lobula.app.qt import windowless_application
 
-    with RunStore.open(place) as store:
-        run = store.run(run_id)
-        if run.device:  # the robot's own scores count, and not a simulator's
-            run = max(store.study(run), key=lambda each: each.best or 0)
-        if run.device or len(store.study(run)) == 1:
-            stage = "the finals" if run.has_finals else f"generation {run.generations_done}"
-            text = f"Run {run.id}, seed {run.seed}: best fitness {run.best:.3f} in {stage}."
-            return best_of(store, run.id), run.summary(), text
-    winners = retest_winners(place, run_id)
-    lines = [f"Each winner on {TEST_TRIALS} new simulated trials of {TEST_SECONDS:g} s:"]
-    lines += [f"Run {run.id}, seed {run.seed}: {result}" for run, _, result in winners]
-    crossed = [result.crossed_share for _, _, result in winners]
-    lines.append(
-        f"Crossed the room without contact: median {statistics.median(crossed):.1%}, "
-        f"from {min(crossed):.1%} to {max(crossed):.1%}."
-    )
-    runs = [run.summary() | {"retest": asdict(result)} for run, _, result in winners]
-    return max(winners, key=lambda each: each[2].fitness)[1], {"runs": runs}, "\n".join(lines)
+    windowless_application()
+    from lobula.widgets.evolution.curves import picture_of
+
+    return picture_of(view)
 
 
 @commands.command()
@@ -112,11 +88,12 @@ def evolve(
 ) -> None:
     """Evolve a spiking pilot. Every generation is stored in the workspace."""
     from lobula.app.commands.live import connected
-    from lobula.controllers.evolution import cluster, on_robot, search, study
-    from lobula.controllers.evolution.genome import GENOME
-    from lobula.controllers.evolution.store import RunStore
+    from lobula.controllers.evolution.service import cluster, on_robot, results, search
+    from lobula.controllers.evolution.service.request import RunRequest
+    from lobula.controllers.evolution.store.genome import GENOME
+    from lobula.controllers.evolution.store.run_store import RunStore
 
-    place, run = workspace_for(context, workspace), None
+    place = workspace_for(context, workspace)
     if resume:
         if (recipe, seed, runs, start_from) != (None, None, 1, None):
             raise LobulaError("--resume keeps the run's recipe and seeds. Leave them out.")
@@ -124,12 +101,7 @@ def evolve(
             run = store.run(resume)
             if uri and not run.device:
                 raise LobulaError("--resume keeps a simulated run's robot. Leave it out.")
-            at_an_end = all(each.finished for each in store.study(run))
-            uri = (
-                None
-                if at_an_end and generations in (None, run.generations_planned)
-                else uri or run.device
-            )
+            uri = (uri or run.device) if store.needs_robot(run, generations) else None
     elif uri is None:
         raise LobulaError(f"Give a robot or --resume RUN. A simulated robot is {_ROBOT_HELP}")
     is_real = bool(uri and Address.parse(uri).protocol != SIM)
@@ -142,13 +114,10 @@ def evolve(
         robot = None
         if uri and is_real:
             station, robot = stack.enter_context(connected(place, uri, needs_camera=True))
-            uri = str(robot.address)
-        if run:
-            with RunStore.open(place) as store:
-                run = store.plan(run, generations or run.generations_planned)
-        else:
-            order = (recipe, seed, generations, runs, start_from)
-            run = search.start_run(place, uri or "", *order, robot.description if robot else None)
+        request = RunRequest(
+            robot or uri or "", recipe, seed, generations, runs, start_from, resume
+        )
+        run = search.set_up_run(place, request)
         try:
             with shown_progress() as report:
                 if robot:
@@ -157,11 +126,11 @@ def evolve(
                 elif scheduler:
                     cluster.continue_on_cluster(place, run.id, scheduler, report)
                 else:
-                    study.continue_study(place, run.id, threads, report)
+                    search.continue_study(place, run.id, threads, report)
         except (KeyboardInterrupt, LobulaError):
             print(f"Stopped. To go on: lobula evolve --resume {run.id}", file=sys.stderr)
             raise
-        best, result, text = _outcome(place, run.id)
+        best, result, text = results.outcome(place, run.id)
         if draft:
             draft.write_text(best.to_json(), encoding="utf-8")
     saved = f"Saved {out}." if out else f"To save it: lobula export {run.id} --out FILE.json"
@@ -186,8 +155,8 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Test a genome on simulated trials that it was not bred on."""
-    from lobula.controllers.evolution import evaluation
-    from lobula.controllers.evolution.genome import Genome
+    from lobula.controllers.evolution.service import evaluation
+    from lobula.controllers.evolution.store.genome import Genome
 
     loaded = Genome.load(genome)
     outputs = Outputs(workspace_for(context, workspace), genome_path(genome), uri)
@@ -210,8 +179,8 @@ def pilot(
 ) -> None:
     """Let a genome steer a robot, then stop it."""
     from lobula.app.commands.live import steer
-    from lobula.controllers.evolution.genome import Genome
-    from lobula.controllers.evolution.pilot import Pilot
+    from lobula.controllers.evolution.job.pilot import Pilot
+    from lobula.controllers.evolution.store.genome import Genome
 
     job = Pilot(Genome.load(genome))
     name = steer(workspace_for(context, workspace), uri, job, seconds, record)
@@ -228,31 +197,9 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Save a run's best genome so far, or its study's curves as a table or a picture."""
-    from lobula.controllers.evolution.controller import RunsView
-    from lobula.controllers.evolution.store import RunStore
-    from lobula.controllers.evolution.study import export_csv
+    from lobula.controllers.evolution.service.results import export_run
 
-    place = workspace_for(context, workspace)
-    outputs = Outputs(place)
-    with RunStore.open(place) as store:
-        runs = store.study(shown := store.run(run))
-        view = RunsView(tuple(runs), shown, curves={each.id: store.curve(each.id) for each in runs})
-        latest = store.latest(shown)
-    if latest is None or not shown.generations_done:
-        raise LobulaError(f"Run {run} has no generation yet.")
-    if out.suffix.lower() == ".json":
-        latest.genome(shown).save(out, outputs)
-    elif out.suffix.lower() == ".csv":
-        export_csv(view.study_curves, out, outputs)
-    elif out.suffix.lower() == ".png":
-        from lobula.app.qt import windowless_application
-
-        windowless_application()
-        from lobula.widgets.evolution.curves import picture_of
-
-        outputs.write(out, CURVES_PICTURE, picture_of(view))
-    else:
-        raise LobulaError(f"{out} should end in .json, .csv or .png.")
+    export_run(workspace_for(context, workspace), run, out, _draw_curves)
     finish({"file": out}, f"Saved {out}.", as_json)
 
 
@@ -261,7 +208,7 @@ def runs(
     context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False
 ) -> None:
     """List the runs of evolution in the workspace, newest first."""
-    from lobula.controllers.evolution.store import RunStore
+    from lobula.controllers.evolution.store.run_store import RunStore
 
     with RunStore.open(workspace_for(context, workspace)) as store:
         stored = store.runs()

@@ -4,7 +4,7 @@ from lobula.app.commands.evolution import commands
 from lobula.app.jobs.declaration import JobDeclaration, Layout
 
 JOB = JobDeclaration(
-    controller="lobula.controllers.evolution.controller:EvolutionController",
+    controller="lobula.controllers.evolution.controller.evolution:EvolutionController",
     panels={
         "Evolution": "lobula.widgets.evolution.panel:EvolutionPanel",
         "Genome": "lobula.widgets.genome.panel:GenomePanel",

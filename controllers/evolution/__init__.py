@@ -1,3 +1,3 @@
 """Evolved spiking pilots."""
 
-KERNELS = f"{__name__}.warm_up"
+KERNELS = f"{__name__}.service.warm_up"

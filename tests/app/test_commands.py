@@ -11,8 +11,8 @@ import PIL.Image
 import pytest
 
 from lobula.app.main import run
-from lobula.controllers.evolution.genome import Genome
-from lobula.controllers.evolution.store import RunStore
+from lobula.controllers.evolution.store.genome import Genome
+from lobula.controllers.evolution.store.run_store import RunStore
 from lobula.controllers.walkway.method.masks import overlap
 from lobula.controllers.walkway.store.mask_files import read_mask
 from lobula.drivers import discovery

@@ -6,7 +6,7 @@ from subprocess import DEVNULL
 
 import psutil
 
-from lobula.controllers.evolution.search import continue_run, start_run
+from lobula.controllers.evolution.service.search import continue_run, start_run
 from lobula.controllers.workspace import Workspace
 from tests.benchmarks.timing import SCRATCH, best_seconds
 from tests.genomes import recipe_file

@@ -4,8 +4,8 @@ import importlib.machinery
 
 import numpy as np
 
-from lobula.controllers.evolution.search import start_run
-from lobula.controllers.evolution.study import continue_study, retest_winners
+from lobula.controllers.evolution.service.results import retest_winners
+from lobula.controllers.evolution.service.search import continue_study, start_run
 from lobula.controllers.workspace import Workspace
 from tests.benchmarks.timing import seconds
 from tests.outside.enki import ENKI_FOLDER, crosses_in_enki

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from lobula.controllers.evolution.breeding import first_population
-from lobula.controllers.evolution.network import new_networks, run_cycle
-from lobula.controllers.evolution.recipe import Recipe
-from lobula.controllers.evolution.wiring import decode
+from lobula.controllers.evolution.method.breeding import first_population
+from lobula.controllers.evolution.method.network import new_networks, run_cycle
+from lobula.controllers.evolution.method.wiring import decode
 from lobula.drivers.kernels.jit import kernel
 from lobula.drivers.kernels.lanes import LANES, load_row, store_row
 from tests.benchmarks import peers
 from tests.benchmarks.timing import best_seconds, use_one_core
+from tests.genomes import load_recipe
 
 NETWORKS, CYCLES, RECEPTORS = 128, 200, 18
 
@@ -30,7 +30,7 @@ def run_cycles(networks, inputs):
 
 
 def in_lobula(wiring, receptor_spikes):
-    model = Recipe.load("paper").network.model_copy(update={"neurons": wiring.signs.shape[1]})
+    model = load_recipe("paper").network.model_copy(update={"neurons": wiring.signs.shape[1]})
     blocks = []
     for lanes in np.arange(NETWORKS).reshape(-1, LANES):
         networks = new_networks(model, wiring.take(lanes), np.random.default_rng(0))

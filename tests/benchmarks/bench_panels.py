@@ -12,7 +12,7 @@ import numpy as np
 import PIL.Image
 from PySide6.QtCore import Qt, QTimer
 
-from lobula.controllers.evolution.controller import Order
+from lobula.controllers.evolution.service.request import RunRequest
 from lobula.controllers.surveillance.store.alarms import Alarm, AlarmFilter, AlarmKind, AlarmTable
 from lobula.controllers.walkway.store.formats.table import WRITERS
 from lobula.controllers.workspace import Workspace
@@ -68,17 +68,31 @@ def evolving(window, factor):
         SCRATCH / "a.png",
     )
     for name, order in (
-        (f"Evolve {100 * factor} generations", Order("khepera", "paper", 1, 100 * factor)),
-        (f"A study of {10 * factor} runs", Order("khepera", "paper", 1, 10, 10 * factor)),
+        (
+            f"Evolve {100 * factor} generations",
+            RunRequest("sim://khepera", "paper", 1, 100 * factor),
+        ),
+        (
+            f"A study of {10 * factor} runs",
+            RunRequest("sim://khepera", "paper", 1, 10, 10 * factor),
+        ),
     ):
         timed(name, lambda order=order: evolution.evolve(order), lambda: not evolution.busy)
-    evolution.lab.stop_flying()
-    timed("Overlay the run", lambda: evolution.overlay(1, True), lambda: 1 in evolution.view.curves)
+    evolution.stop_job()
+    timed(
+        "Overlay the run",
+        lambda: evolution.overlay(1, True),
+        lambda: 1 in evolution.state.view.curves,
+    )
     timed("Export the study", lambda: evolution.export_table(table), table.exists)
     runs = window.docks["Evolution"].panel.runs
     timed("Export its picture", lambda: runs._export_picture(picture), picture.exists)
-    timed("Show the run", lambda: evolution.show(1), lambda: evolution.view.shown.id == 1)
-    timed("Delete it", lambda: evolution.delete(1), lambda: len(evolution.view.runs) == 10 * factor)
+    timed("Show the run", lambda: evolution.show(1), lambda: evolution.state.view.shown.id == 1)
+    timed(
+        "Delete it",
+        lambda: evolution.delete(1),
+        lambda: len(evolution.state.view.runs) == 10 * factor,
+    )
 
 
 def labelling(window, factor):

@@ -15,7 +15,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QPushButton, QTabBar
 
-from lobula.controllers.evolution.controller import Order
+from lobula.controllers.evolution.service.request import RunRequest
 from lobula.controllers.journal import listening
 from lobula.drivers.sim.catalogue import GIMBAL, ROOM
 from tests.benchmarks import desk
@@ -54,7 +54,7 @@ def keep_busy(window):
     if not (gimbal.state.job or gimbal.busy):
         gimbal.track_simulated()
     if not window.panels.controller("Evolution").busy:
-        window.panels.controller("Evolution").evolve(Order("khepera", "paper", 1, 1000))
+        window.panels.controller("Evolution").evolve(RunRequest("sim://khepera", "paper", 1, 1000))
     for extra in station.connections:
         if str(extra.address) not in (ROOM.address, GIMBAL.address):
             station.disconnect(extra)

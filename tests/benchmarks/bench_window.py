@@ -4,7 +4,7 @@ import subprocess
 import sys
 import time
 
-from lobula.controllers.evolution.controller import Order
+from lobula.controllers.evolution.service.request import RunRequest
 from tests.benchmarks import desk
 from tests.benchmarks.timing import percentiles_ms
 
@@ -35,8 +35,9 @@ def start_up():
 def lag():
     with desk.window() as window:
         started_s = time.perf_counter()
-        window.panels.controller("Evolution").evolve(Order("khepera", "paper", 1))
-        desk.run_until(lambda: window.panels.controller("Evolution").lab.activity)
+        window.panels.controller("Evolution").evolve(RunRequest("sim://khepera", "paper", 1))
+        evolution = window.panels.controller("Evolution")
+        desk.run_until(lambda: evolution.state.pilot and evolution.state.pilot.activity)
         print(f"from Evolve to a running winner: {time.perf_counter() - started_s:.2f} s")
         desk.evolve_on_every_core(window)
         print(f"lag while evolving: {percentiles_ms(desk.event_loop_lags_s(20))}")

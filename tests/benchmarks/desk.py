@@ -8,7 +8,7 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from lobula.app.jobs import JOBS
 from lobula.app.launch import opened_window
-from lobula.controllers.evolution.controller import Order
+from lobula.controllers.evolution.service.request import RunRequest
 from lobula.controllers.workspace import Workspace
 from tests.benchmarks import timing  # noqa: F401  # for its scratch workspace
 
@@ -34,7 +34,7 @@ def window():
 
 
 def evolve_on_every_core(window):
-    window.panels.controller("Evolution").evolve(Order("khepera", "paper", 1, 99_999))
+    window.panels.controller("Evolution").evolve(RunRequest("sim://khepera", "paper", 1, 99_999))
     run_until(lambda: window.panels.controller("Evolution").view.generation)
 
 

@@ -11,7 +11,7 @@ from mcap.writer import Writer
 from mcap_protobuf.decoder import DecoderFactory
 
 from lobula.controllers.devices.tuning import Tuning
-from lobula.controllers.evolution.pilot import Pilot
+from lobula.controllers.evolution.job.pilot import Pilot
 from lobula.controllers.progress import unwatched
 from lobula.drivers.device import Actuator, Command, Description, Reading, Sensor
 from lobula.drivers.errors import DeviceError

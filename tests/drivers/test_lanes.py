@@ -73,6 +73,6 @@ def test_arrays_start_on_a_cache_line():
 
 
 def test_the_cache_follows_the_files_that_kernels_call_into():
-    names = {path.name for path in cache._sources("lobula.controllers.evolution.trials")}
+    names = {path.name for path in cache._sources("lobula.controllers.evolution.method.trials")}
     assert {"trials.py", "lanes.py", "altitude.py", "vision.py", "bodies.py"} <= names
     assert "station.py" not in names

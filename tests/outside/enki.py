@@ -7,7 +7,7 @@ from contextlib import closing
 
 import numpy as np
 
-from lobula.controllers.evolution.pilot import Pilot
+from lobula.controllers.evolution.job.pilot import Pilot
 from lobula.controllers.station import Station
 from lobula.drivers.bodies import BODIES
 from lobula.drivers.device import PROXIMITY, Description, Device, Reading

@@ -1,6 +1,6 @@
 import pytest
 
-from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.evolution.store.genome import Genome
 from tests.outside.enki import crosses_in_enki
 
 pytestmark = pytest.mark.outside

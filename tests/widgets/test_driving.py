@@ -69,11 +69,11 @@ def test_space_stops_a_pilot_from_a_field_in_a_dialog_and_is_otherwise_a_space(u
     field = user.window.findChild(QFileDialog).findChild(QLineEdit, "fileNameEdit")
     user.bot.keyClicks(field, "a b")
     assert not user.station.stop.latched
-    user.lab.open(forward_genome())
-    user.lab.fly()
+    user.evolution.open(forward_genome())
+    user.evolution.fly()
     user.bot.keyClicks(field, " c")
     assert (user.station.stop.latched, field.text()) == (True, "a bc")
-    user.until(lambda: not user.lab.flying)
+    user.until(lambda: not user.evolution.state.pilot)
 
 
 def test_the_stop_button_cuts_a_blimps_lift(user, pad):

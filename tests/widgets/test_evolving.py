@@ -1,7 +1,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
-from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.evolution.service.request import RunRequest
+from lobula.controllers.evolution.store.genome import Genome
 from lobula.controllers.tasks import TaskState
 from lobula.widgets.genome.matrix import FIRST_SENDER, ON, SIGN
 from tests.genomes import forward_genome, random_genome, recipe_with
@@ -27,26 +28,47 @@ def test_one_click_evolves_a_pilot_that_then_steers(user):
 def test_choosing_the_blimp_connects_and_flies_it(user):
     user.bot.keyClick(user.panel("Evolution").setup.robot, Qt.Key.Key_End)
     user.evolve_to_the_end()
-    user.until(lambda: user.lab.activity)
-    assert user.lab.loop.connection.name == user.station.current.name == "Simulated blimp"
+    user.until(lambda: user.activity)
+    assert (
+        user.evolution.state.loop.connection.name == user.station.current.name == "Simulated blimp"
+    )
 
 
 def test_pause_cancel_and_resume(user):
     panel = user.panel("Evolution")
     user.evolve(generations=9999)
-    user.until(lambda: user.evolution.view.generation)
+    user.until(lambda: user.evolution.state.view.generation)
     user.click(panel.task_bar.pause)
     assert user.evolution.task.state is TaskState.PAUSED
     user.until(lambda: panel.task_bar.pause.text() == "Resume")
-    paused_at = user.evolution.view.shown.generations_done
+    paused_at = user.evolution.state.view.shown.generations_done
     user.click(panel.task_bar.pause)
-    user.until(lambda: user.evolution.view.shown.generations_done > paused_at + 3)
+    user.until(lambda: user.evolution.state.view.shown.generations_done > paused_at + 3)
     user.click(panel.task_bar.cancel)
     user.until(lambda: not user.evolution.busy)
-    assert not user.lab.flying
-    cancelled_at = user.evolution.view.shown.generations_done
+    assert not user.evolution.state.pilot
+    cancelled_at = user.evolution.state.view.shown.generations_done
     user.click(panel.runs.resume)
-    user.until(lambda: user.evolution.view.shown.generations_done > cancelled_at)
+    user.until(lambda: user.evolution.state.view.shown.generations_done > cancelled_at)
+
+
+def test_a_second_request_waits_its_turn_and_a_save_does_not(user, tmp_path):
+    panel = user.panel("Evolution")
+    user.evolve(generations=9999)
+    user.evolution.evolve(RunRequest("sim://khepera", "paper", generations=2))
+    user.until(lambda: user.evolution.state.view.generation)
+    user.pick(panel.runs.export, "A table")
+    user.answer_dialog(path := tmp_path / "a.csv")
+    user.until(path.exists)
+    assert len(user.evolution.state.view.runs) == 1
+    user.click(panel.task_bar.cancel)
+    user.until(lambda: cell(panel.runs.table, 0, 4) == "2/2" and user.activity)
+
+
+def test_a_pilot_on_another_kind_of_robot_is_pointed_out(user):
+    user.evolution.open(forward_genome("blimp"))
+    user.click((panel := user.panel("Genome")).run)
+    user.until(lambda: "evolved for a blimp, not for Simulated Khepera" in panel.notice.text())
 
 
 def test_old_runs_reopen_overlay_and_delete(user, open_window):
@@ -62,13 +84,13 @@ def test_old_runs_reopen_overlay_and_delete(user, open_window):
     assert len(panel.curves.overlays[2][0].getOriginalDataset()[0]) == 4
 
     user.bot.keyClick(panel.population.generation, Qt.Key.Key_Down)
-    user.until(lambda: user.evolution.view.generation.number == 1)
+    user.until(lambda: user.evolution.state.view.generation.number == 1)
     panel.refresh()
     user.click_row(panel.population.table, 4)
     user.click(panel.population.run)
-    assert user.lab.flying.name.endswith("generation 1, rank 5")
+    assert user.evolution.state.pilot.genome.name.endswith("generation 1, rank 5")
     user.pick(panel.runs.delete, panel.runs.confirm_delete)
-    user.until(lambda: [run.id for run in user.evolution.view.runs] == [2])
+    user.until(lambda: [run.id for run in user.evolution.state.view.runs] == [2])
 
 
 def test_a_copied_recipe_is_used_and_its_mistakes_are_named(user, tmp_path):
@@ -146,7 +168,7 @@ def test_a_bad_genome_file_is_explained_and_changes_nothing(user, tmp_path):
     user.click(panel.import_button)
     user.answer_dialog(path)
     user.until(lambda: ".sign: should be 1 or -1" in panel.notice.text())
-    assert user.lab.bench.genome == random_genome()
+    assert user.evolution.state.opened.genome == random_genome()
 
 
 def test_a_first_start_can_show_a_ready_made_pilot_and_change_its_weights(user):
@@ -156,7 +178,7 @@ def test_a_first_start_can_show_a_ready_made_pilot_and_change_its_weights(user):
     user.until(lambda: panel.matrix.genome == genome and "±" in cell(panel.scores, 0, 1))
     panel.matrix.setFocus()
     user.bot.keyClick(panel.matrix, Qt.Key.Key_Minus)
-    assert user.lab.flying.weight(0, 0) == genome.weight(0, 0) - 1
+    assert user.evolution.state.pilot.genome.weight(0, 0) == genome.weight(0, 0) - 1
 
 
 def test_no_save_replaces_an_input_or_a_file_of_the_users(user, tmp_path):
@@ -190,7 +212,7 @@ def test_a_study_shows_its_median_and_spread_and_is_exported(user, tmp_path):
     user.type_in(panel.setup.runs, "3")
     user.evolve_to_the_end(generations=4)
     user.until(lambda: cell(panel.runs.table, 0, 4) == "4/4")
-    bests = sorted(curve[-1, 1] for curve in user.evolution.view.study_curves.values())
+    bests = sorted(curve[-1, 1] for curve in user.evolution.state.view.study_curves.values())
     user.until(lambda: panel.curves.best.getOriginalDataset()[1][-1] == bests[1])
     low, high = (edge.getData()[1][-1] for edge in panel.curves.bands[0].edges)
     assert bests[0] < low < high < bests[2]
@@ -210,8 +232,8 @@ def test_the_default_recipe_in_a_room_file_ends_with_finals(user):
     user.pick(panel.setup.room, panel.setup.room_file)
     user.answer_dialog(ROOT / "docs" / "examples" / "room.toml")
     user.evolve_to_the_end(generations=2, recipe="robust")
-    user.until(lambda: panel.population.generation.text() == "Finals" and user.lab.activity)
-    assert user.lab.loop.connection.name == "Simulated Khepera in the room of run 2"
+    user.until(lambda: panel.population.generation.text() == "Finals" and user.activity)
+    assert user.evolution.state.loop.connection.name == "Simulated Khepera in the room of run 2"
     user.until(lambda: len(user.panel("Arena").view.scene.outlines) == 2)
     user.bot.keyClick(panel.population.generation, Qt.Key.Key_Down)
     user.until(lambda: panel.population.table.model().rowCount() == 32)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QSlider,
 
 from lobula.app.pulse import BRISK_MS, RESTING_MS
 from lobula.app.shortcuts import ShortcutsDialog
-from lobula.controllers.evolution.vision import contrast_row, photoreceptors
+from lobula.controllers.evolution.method.vision import contrast_row, photoreceptors
 from lobula.widgets.views.plot import Plot
 from lobula.widgets.views.table import Table
 from lobula.widgets.views.theme import ORANGE, RED
@@ -37,9 +37,9 @@ def test_a_video_shows_its_receptors_and_feeds_a_genome(user, tmp_path):
     np.testing.assert_allclose(camera.view.contrast, expected, atol=0.03)
     assert shows(camera.view, ORANGE)
 
-    user.lab.open(forward_genome())
+    user.evolution.open(forward_genome())
     user.click((genome := user.panel("Genome")).run)
-    user.until(lambda: user.lab.activity and user.lab.activity.command.left > 0)
+    user.until(lambda: user.activity and user.activity.command.left > 0)
     user.until(
         lambda: "Pilot: left" in camera.caption.text() and "no motors" in genome.notice.text()
     )

@@ -13,7 +13,6 @@ class User:
         self.bot, self.window, self.station = qtbot, window, window.station
         self.controller = window.panels.controller
         self.evolution = self.controller("Evolution")
-        self.lab = self.evolution.lab
 
     def until(self, condition):
         self.bot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_S * 1000)
@@ -102,6 +101,11 @@ class User:
     def wait_readings(self, count=3):
         seen = self.station.current.snapshot.number
         self.until(lambda: self.station.current.snapshot.number >= seen + count)
+
+    @property
+    def activity(self):
+        pilot = self.evolution.state.pilot
+        return pilot and pilot.activity
 
     @property
     def command(self):

@@ -11,7 +11,7 @@ from mcap.reader import make_reader
 
 from lobula.app.main import run
 from lobula.controllers.devices.address_book import AddressBook
-from lobula.controllers.evolution.genome import Genome
+from lobula.controllers.evolution.store.genome import Genome
 from lobula.controllers.gimbal.store.policies import read_policy
 from lobula.controllers.gimbal.store.transitions import read_transitions
 from lobula.controllers.surveillance.store import scenes

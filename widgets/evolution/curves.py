@@ -6,15 +6,15 @@ from PySide6.QtCore import QBuffer, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
-from lobula.controllers.evolution.catalogue import CURVES_SOFTWARE
-from lobula.controllers.evolution.controller import RunsView
-from lobula.controllers.evolution.spread import quartiles
+from lobula.controllers.evolution.store.curves import CURVES_SOFTWARE, RunsView, quartiles
 from lobula.widgets.views.controls import column
 from lobula.widgets.views.plot import Plot
 from lobula.widgets.views.theme import BLUE, ORANGE, SERIES
 
 
 class Curves(QWidget):
+    """Two plots that share their generations."""
+
     def __init__(self) -> None:
         super().__init__()
         self.fitness = Plot(
@@ -37,7 +37,7 @@ class Curves(QWidget):
     def display(self, view: RunsView) -> None:
         if view.shown is None:
             return
-        study = [run.id for run in view.runs if run.study == view.shown.study]
+        study = [run.id for run in view.study]
         others = [run_id for run_id in view.curves if run_id not in study]
         if others != list(self.overlays):
             self._make_overlays(others)

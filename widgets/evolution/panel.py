@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter
 
-from lobula.controllers.evolution.controller import EvolutionController
+from lobula.controllers.evolution.controller.evolution import EvolutionController
 from lobula.widgets.dock import Latest, Panel
 from lobula.widgets.evolution.curves import Curves
 from lobula.widgets.evolution.population import Population
@@ -18,17 +18,18 @@ _PLOT_EVERY_S = 0.2
 
 
 class EvolutionPanel(Panel):
+    """The choices for a run, its progress, its curves and its individuals."""
+
     def __init__(self, controller: EvolutionController) -> None:
         super().__init__()
-        station = controller.station
         self._controller = controller
         self._latest, self._plotting = Latest(), Throttle(_PLOT_EVERY_S)
-        self.setup = RunSetup(station, controller)
+        self.setup = RunSetup(controller)
         self.task_bar = TaskBar(pausable=True)
         self.notice = NoticeLabel()
         self.curves = Curves()
-        self.runs = RunList(controller, lambda: self.setup.order)
-        self.population = Population(station, controller, lambda: self.wants_panel.emit("Genome"))
+        self.runs = RunList(controller, lambda: self.setup.request)
+        self.population = Population(controller, lambda: self.wants_panel.emit("Genome"))
 
         tables = QSplitter(childrenCollapsible=False, handleWidth=10)
         tables.addWidget(self.runs)
@@ -53,17 +54,17 @@ class EvolutionPanel(Panel):
         layout.setStretch(3, 1)
 
     def _fly_starter(self) -> None:
-        robot = self.setup.order.robot
-        self._controller.lab.fly_starter(robot if isinstance(robot, str) else "khepera")
+        robot = self.setup.chosen_robot
+        self._controller.fly_starter(robot if isinstance(robot, str) else "khepera")
 
     def refresh(self) -> None:
-        controller, view = self._controller, self._controller.view
+        controller, state = self._controller, self._controller.state
         self.setup.refresh()
         self.setup.setHidden(controller.busy)
         self.task_bar.follow(controller.task)
-        self.notice.display(controller.chores.notice or controller.lab.flight_notice)
-        self.stack.show_content(view.shown is not None, "Starting…" if controller.busy else "")
-        self.runs.display(view)
-        self.population.display(view)
-        if (not controller.busy or self._plotting.passes()) and self._latest.changed(view):
-            self.curves.display(view)
+        self.notice.display(state.notice or controller.pilot_notice)
+        self.stack.show_content(bool(state.view.shown), "Starting…" if controller.busy else "")
+        self.runs.display(state)
+        self.population.display(state.view)
+        if (not controller.busy or self._plotting.passes()) and self._latest.changed(state.view):
+            self.curves.display(state.view)

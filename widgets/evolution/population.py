@@ -5,8 +5,8 @@ from collections.abc import Callable
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QSpinBox, QWidget
 
-from lobula.controllers.evolution.controller import EvolutionController, RunsView
-from lobula.controllers.station import Station
+from lobula.controllers.evolution.controller.evolution import EvolutionController
+from lobula.controllers.evolution.store.curves import RunsView
 from lobula.widgets.dock import Latest
 from lobula.widgets.views.controls import STRETCH, button, column, label, relabel, row
 from lobula.widgets.views.table import Table
@@ -33,11 +33,11 @@ class _GenerationBox(QSpinBox):
 
 
 class Population(QWidget):
-    def __init__(
-        self, station: Station, controller: EvolutionController, inspect: Callable[[], None]
-    ) -> None:
+    """A table of individuals, any of which can be run or inspected."""
+
+    def __init__(self, controller: EvolutionController, inspect: Callable[[], None]) -> None:
         super().__init__()
-        self._station, self._controller, self._show_genome = station, controller, inspect
+        self._controller, self._show_genome = controller, inspect
         self._view = RunsView()
         self._latest = Latest()
         self.generation = _GenerationBox(minimum=1)
@@ -65,9 +65,9 @@ class Population(QWidget):
         with QSignalBlocker(self.generation):
             self.generation.has_finals = has_finals = bool(view.shown and view.shown.has_finals)
             done = view.shown.generations_done if view.shown else 0
-            self.generation.setMaximum(max(done + has_finals, 1))
+            self.generation.setMaximum(done + 1 if has_finals else max(done, 1))
             if generation and not self.generation.hasFocus():
-                self.generation.setValue(generation.number + generation.is_final)
+                self.generation.setValue(done + 1 if generation.is_final else generation.number)
         if generation is not before.generation:
             size = len(generation.genes) if generation else 0
             self.table.fill(size, self._cells, 0 if size else None)
@@ -84,15 +84,11 @@ class Population(QWidget):
         )
 
     def _selected_is_flying(self) -> bool:
-        run, generation, lab = self._view.shown, self._view.generation, self._controller.lab
-        if not (run and generation and (flying := lab.flying) and lab.loop):
+        run, generation = self._view.shown, self._view.generation
+        if not (run and generation and (flying := self._controller.flying_here)):
             return False
         name = generation.name(run, self.table.selected or 0)
-        return (flying.name, flying.robot, lab.loop.connection) == (
-            name,
-            run.robot,
-            self._station.current,
-        )
+        return (flying.name, flying.robot) == (name, run.robot)
 
     def _go_to(self, number: int) -> None:
         if run := self._view.shown:
@@ -100,13 +96,13 @@ class Population(QWidget):
 
     def _run_or_stop(self) -> None:
         if self._selected_is_flying():
-            self._controller.lab.stop_flying()
+            self._controller.stop_job()
         else:
             self._fly()
 
     def _fly(self) -> None:
         self._controller.select(self.table.selected or 0)
-        self._controller.lab.fly()
+        self._controller.fly()
 
     def _inspect(self) -> None:
         self._controller.select(self.table.selected or 0)

@@ -1,12 +1,16 @@
 """The stored runs: reopen, overlay, resume or delete one."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from lobula.controllers.evolution.controller import EvolutionController, Order, RunsView
+from lobula.controllers.evolution.controller.evolution import EvolutionController
+from lobula.controllers.evolution.controller.state import EvolutionState
+from lobula.controllers.evolution.service.request import RunRequest
+from lobula.controllers.evolution.store.curves import RunsView
 from lobula.drivers.bodies import TITLES
 from lobula.widgets.dock import Latest
 from lobula.widgets.evolution.curves import picture_of
@@ -35,17 +39,17 @@ _HEADINGS = {
 
 def _more_generations(view: RunsView) -> int:
     """None while any run of the shown study is unfinished."""
-    if not view.shown or not all(
-        run.finished for run in view.runs if run.study == view.shown.study
-    ):
+    if not view.shown or not all(run.finished for run in view.study):
         return 0
     return _MORE_ON_A_ROBOT if view.shown.device else _MORE_GENERATIONS
 
 
 class RunList(QWidget):
-    def __init__(self, controller: EvolutionController, order: Callable[[], Order]) -> None:
+    """A table of runs, with the buttons that act on the shown one."""
+
+    def __init__(self, controller: EvolutionController, request: Callable[[], RunRequest]) -> None:
         super().__init__()
-        self._controller, self._order = controller, order
+        self._controller, self._request = controller, request
         self._view = RunsView()
         self._latest = Latest()
         self.table = Table(
@@ -68,11 +72,11 @@ class RunList(QWidget):
         self.setLayout(layout := column(heading, self.table))
         layout.setContentsMargins(0, 0, 0, 0)
 
-    def display(self, view: RunsView) -> None:
-        controller, shown = self._controller, view.shown
-        self.resume.setEnabled(shown is not None and not controller.busy)
-        self.delete.setEnabled(shown is not None and shown.study != controller.evolving_study)
-        if not self._latest.changed(view, controller.overlaid):
+    def display(self, state: EvolutionState) -> None:
+        view, shown = state.view, state.view.shown
+        self.resume.setEnabled(shown is not None and not self._controller.busy)
+        self.delete.setEnabled(shown is not None and shown.study != state.evolving_study)
+        if not self._latest.changed(view, state.overlaid):
             return
         self._view = view
         selected = next((place for place, run in enumerate(view.runs) if run is shown), None)
@@ -83,7 +87,7 @@ class RunList(QWidget):
     def _cells(self, place: int) -> tuple[Cell, ...]:
         run = self._view.runs[place]
         return (
-            (str(run.id), run.id in self._controller.overlaid),
+            (str(run.id), run.id in self._controller.state.overlaid),
             f"Real {TITLES[run.robot]}" if run.device else TITLES[run.robot],
             run.recipe_name,
             str(run.seed),
@@ -100,7 +104,8 @@ class RunList(QWidget):
     def _resume(self) -> None:
         if run := self._view.shown:
             generations = run.generations_planned + _more_generations(self._view)
-            self._controller.resume(run, generations, self._order())
+            request = replace(self._request(), resume=run.id, generations=generations)
+            self._controller.evolve(request)
 
     def _export_picture(self, path: Path) -> None:
         self._controller.export_picture(path, picture_of(self._view))

@@ -7,9 +7,10 @@ from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSpinBox, QWidget
 
 from lobula.controllers.devices.connection import Connection
-from lobula.controllers.evolution.catalogue import MAX_RUNS, RECIPE_NAMES
-from lobula.controllers.evolution.controller import EvolutionController, Order
-from lobula.controllers.station import Station
+from lobula.controllers.evolution.controller.evolution import EvolutionController
+from lobula.controllers.evolution.method.limits import MAX_RUNS
+from lobula.controllers.evolution.service.request import RunRequest, simulator_address
+from lobula.controllers.evolution.store.catalogue import RECIPE_NAMES
 from lobula.drivers.bodies import BODIES, TITLES
 from lobula.drivers.device import Actuator
 from lobula.drivers.sim.catalogue import simulated_robot
@@ -45,14 +46,16 @@ def _is_a_real_robot(connection: Connection) -> bool:
 
 
 class RunSetup(QWidget):
-    def __init__(self, station: Station, controller: EvolutionController) -> None:
+    """The fields of a `RunRequest`, and the Evolve button."""
+
+    def __init__(self, controller: EvolutionController) -> None:
         super().__init__()
-        self._station, self._controller = station, controller
+        self._station, self._controller = controller.station, controller
         self._robots: list[str | Connection] = []
         self._device = Latest()
         self._room: Path | None = None
-        self._estimated: Order | None = None
-        self._copies = controller.recipe_copies
+        self._estimated: RunRequest | None = None
+        self._copies = controller.state.recipe_copies
         self.robot = tipped(QComboBox(), "A simulated robot, or a real one that is connected")
         self.robot.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.room, menu = menu_button("Standard room", "floor-plan", "Where the trials are held")
@@ -76,65 +79,64 @@ class RunSetup(QWidget):
         self.evolve.setDefault(True)
         for field in (self.seed, self.generations):
             field.returnPressed.connect(self._start_if_simulated)
-        what = row(
-            *(label("Robot"), self.robot, self.room, self.unattended),
-            *(label("Recipe"), self.recipe, self.open_recipe, self.copy_recipe, STRETCH),
-        )
-        how_much = row(
-            *(label("Seed"), self.seed, label("Generations"), self.generations),
-            *(label("Runs"), self.runs, self.inherit, STRETCH, self.evolve),
-        )
+        robot = (label("Robot"), self.robot, self.room, self.unattended)
+        recipe = (label("Recipe"), self.recipe, self.open_recipe, self.copy_recipe)
+        numbers = (label("Seed"), self.seed, label("Generations"), self.generations)
+        what = row(*robot, *recipe, STRETCH)
+        how_much = row(*numbers, label("Runs"), self.runs, self.inherit, STRETCH, self.evolve)
         self.setLayout(layout := column(what, how_much, self.estimate))
         layout.setContentsMargins(0, 0, 0, 0)
         self.refresh()
 
     @property
-    def order(self) -> Order:
-        shown = self._controller.view.shown
-        return Order(
-            robot=self._robots[self.robot.currentIndex()],
+    def chosen_robot(self) -> str | Connection:
+        """A simulated robot's name, or a real robot."""
+        return self._robots[self.robot.currentIndex()]
+
+    @property
+    def request(self) -> RunRequest:
+        robot, shown = self.chosen_robot, self._controller.state.view.shown
+        return RunRequest(
+            robot=simulator_address(robot, self._room) if isinstance(robot, str) else robot,
             recipe=self.recipe.currentData(),
             seed=_number_in(self.seed),
             generations=_number_in(self.generations),
             runs=self.runs.value(),
             start_from=shown.id if shown and self.inherit.isChecked() else None,
-            room=self._room,
             unattended=self.unattended.isChecked(),
         )
 
     def start(self) -> None:
-        self._controller.evolve(self.order)
+        self._controller.evolve(self.request)
         self.inherit.setChecked(False)  # the open run is about to be another
 
     def _start_if_simulated(self) -> None:
         """Only the button sets a real robot moving."""
-        if isinstance(self.order.robot, str):
+        if isinstance(self.chosen_robot, str):
             self.start()
 
     def refresh(self) -> None:
         self._list_robots()
-        if (copies := self._controller.recipe_copies) != self._copies:
+        if (copies := self._controller.state.recipe_copies) != self._copies:
             self._copies = copies
             self._use(copies[-1])
-        order, shown = self.order, self._controller.view.shown
-        is_real = isinstance(order.robot, Connection)
+        request, shown = self.request, self._controller.state.view.shown
+        is_real = isinstance(request.robot, Connection)
         self.room.setHidden(is_real)
         self.unattended.setVisible(is_real)
         self.estimate.setVisible(is_real)
         self.inherit.setVisible(bool(shown and shown.generations_done))
         self.inherit.setText(f"Start from run {shown.id}" if shown else "")
-        if is_real and order != self._estimated:
-            self._estimated = order
-            self._controller.ask_estimate(order)
-        if (estimate := self._controller.estimate) and estimate[0] == order:
+        if isinstance(request.robot, Connection) and request != self._estimated:
+            self._estimated = request
+            self._controller.ask_estimate(request, request.robot)
+        if (estimate := self._controller.state.estimate) and estimate[0] == request:
             self.estimate.setText(estimate[1])
 
     def _list_robots(self) -> None:
-        robots: list[str | Connection] = [
-            *BODIES,
-            *filter(_is_a_real_robot, self._station.connections),
-        ]
-        chosen = self._robots[self.robot.currentIndex()] if self._robots else None
+        real = filter(_is_a_real_robot, self._station.connections)
+        robots: list[str | Connection] = [*BODIES, *real]
+        chosen = self.chosen_robot if self._robots else None
         current = self._station.current
         if self._device.changed(current, current in robots) and current:
             chosen = current if current in robots else simulated_robot(current.address) or chosen

@@ -5,13 +5,15 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QWidget
 
-from lobula.controllers.evolution.pilot import SHOWN_MS, Activity
+from lobula.controllers.evolution.job.pilot import SHOWN_MS, Activity
 from lobula.widgets.views.controls import row
 from lobula.widgets.views.plot import Plot
 from lobula.widgets.views.theme import BLUE, ORANGE, ink, rgba
 
 
 class ActivityView(QWidget):
+    """A running network's spikes, and one neuron's potential."""
+
     def __init__(self) -> None:
         super().__init__()
         self.raster = Plot("Time (ms)", "Spikes, by neuron", "The chosen neuron's are in blue")

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 from lobula.widgets.views.theme import BLUE, ORANGE, PURPLE, RED, faded, ink, paper
 
 if TYPE_CHECKING:
-    from lobula.controllers.evolution.genome import Genome
+    from lobula.controllers.evolution.store.genome import Genome
 
 _MOST_NEURONS_FULLY_DRAWN = 24  # beyond this, all the connections together are a grey blur
 _ARROW_PX = 7
@@ -29,6 +29,8 @@ def _opposite(colour: QColor) -> QColor:
 
 
 class Circuit(QWidget):
+    """The neurons and their connections, as a diagram."""
+
     neuron_clicked = Signal(int)
 
     def __init__(self) -> None:
@@ -85,9 +87,8 @@ class Circuit(QWidget):
                         colour = colours[sender] if weight > 0 else _opposite(colours[sender])
                         colour = faded(colour, opacities[sender])
                         link = QLineF(centres[sender], centres[receiver])
-                        self._draw_link(
-                            painter, link, colour, radius_px, chosen and sender < len(neurons)
-                        )
+                        has_arrow = chosen and sender < len(neurons)
+                        self._draw_link(painter, link, colour, radius_px, has_arrow)
             for place, centre in enumerate(centres):
                 size_px = radius_px if place < len(neurons) else 3.5
                 painter.setPen(QPen(ink(), 2) if place == self._neuron else Qt.PenStyle.NoPen)

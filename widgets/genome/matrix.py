@@ -8,14 +8,14 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from lobula.controllers.evolution.catalogue import MOTOR_NEURONS
-from lobula.controllers.evolution.lab import GenomeLab
+from lobula.controllers.evolution.controller.editor import GenomeEditor
+from lobula.controllers.evolution.method.wiring import MOTOR_NEURONS
 from lobula.widgets.genome.circuit import strength
 from lobula.widgets.views.picture import draw_array
 from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, RED, ink, paper, rgba
 
 if TYPE_CHECKING:
-    from lobula.controllers.evolution.genome import Genome
+    from lobula.controllers.evolution.store.genome import Genome
 
 ON, SIGN, FIRST_SENDER = 0, 1, 2
 
@@ -41,13 +41,13 @@ class Matrix(QWidget):
 
     neuron_chosen = Signal(int)
 
-    def __init__(self, lab: GenomeLab) -> None:
+    def __init__(self, editor: GenomeEditor) -> None:
         super().__init__(accessibleName="Connection matrix")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setToolTip(
             "Click a cell to flip it, or use the arrow keys and Enter. + and − change a weight"
         )
-        self._lab = lab
+        self._editor = editor
         self.genome: Genome | None = None
         self._genes = np.zeros((0, 0), np.int8)
         self.differences: npt.NDArray[np.bool_] | None = None
@@ -98,12 +98,9 @@ class Matrix(QWidget):
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self._flip()
         elif event.key() in _NUDGES and self._column >= FIRST_SENDER:
-            neuron, sender, step = (
-                self.neuron,
-                self._column - FIRST_SENDER,
-                _NUDGES[Qt.Key(event.key())],
-            )
-            self._lab.edit(
+            neuron, sender = self.neuron, self._column - FIRST_SENDER
+            step = _NUDGES[Qt.Key(event.key())]
+            self._editor.edit(
                 lambda old: old.with_weight(neuron, sender, old.weight(neuron, sender) + step)
             )
         else:
@@ -123,10 +120,8 @@ class Matrix(QWidget):
                 changed = np.argwhere(self.differences)
                 width_px, height_px = grid.width() / columns, grid.height() / rows
                 painter.setPen(QPen(ink(), min(width_px, height_px) * 0.4))
-                centres = (changed[:, ::-1] + 0.5) * (width_px, height_px) + (
-                    grid.left(),
-                    grid.top(),
-                )
+                corner = (grid.left(), grid.top())
+                centres = (changed[:, ::-1] + 0.5) * (width_px, height_px) + corner
                 painter.drawPoints([QPointF(*centre) for centre in centres.tolist()])
             painter.setPen(QPen(ink(), 1))
             painter.drawRect(self.cell(self.neuron, 0).united(self.cell(self.neuron, columns - 1)))
@@ -140,10 +135,8 @@ class Matrix(QWidget):
         by_sign = np.where(excites[:, None], rgba(BLUE), rgba(RED))
         colours = np.full((rows, columns, 4), rgba(ORANGE), np.uint8)
         colours[:, ON], colours[:, SIGN] = rgba(GREEN), by_sign
-        neurons, receptors = (
-            slice(FIRST_SENDER, FIRST_SENDER + rows),
-            slice(FIRST_SENDER + rows, None),
-        )
+        neurons = slice(FIRST_SENDER, FIRST_SENDER + rows)
+        receptors = slice(FIRST_SENDER + rows, None)
         exciting = (self._genes[:, neurons] > 0) == excites
         colours[:, neurons] = np.where(exciting[..., None], rgba(BLUE), rgba(RED))
         colours[:, receptors][self._genes[:, receptors] < 0] = rgba(PURPLE)
@@ -183,10 +176,7 @@ class Matrix(QWidget):
         painter.setFont(self.font())
         above = QRectF(0, 0, self.cell(0, FIRST_SENDER).left() - 4, grid.top())
         painter.drawText(above, align.AlignRight | align.AlignVCenter, "On, sign")
-        for column, text in (
-            (FIRST_SENDER, "Neurons"),
-            (FIRST_SENDER + rows, "Receptors"),
-        ):
+        for column, text in ((FIRST_SENDER, "Neurons"), (FIRST_SENDER + rows, "Receptors")):
             above.moveLeft(self.cell(0, column).left() + 4)
             painter.drawText(above, align.AlignVCenter, text)
 
@@ -226,10 +216,8 @@ class Matrix(QWidget):
     def _flip(self) -> None:
         neuron, column = self.neuron, self._column
         if column == ON:
-            self._lab.edit(lambda genome: genome.with_silence_flipped(neuron))
+            self._editor.edit(lambda genome: genome.with_silence_flipped(neuron))
         elif column == SIGN:
-            self._lab.edit(lambda genome: genome.with_sign_flipped(neuron))
+            self._editor.edit(lambda genome: genome.with_sign_flipped(neuron))
         else:
-            self._lab.edit(
-                lambda genome: genome.with_synapse_flipped(neuron, column - FIRST_SENDER)
-            )
+            self._editor.edit(lambda old: old.with_synapse_flipped(neuron, column - FIRST_SENDER))

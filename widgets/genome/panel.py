@@ -7,8 +7,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSplitter
 
-from lobula.controllers.evolution.controller import EvolutionController, Order
-from lobula.controllers.evolution.lab import RETEST_TRIALS, Bench
+from lobula.controllers.evolution.controller.editor import RETEST_TRIALS
+from lobula.controllers.evolution.controller.evolution import EvolutionController
+from lobula.controllers.evolution.controller.state import OpenGenome
+from lobula.controllers.evolution.service.request import RunRequest
 from lobula.drivers.bodies import TITLES
 from lobula.resources import GENOMES
 from lobula.widgets.dock import Latest, Panel
@@ -30,7 +32,7 @@ from lobula.widgets.views.empty import OrEmpty
 from lobula.widgets.views.table import Table
 
 if TYPE_CHECKING:
-    from lobula.controllers.evolution.genome import Genome
+    from lobula.controllers.evolution.store.genome import Genome
 
 _GENOME_FILES = "Genomes (*.json)"
 _HEADINGS = {
@@ -43,13 +45,15 @@ _HEADINGS = {
 
 
 class GenomePanel(Panel):
+    """The open genome's wiring, retests and spikes."""
+
     def __init__(self, controller: EvolutionController) -> None:
         super().__init__()
-        self._controller, self._lab = controller, controller.lab
-        self._bench, self._scores, self._activity = Latest(), Latest(), Latest()
+        self._controller = controller
+        self._opened, self._scores, self._activity = Latest(), Latest(), Latest()
         self.name = readout(bold=True)
         self.notice = NoticeLabel()
-        self.matrix = Matrix(self._lab)
+        self.matrix = Matrix(controller)
         self.circuit = Circuit()
         self.matrix.neuron_chosen.connect(self._show_circuit)
         self.circuit.neuron_clicked.connect(self.matrix.choose)
@@ -60,7 +64,7 @@ class GenomePanel(Panel):
             self.activity,
             "Run the genome to see its spikes and membrane potentials.",
             "Run it",
-            self._lab.fly,
+            controller.fly,
         )
 
         scroller = QScrollArea(widgetResizable=True)
@@ -78,24 +82,28 @@ class GenomePanel(Panel):
             parts,
             "Shows an evolved network's wiring and spikes, and lets you change it gene by gene.",
             "Evolve a Khepera pilot",
-            lambda: controller.evolve(Order("khepera")),
+            lambda: controller.evolve(RunRequest("sim://khepera")),
         )
         self.setLayout(layout := column(self._make_buttons(), self.notice, self.stack))
         layout.setStretch(2, 1)
 
     def _make_buttons(self) -> QHBoxLayout:
         self.run = button("Run", "play", "Let this genome steer the device", self._run_or_stop)
-        self.undo = button("Undo", "undo", "Go back one edit or genome (Ctrl+Z)", self._lab.undo)
+        self.undo = button(
+            "Undo", "undo", "Go back one edit or genome (Ctrl+Z)", self._controller.undo
+        )
         self.undo.setShortcut(QKeySequence(QKeySequence.StandardKey.Undo))
         self.compare, menu = menu_button("Compare", "compare", "Choose a reference genome")
         self.pin = menu.addAction("Keep this one as the reference for others", self._pin)
         self.pin_file = menu.addAction("Use a genome file as the reference…", self._pick_reference)
-        self.unpin = menu.addAction("Drop the reference", lambda: self._lab.pin(None))
+        self.unpin = menu.addAction("Drop the reference", lambda: self._controller.pin(None))
         self.import_button = button("Import…", "import", "Open a genome file", self._pick_import)
         self.starters, menu = menu_button("", "gift", "Open a ready-made pilot")
         for robot, title in TITLES.items():
             path = GENOMES / f"{robot}.json"
-            menu.addAction(f"The ready-made {title} pilot", partial(self._lab.import_file, path))
+            menu.addAction(
+                f"The ready-made {title} pilot", partial(self._controller.import_genome, path)
+            )
         self.export = button("Export…", "export", "Save this genome, as edited", self._pick_export)
         buttons = row(
             self.name,
@@ -110,44 +118,44 @@ class GenomePanel(Panel):
         return buttons
 
     def refresh(self) -> None:
-        lab, bench = self._lab, self._lab.bench
-        self.stack.show_content(bench is not None, "Evolving…" if self._controller.busy else "")
-        self.notice.display(lab.chores.notice or lab.flight_notice)
-        self.undo.setEnabled(lab.can_undo)
+        controller, state = self._controller, self._controller.state
+        opened = state.opened
+        self.stack.show_content(opened is not None, "Evolving…" if self._controller.busy else "")
+        self.notice.display(state.notice or controller.pilot_notice)
+        self.undo.setEnabled(len(state.undo_stack) > 1)
         for control in (self.run, self.compare, self.export):
-            control.setEnabled(bench is not None)
-        if bench is None:
+            control.setEnabled(opened is not None)
+        if opened is None:
             return
-        if self._bench.changed(bench):
-            self.name.setText(bench.genome.name)
-            self.unpin.setEnabled(bench.reference is not None)
-            self.matrix.display(bench.genome, bench.reference)
-        if self._scores.changed(bench, lab.evaluations):
-            rows = self._score_rows(bench)
+        if self._opened.changed(opened):
+            self.name.setText(opened.genome.name)
+            self.unpin.setEnabled(opened.reference is not None)
+            self.matrix.display(opened.genome, opened.reference)
+        if self._scores.changed(opened, state.evaluations):
+            rows = self._score_rows(opened)
             self.scores.fill(len(rows), rows.__getitem__, None)
 
-        flying = lab.bench_is_flying
+        flying = controller.flying_here == opened.genome
         relabel(self.run, *(("Stop", "stop") if flying else ("Run", "play")))
-        activity = lab.activity if flying else None
+        activity = state.pilot.activity if state.pilot and flying else None
         self.live.show_content(activity is not None, "Starting…" if flying else "")
         if activity and self._activity.changed(activity, self.matrix.neuron):
-            self.activity.display(
-                activity, self.matrix.neuron, bench.genome.recipe.network.threshold
-            )
+            threshold = opened.genome.recipe.network.threshold
+            self.activity.display(activity, self.matrix.neuron, threshold)
 
-    def _score_rows(self, bench: Bench) -> list[tuple[str, str, str, str, str]]:
+    def _score_rows(self, opened: OpenGenome) -> list[tuple[str, str, str, str, str]]:
         differences = self.matrix.differences
         remark = ""
-        if bench.reference:
+        if opened.reference:
             count = "another size" if differences is None else f"genes changed: {differences.sum()}"
             remark = f" ({count})"
-        rows = [("This one", *self._score_cells(bench.genome), bench.genome.name + remark)]
-        if bench.reference:
-            rows.append(("Reference", *self._score_cells(bench.reference), bench.reference.name))
+        rows = [("This one", *self._score_cells(opened.genome), opened.genome.name + remark)]
+        if opened.reference:
+            rows.append(("Reference", *self._score_cells(opened.reference), opened.reference.name))
         return rows
 
     def _score_cells(self, genome: "Genome") -> tuple[str, str, str]:
-        if (result := self._lab.evaluations.get(genome)) is None:
+        if (result := self._controller.state.evaluations.get(genome)) is None:
             return "Testing…", "", ""
         return (
             f"{result.fitness:.3f} ± {result.fitness_error:.3f}",
@@ -160,16 +168,21 @@ class GenomePanel(Panel):
             self.circuit.display(self.matrix.genome, neuron)
 
     def _run_or_stop(self) -> None:
-        (self._lab.stop_flying if self._lab.bench_is_flying else self._lab.fly)()
+        if self._controller.flying_here == self.matrix.genome:
+            self._controller.stop_job()
+        else:
+            self._controller.fly()
 
     def _pin(self) -> None:
-        self._lab.pin(self.matrix.genome)
+        self._controller.pin(self.matrix.genome)
 
     def _pick_reference(self) -> None:
-        choose_path(self, "Compare with a genome", self._lab.pin_file, _GENOME_FILES)
+        choose_path(self, "Compare with a genome", self._controller.pin_file, _GENOME_FILES)
 
     def _pick_import(self) -> None:
-        choose_path(self, "Import a genome", self._lab.import_file, _GENOME_FILES)
+        choose_path(self, "Import a genome", self._controller.import_genome, _GENOME_FILES)
 
     def _pick_export(self) -> None:
-        choose_path(self, "Export the genome", self._lab.export_file, _GENOME_FILES, "genome.json")
+        choose_path(
+            self, "Export the genome", self._controller.export_genome, _GENOME_FILES, "genome.json"
+        )

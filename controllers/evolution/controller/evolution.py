@@ -1,0 +1,175 @@
+"""Evolution as the window uses it: runs in the background, and what is stored of them."""
+
+import threading
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lobula.controllers.devices.connection import Connection
+from lobula.controllers.evolution import KERNELS
+from lobula.controllers.evolution.controller.editor import GenomeEditor
+from lobula.controllers.evolution.service.request import RunRequest, simulator_address
+from lobula.controllers.evolution.store.catalogue import copy_recipe
+from lobula.controllers.evolution.store.curves import CURVES_PICTURE, export_csv
+from lobula.controllers.outputs import Outputs
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.station import Station
+from lobula.controllers.tasks import Task, TaskState
+
+if TYPE_CHECKING:
+    from lobula.controllers.evolution.method.runs import Run
+    from lobula.controllers.evolution.store.run_store import RunStore
+
+_POLL_S = 0.05
+
+
+class EvolutionController(GenomeEditor):
+    """Breeds one run after another, shows the stored ones, and opens their genomes."""
+
+    def __init__(self, station: Station) -> None:
+        super().__init__(station)
+        self._shown_id: int | None = None
+        self._shown_generation: int | None = None
+        self._reading = threading.Lock()
+
+    def window_opened(self) -> None:
+        """List the stored runs, and get a worker ready so that Evolve starts at once."""
+        if not self.station.connections:
+            self.station.connect_simulated("khepera")
+        self.run_beside(lambda _: self._reload())
+        self.station.tasks.warm_worker(KERNELS)
+
+    def evolve(self, request: RunRequest) -> None:
+        """Start or resume a run or a study. In simulation, its winner then takes over the robot."""
+        self.enqueue(lambda task: self._evolve(task, request), "Evolving")
+
+    def ask_estimate(self, request: RunRequest, robot: Connection) -> None:
+        def estimate(_task: Task[None]) -> None:
+            from lobula.controllers.evolution.service.on_robot import describe_duration
+
+            self.update(estimate=(request, describe_duration(request, robot)))
+
+        self.run_beside(estimate)
+
+    def export_table(self, path: Path) -> None:
+        curves, outputs = self.state.view.study_curves, Outputs(self.station.workspace)
+        self._do_now(lambda _: export_csv(curves, path, outputs), f"Saved {path}.")
+
+    def export_picture(self, path: Path, png: bytes) -> None:
+        outputs = Outputs(self.station.workspace)
+        self._do_now(lambda _: outputs.write(path, CURVES_PICTURE, png), f"Saved {path}.")
+
+    def show(self, run_id: int, generation: int | None = None) -> None:
+        """With no generation given, the view follows the newest, and in the end the finals."""
+        self._shown_id, self._shown_generation = run_id, generation
+        self._do_now(lambda _: self._reload())
+
+    def overlay(self, run_id: int, wanted: bool) -> None:
+        overlaid = self.state.overlaid
+        self.update(overlaid=overlaid | {run_id} if wanted else overlaid - {run_id})
+        self._do_now(lambda _: self._reload())
+
+    def delete(self, run_id: int) -> None:
+        def remove(_task: Task[None]) -> None:
+            with self._store() as store:
+                store.delete(run_id)
+            self._reload()
+
+        self._do_now(remove)
+
+    def select(self, rank: int) -> None:
+        """Open an individual of the shown generation."""
+        view = self.state.view
+        if view.shown and view.generation:
+            from lobula.controllers.evolution.store.run_store import genome_of
+
+            self.open(genome_of(view.shown, view.generation, rank))
+
+    def copy_recipe(self, name: str, path: Path) -> None:
+        def copy(_task: Task[None]) -> None:
+            copy_recipe(name, path, self.station.workspace)
+            self.update(recipe_copies=(*self.state.recipe_copies, path))
+
+        self._do_now(copy, f"Saved {path}. Change it in a text editor; each run reads it anew.")
+
+    def _evolve(self, task: Task[None], request: RunRequest) -> None:
+        from lobula.controllers.evolution.service.search import continue_study, set_up_run
+
+        workspace, tasks = self.station.workspace, self.station.tasks
+        run = set_up_run(workspace, request)
+        simulator = None if run.device else self._simulator_for(run)
+        self._shown_id, self._shown_generation = run.id, None
+        self.update(evolving_study=run.study)
+        try:
+            self._reload()
+            tasks.compile(KERNELS, task)
+            if run.device and isinstance(request.robot, Connection):
+                self._run_on(request.robot, task, run, request.unattended)
+            else:
+                report = self._following(task)
+                tasks.in_worker(task, continue_study, workspace, run.id, report=report)
+        finally:
+            self.update(evolving_study=None)
+            self._reload()
+        with self._store() as store:
+            self.open(winner := store.winner(run.id))
+        if simulator and simulator.is_open and self._may_replace_pilot():
+            simulator.new_trial()
+            self._fly(winner, simulator)
+
+    def _may_replace_pilot(self) -> bool:
+        """One that steers a real robot is left to carry on."""
+        loop = self.state.loop
+        is_needed = loop and loop.running and loop.connection.is_real_robot
+        return not (is_needed or self.station.stop.latched)
+
+    def _simulator_for(self, run: "Run") -> Connection:
+        """The simulated robot, in the room as the run has stored it."""
+        from lobula.controllers.evolution.store.run_store import save_room
+
+        if run.room is None:
+            return self.station.connect_simulated(run.robot)
+        room = save_room(self.station.workspace, run.study, run.room)
+        return self.station.connect(simulator_address(run.robot, room))
+
+    def _following(self, task: Task[None]) -> Report:
+        def report(progress: Progress) -> None:
+            if int(progress.done) != int(task.progress.done):
+                self._reload()
+            task.report(progress)
+
+        return report
+
+    def _run_on(self, robot: Connection, task: Task[None], run: "Run", unattended: bool) -> None:
+        from lobula.controllers.evolution.service.on_robot import (
+            check_not_stopped,
+            continue_on_robot,
+        )
+
+        def pause(fault: str) -> None:
+            self.tell(f"Paused, since {fault}. Resume repeats the trial.", is_error=True)
+            task.pause()
+            report(task.progress)
+            self.update(notice=None)
+
+        def report(progress: Progress) -> None:
+            while task.state is TaskState.PAUSED:
+                check_not_stopped(self.station, task.asked_at)
+                task.cancelled.wait(_POLL_S)
+            follow(progress)
+
+        follow = self._following(task)
+        on_fault = None if unattended else pause
+        continue_on_robot(self.station, robot, run.id, report, on_fault, task.asked_at)
+
+    def _store(self) -> "AbstractContextManager[RunStore]":
+        from lobula.controllers.evolution.store.run_store import RunStore
+
+        return RunStore.open(self.station.workspace)
+
+    def _reload(self) -> None:
+        """Read what is wanted now, so that a late reload cannot bring back an older choice."""
+        with self._reading, self._store() as store:
+            state = self.state
+            view = store.view(state.view, self._shown_id, self._shown_generation, state.overlaid)
+            self.update(view=view)

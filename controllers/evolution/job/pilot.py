@@ -1,0 +1,100 @@
+"""The job that steers any device with a genome."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import numpy.typing as npt
+
+from lobula.controllers.evolution.method.vision import photoreceptors
+from lobula.controllers.loop import Job
+from lobula.controllers.sight import check_camera
+from lobula.drivers.bodies import BODIES, PERIOD_S
+from lobula.drivers.device import (
+    AIRSPEED,
+    LEFT_SPEED,
+    RIGHT_SPEED,
+    Actuator,
+    Command,
+    Description,
+    Reading,
+)
+
+if TYPE_CHECKING:
+    from lobula.controllers.evolution.store.genome import Genome
+
+SHOWN_MS = 300
+
+_CYCLES_SHOWN = round(SHOWN_MS / 1000 / PERIOD_S)
+
+
+@dataclass(frozen=True)
+class Activity:
+    """What the network has just done."""
+
+    receptor_spikes: npt.NDArray[np.bool_]
+    """In the last cycle. Empty where the receptors give currents."""
+    spikes: npt.NDArray[np.bool_]
+    """By millisecond of the last few cycles, then neuron."""
+    potentials: npt.NDArray[np.float32]
+    command: Command
+
+
+class Pilot(Job):
+    """On a device with a camera and no drive, the network runs and its commands go nowhere."""
+
+    title = "The evolved pilot"
+    rate_hz = 1 / PERIOD_S
+
+    def __init__(
+        self,
+        genome: "Genome",
+        rng: np.random.Generator | None = None,
+        await_kernels: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.genome = genome
+        """Another may be set at any time. It takes over with the next cycle."""
+        self.activity: Activity | None = None
+        self._rng, self._await_kernels = rng or np.random.default_rng(), await_kernels
+        self._history: deque[tuple[npt.NDArray[np.bool_], npt.NDArray[np.float32]]]
+
+    def prepare(self, description: Description) -> frozenset[Actuator]:
+        check_camera(description)
+        self._await_kernels()
+        self._install(self.genome)
+        return description.actuators & {Actuator.DRIVE}
+
+    def _install(self, genome: "Genome") -> None:
+        from lobula.controllers.evolution.method.brain import new_brains, think
+
+        self._installed, self._think = genome, think
+        self._brains = new_brains(genome.recipe, genome.wiring, self._rng, record_potentials=True)
+        self._history = deque(maxlen=_CYCLES_SHOWN)
+
+    def step(self, reading: Reading, description: Description) -> Command:
+        if self.genome is not self._installed:
+            self._install(self.genome)
+        assert reading.image is not None
+        # A speed limit above what the pilot was bred for does not make it faster.
+        bred_m_s = BODIES[self._installed.robot].top_speed_m_s
+        top_m_s = description.top_speed_m_s or bred_m_s
+        throttle = min(bred_m_s / top_m_s, 1.0)
+        brains, networks, senses = self._brains, self._brains.networks, self._brains.senses
+        senses.levels[:] = photoreceptors(reading.image, len(senses.levels))[:, None]
+        commands = np.array([reading.command.left, reading.command.right]) / throttle
+        unit_m_s, sensors = top_m_s * throttle, reading.sensors
+        speeds = commands  # where it cannot tell, it takes its wheels to obey
+        if LEFT_SPEED.name in sensors and RIGHT_SPEED.name in sensors:
+            speeds = np.array([sensors[LEFT_SPEED.name], sensors[RIGHT_SPEED.name]]) / unit_m_s
+        senses.commands[:], senses.wheel_errors[:] = commands[:, None], (commands - speeds)[:, None]
+        senses.speed[:] = sensors.get(AIRSPEED.name, speeds.mean() * unit_m_s) / unit_m_s
+        self._think(brains)
+
+        command = Command(*(brains.motors[:, 0] * throttle).tolist())
+        self._history.append((networks.spikes[..., 0] != 0, networks.potentials[..., 0].copy()))
+        spikes, potentials = map(np.concatenate, zip(*self._history, strict=True))
+        fired = networks.receptors[: 0 if networks.sustained else None, 0] != 0
+        self.activity = Activity(fired, spikes, potentials, command)
+        return command

@@ -1,0 +1,1 @@
+"""Spiking networks, their trials and their breeding."""

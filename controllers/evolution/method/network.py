@@ -1,0 +1,186 @@
+"""The spiking engine: Spike Response Model networks, one per lane, in steps of 1 ms.
+
+A spike sent s ms ago adds its weight times exp(-d/τm)·(1 - exp(-d/τs)), where d = s - delay.
+That is the difference of two exponentials, so two decaying traces hold the sum over all spikes.
+A third holds the neuron's own spikes, which are subtracted after scaling by a fresh random number.
+
+Receptors act once a cycle: as spikes in its first millisecond, or as a current that lasts it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from lobula.controllers.evolution.method.recipe import CYCLE_MS, Network
+from lobula.controllers.evolution.method.wiring import Wiring
+from lobula.drivers.kernels.basics import clip, load, new_generators, store, uniform
+from lobula.drivers.kernels.jit import apart, kernel
+from lobula.drivers.kernels.lanes import (
+    LANES,
+    Lanes,
+    aligned_zeros,
+    convert,
+    fma,
+    full,
+    load_row,
+    store_row,
+    where,
+)
+
+_TRACES = ("slow", "fast", "refractory")
+_NEURON = np.dtype(
+    [(name, np.float32, LANES) for name in (*_TRACES, "threshold", "current", "margin")]
+    + [("random", np.int32, LANES)]
+)
+# Arithmetic on denormal numbers is very slow. A trace above this cannot decay to one in a cycle.
+_NEGLIGIBLE = 1e-12
+
+
+class Networks(NamedTuple):
+    """The last axis of every array is the lanes. A spike is -1, so that it masks a weight."""
+
+    neurons: npt.NDArray[np.void]
+    weights: npt.NDArray[np.int8]
+    """By receiver, then sender."""
+    receptor_weights: npt.NDArray[np.int8]
+    receptors: npt.NDArray[np.float32]
+    """For the caller to set: 1 for a spike, or the strength of a current."""
+    arriving: npt.NDArray[np.int8]
+    """Room for the sum of the spikes that reach each neuron."""
+    spikes: npt.NDArray[np.int8]
+    """The last cycle's, by millisecond, then neuron."""
+    potentials: npt.NDArray[np.float32]
+    """Like `spikes`, or empty where they are not recorded."""
+    slow_decay: float
+    fast_decay: float
+    delay_ms: int
+    motor_window_ms: int
+    motor_gain: float
+    least_reset: float
+    most_reset: float
+    sustained: bool
+
+
+def new_networks(
+    settings: Network,
+    wiring: Wiring,
+    rng: np.random.Generator,
+    sustained: bool = False,
+    record_potentials: bool = False,
+) -> Networks:
+    """At rest. The wiring has one network for each lane, or one for all."""
+    _, neurons, receptors = wiring.from_receptors.shape
+    networks = Networks(
+        neurons=aligned_zeros((neurons,), _NEURON),
+        weights=aligned_zeros((neurons, neurons, LANES), np.int8),
+        receptor_weights=aligned_zeros((neurons, receptors, LANES), np.int8),
+        receptors=aligned_zeros((receptors, LANES), np.float32),
+        arriving=aligned_zeros((neurons, LANES), np.int8),
+        spikes=aligned_zeros((CYCLE_MS, neurons, LANES), np.int8),
+        potentials=aligned_zeros((CYCLE_MS * record_potentials, neurons, LANES), np.float32),
+        slow_decay=math.exp(-1 / settings.membrane_ms),
+        fast_decay=math.exp(-1 / settings.membrane_ms - 1 / settings.synapse_ms),
+        delay_ms=settings.delay_ms,
+        motor_window_ms=settings.motor_window_ms,
+        motor_gain=float(settings.motor_gain),
+        least_reset=float(settings.reset * (1 - settings.reset_noise)),
+        most_reset=float(settings.reset),
+        sustained=sustained,
+    )
+    networks.neurons["random"] = new_generators(rng, neurons)
+    networks.neurons["threshold"] = np.where(wiring.silenced, np.inf, settings.threshold).T
+    networks.weights[:] = wiring.weights.transpose(1, 2, 0)
+    networks.receptor_weights[:] = wiring.from_receptors.transpose(1, 2, 0)
+    return networks
+
+
+@kernel
+def _gather(networks: Networks, first_row: int) -> None:
+    """For each neuron, the sum of its weights from the senders that fired in those rows."""
+    weights, spikes, sums = networks.weights, networks.spikes, networks.arriving
+    receivers, senders, _ = weights.shape
+    for first in range(0, receivers, 2):  # two at a time share each load of spikes
+        second = min(first + 1, receivers - 1)
+        first_sum = second_sum = full(0, np.int8)
+        for sender in range(senders):
+            fired = load_row(spikes, first_row + sender)
+            first_sum += load_row(weights, first * senders + sender) & fired
+            second_sum += load_row(weights, second * senders + sender) & fired
+        store_row(sums, first, first_sum)
+        store_row(sums, second, second_sum)
+
+
+@kernel
+def _flush(trace: npt.NDArray[np.float32]) -> None:
+    store(trace, where(abs(load(trace)) < _NEGLIGIBLE, 0.0, load(trace)))
+
+
+@apart
+def _run_steps(networks: Networks, first_ms: int, end_ms: int) -> None:
+    neurons, spikes, count = networks.neurons, networks.spikes, len(networks.neurons)
+    slow_decay = full(networks.slow_decay, np.float32)
+    fast_decay = full(networks.fast_decay, np.float32)
+    for ms in range(first_ms, end_ms):
+        # `spikes` is a ring: early in a cycle, these rows are still the last cycle's.
+        arriving_row = (ms - networks.delay_ms) % CYCLE_MS * count
+        previous_row = (ms - 1) % CYCLE_MS * count
+        _gather(networks, arriving_row)
+        for index in range(count):
+            neuron = neurons[index]
+            arriving = convert(load_row(networks.arriving, index), np.float32)
+            just_fired = load_row(spikes, previous_row + index)
+            slow = fma(load(neuron.slow), slow_decay, arriving)
+            fast = fma(load(neuron.fast), fast_decay, arriving)
+            refractory = (load(neuron.refractory) + convert(just_fired, np.float32)) * slow_decay
+            reset = uniform(neuron.random, networks.least_reset, networks.most_reset)
+            potential = fma(refractory, reset, slow - fast)
+            fires = convert(potential > load(neuron.margin), np.int8) & ~just_fired
+
+            store(neuron.slow, slow)
+            store(neuron.fast, fast)
+            store(neuron.refractory, refractory)
+            store_row(spikes, ms * count + index, fires)
+            if len(networks.potentials):
+                store_row(networks.potentials, ms * count + index, potential + load(neuron.current))
+
+
+@kernel
+def _sensed(networks: Networks, neuron: int) -> Lanes:
+    count, total = len(networks.receptors), full(0, np.float32)
+    for receptor in range(count):
+        weight = convert(load_row(networks.receptor_weights, neuron * count + receptor), np.float32)
+        total = fma(weight, load_row(networks.receptors, receptor), total)
+    return total
+
+
+@kernel
+def run_cycle(networks: Networks) -> None:
+    """Advance every network by one cycle."""
+    for index in range(len(networks.neurons)):
+        neuron = networks.neurons[index]
+        if networks.sustained:
+            store(neuron.current, _sensed(networks, index))
+        store(neuron.margin, load(neuron.threshold) - load(neuron.current))
+        _flush(neuron.slow)
+        _flush(neuron.fast)
+        _flush(neuron.refractory)
+    # A spike adds nothing in the step in which it arrives, so the receptors' can follow that step.
+    _run_steps(networks, 0, networks.delay_ms + 1)
+    for index in range(0 if networks.sustained else len(networks.neurons)):
+        neuron, sensed = networks.neurons[index], _sensed(networks, index)
+        store(neuron.slow, load(neuron.slow) + sensed)
+        store(neuron.fast, load(neuron.fast) + sensed)
+    _run_steps(networks, networks.delay_ms + 1, CYCLE_MS)
+
+
+@kernel
+def motor_command(networks: Networks, forward_neuron: int) -> Lanes:
+    """One neuron's spikes less the next one's, for each millisecond of the motor window."""
+    balance = full(0, np.int8)
+    for ms in range(CYCLE_MS - networks.motor_window_ms, CYCLE_MS):
+        row = ms * len(networks.neurons) + forward_neuron
+        balance += load_row(networks.spikes, row + 1) - load_row(networks.spikes, row)
+    share = convert(balance, np.float32) / networks.motor_window_ms
+    return clip(share * networks.motor_gain, -1.0, 1.0)

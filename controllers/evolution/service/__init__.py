@@ -1,0 +1,1 @@
+"""What a user can do, from the window, a command or a script."""

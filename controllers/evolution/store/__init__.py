@@ -1,0 +1,1 @@
+"""Runs in the workspace, and the files of genomes, recipes and curves."""
