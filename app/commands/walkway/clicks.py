@@ -41,7 +41,7 @@ def click(
     as_json: JsonOption = False,
 ) -> None:
     """Make the mask that the panel would show after these clicks, in their order."""
-    from lobula.controllers.walkway.method.clicks import Click
+    from lobula.controllers.walkway.method.prompts import Click
     from lobula.controllers.walkway.service.clicking import click_mask
     from lobula.controllers.walkway.store.mask_files import COMPUTED_MASK, write_found
     from lobula.drivers.cameras.photos import read_photo

@@ -14,8 +14,7 @@ from lobula.controllers.walkway.controller.mask_editor import MaskEditor, UndoHi
 from lobula.controllers.walkway.controller.status_index import StatusIndex
 from lobula.controllers.walkway.controller.suggester import MaskSuggester
 from lobula.controllers.walkway.method.clicks import Clicker
-from lobula.controllers.walkway.method.features import PHOTO_SIZE, Features, quick_features
-from lobula.controllers.walkway.method.masks import Mask, Scores, in_colour, within
+from lobula.controllers.walkway.method.masks import Mask, within
 from lobula.controllers.walkway.service.clicking import FeatureSource
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.identity import stamp_of
@@ -309,7 +308,7 @@ class Labeller:
         photo.check()
         self.statuses.look_at(name)
         origin = _Origin(photo, label, label_stamp, refusal)
-        clicker = Clicker(image, quick_features(in_colour(image, *PHOTO_SIZE)))
+        clicker = Clicker(image)
         with self.lock:
             if self.statuses.edits(photo) != edits:
                 return  # an import came meanwhile, so read it again
@@ -343,16 +342,8 @@ class Labeller:
             self._skip(name, error)
         return True
 
-    def _offer(self, editor: MaskEditor, features: Features, scores: Scores | None) -> None:
-        clicker = (
-            editor.clicker
-            if editor.clicker.features is features
-            else editor.clicker.using(features)
-        )
-        proposal = None if scores is None else clicker.proposal(scores)
+    def _offer(self, editor: MaskEditor, clicker: Clicker) -> None:
         with self.lock:
             if self._editors.get(editor.name) is editor:
-                editor.proposal = proposal
-                if clicker is not editor.clicker:
-                    editor.improve(clicker)
+                editor.improve(clicker)
                 self._changed()

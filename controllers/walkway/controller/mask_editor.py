@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from lobula.controllers.walkway.method.clicks import Click, Clicker
+from lobula.controllers.walkway.method.clicks import Clicker
 from lobula.controllers.walkway.method.masks import Mask, above, coverage
+from lobula.controllers.walkway.method.prompts import Click
 from lobula.controllers.walkway.store.identity import Picture
 from lobula.controllers.walkway.store.label import ACCEPTED, Label, State
 from lobula.drivers.device import Image
@@ -85,8 +86,9 @@ class MaskEditor:
     def improve(self, clicker: Clicker) -> None:
         """Better features have come. Clicks that were made meanwhile are answered anew."""
         self.clicker = clicker
+        self.proposal = clicker.suggestion.classes > 0 if clicker.suggestion else None
         if self.clicks and self.label and self.label.state is State.EDITED:
-            self._set(Label.of_mask(clicker.mask(self._base, self.clicks), *self.label.status))
+            self._set(Label.of_mask(clicker.mask(self._base, self.clicks, 1), *self.label.status))
 
     def click(self, x_px: float, y_px: float, on: bool) -> None:
         height, width = self.photo.shape[:2]
@@ -94,9 +96,9 @@ class MaskEditor:
             return
         if not self.clicks:
             self._base = self.mask
-        click, earlier = Click(int(x_px), int(y_px), on), self.clicks
-        self._edit(self.clicker.after(self.mask, click, earlier))
-        self.clicks = (*earlier, click)
+        clicks = (*self.clicks, Click(int(x_px), int(y_px), on))
+        self._edit(self.clicker.mask(self._base, clicks, 1))
+        self.clicks = clicks
 
     def paint(self, stroke: Sequence[Point], radius_px: float, on: bool) -> None:
         pixels, points = (

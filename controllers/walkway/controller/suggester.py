@@ -7,9 +7,9 @@ from functools import partial
 from lobula.controllers.walkway.controller.autosaver import Autosaver
 from lobula.controllers.walkway.controller.mask_editor import MaskEditor
 from lobula.controllers.walkway.controller.status_index import StatusIndex
+from lobula.controllers.walkway.method.clicks import Clicker
 from lobula.controllers.walkway.method.features import Features
-from lobula.controllers.walkway.method.masks import Scores
-from lobula.controllers.walkway.method.proposals import MOST_LESSONS, Proposer, doubt
+from lobula.controllers.walkway.method.suggestions import MOST_LESSONS, SuggestionLearner
 from lobula.controllers.walkway.service.clicking import FeatureSource
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.label import ACCEPTED
@@ -31,9 +31,9 @@ class MaskSuggester:
         autosaver: Autosaver,
         statuses: StatusIndex,
         source: FeatureSource,
-        offer: Callable[[MaskEditor, Features, Scores | None], None],
+        offer: Callable[[MaskEditor, Clicker], None],
     ) -> None:
-        """`offer` is given each editor's features and scores."""
+        """`offer` is given each better clicker for an editor, with its suggestion."""
         self.revision = 0
         self.doubts: dict[str, float] = {}
         """By photo. It is replaced and never changed, so any thread may read it."""
@@ -42,7 +42,7 @@ class MaskSuggester:
         """For both, how many lessons had been learned when it was last looked at."""
         self._collection, self._autosaver, self._statuses = collection, autosaver, statuses
         self._source, self._offer = source, offer
-        self._proposer, self._lessons_learned = Proposer(), 0
+        self._learner, self._lessons_learned = SuggestionLearner(), 0
         self._to_learn: dict[str, None] = {}
         self._chosen: list[str] = []
         self.choose_lessons()
@@ -62,7 +62,7 @@ class MaskSuggester:
     def forget(self, name: str) -> None:
         """Its file has changed."""
         self._surveyed.pop(name, None)
-        if name in self._proposer:
+        if name in self._learner:
             self.learn_again(name)
 
     def next_step(
@@ -104,19 +104,19 @@ class MaskSuggester:
     def _learn(self, photo: Photo, features: Features) -> None:
         name, label = photo.path.name, self._autosaver.label(photo)
         if label and label.state in ACCEPTED:
-            self._proposer.learn(name, features, label.objects > 0)
+            self._learner.learn(name, features, label.classes)
         else:
-            self._proposer.forget(name)
+            self._learner.forget(name)
         self._lessons_learned += 1
 
-    def _survey(self, photo: Photo, features: Features) -> Scores | None:
-        name, scores = photo.path.name, self._proposer.scores(features)
+    def _survey(self, photo: Photo, features: Features) -> None:
+        name, doubt = photo.path.name, self._learner.doubt(features)
         doubts = {other: each for other, each in self.doubts.items() if other != name}
-        self.doubts = doubts if scores is None else {**doubts, name: doubt(scores)}
+        self.doubts = doubts if doubt is None else {**doubts, name: doubt}
         self._surveyed[name] = self._lessons_learned
         self.revision += 1
-        return scores
 
     def _assist(self, editor: MaskEditor, photo: Photo, features: Features) -> None:
-        self._offer(editor, features, self._survey(photo, features))
+        self._survey(photo, features)
+        self._offer(editor, Clicker(editor.photo, features, self._learner))
         self.assisted[editor] = self._lessons_learned

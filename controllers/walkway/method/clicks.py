@@ -1,131 +1,45 @@
-"""From clicks to a mask: patches join the click they look like, and edges hug the photo's."""
+"""From clicks and boxes to a mask, by the best means that are ready for a photo."""
 
-import copy
-import threading
 from collections.abc import Sequence
-from typing import NamedTuple
 
-import cv2
-import numpy as np
-
-from lobula.controllers.walkway.method.features import COLUMNS, ROWS, Features
-from lobula.controllers.walkway.method.masks import Mask, Scores, above, coverage, resized, within
+from lobula.controllers.walkway.method.features import (
+    PHOTO_SIZE,
+    Features,
+    quick_features,
+)
+from lobula.controllers.walkway.method.likeness_clicks import LikenessClicker
+from lobula.controllers.walkway.method.masks import Mask, in_colour
+from lobula.controllers.walkway.method.prompts import Prompt
+from lobula.controllers.walkway.method.suggestions import Suggestion, SuggestionLearner
 from lobula.drivers.device import Image
-
-WORK_PX = 512
-
-_REACH = 0.9  # of the unlikeness that best splits the photo in two
-_UNLIKENESS_COST, _DISTANCE_COST = 0.9, 0.27
-_EDGE_SMOOTHING, _EDGE_CONTRAST = 500.0, 8.0
-_SMALLEST_HOLE = 0.004
-_CLICK_RADIUS_PX = 3
-_REACH_PER_DEPTH, _LEAST_REACH_PX = 10, 20
-_SURE = 0.25
-_PLACES = np.indices((ROWS, COLUMNS)).reshape(2, -1).T
-
-
-class Click(NamedTuple):
-    """A pixel that the user marked as walkway, or as not."""
-
-    x_px: int
-    y_px: int
-    on: bool
-
-
-def _split_level(values: Scores) -> float:
-    low, span = float(values.min()), max(float(np.ptp(values)), 1e-6)
-    levels = ((values - low) / span * 255).astype(np.uint8)
-    return max(low + span * (cv2.threshold(levels, 0, 255, cv2.THRESH_OTSU)[0] + 0.5) / 255, 1e-3)
-
-
-def _attached(region: Mask, point: tuple[int, int]) -> Mask:
-    """The part of the region that holds the point, with small holes filled."""
-    drawn = region.astype(np.uint8)
-    cv2.circle(drawn, point, _CLICK_RADIUS_PX, 1, cv2.FILLED)
-    cv2.floodFill(drawn, None, point, 2, flags=8)
-    _, holes, sizes, _ = cv2.connectedComponentsWithStats((drawn != 2).view(np.uint8))
-    is_open = sizes[:, cv2.CC_STAT_AREA] > _SMALLEST_HOLE * region.size
-    is_open[0] = False
-    return np.asarray(~is_open[holes])
 
 
 class Clicker:
-    """One photo, made ready so that a click takes a few milliseconds."""
+    """One photo, made ready for prompts. A better one takes its place as the models catch up."""
 
-    def __init__(self, photo: Image, features: Features) -> None:
-        self.features, self._size = features, (int(photo.shape[0]), int(photo.shape[1]))
-        guide = within(photo, WORK_PX)
-        self._filtering = threading.Lock()  # the filter has working memory of its own
-        self._work_size = guide.shape[:2]
-        self._edges = cv2.ximgproc.createFastGlobalSmootherFilter(
-            guide, _EDGE_SMOOTHING, _EDGE_CONTRAST
-        )
+    def __init__(
+        self,
+        photo: Image,
+        features: Features | None = None,
+        learner: SuggestionLearner | None = None,
+    ) -> None:
+        """It blocks briefly. From the photo alone, it goes by colour and texture."""
+        if features is None:
+            features = quick_features(in_colour(photo, *PHOTO_SIZE))
+        self._likeness = LikenessClicker(photo, features)
+        self.suggestion: Suggestion | None = learner.suggest(features, photo) if learner else None
+        self._last: tuple[Mask, tuple[Prompt, ...], Mask] | None = None
 
-    def using(self, features: Features) -> "Clicker":
-        (other := copy.copy(self)).features = features
-        return other
+    def mask(self, base: Mask, prompts: Sequence[Prompt], class_id: int) -> Mask:
+        """What all the prompts so far make of `base`, the mask that was there before the first.
 
-    def proposal(self, scores: Scores) -> Mask:
-        """From a score for each patch that is above 0 on the walkway."""
-        return above(self._hugging_edges(scores), 0, *self._size)
-
-    def mask(self, base: Mask, clicks: Sequence[Click]) -> Mask:
-        for count, click in enumerate(clicks):
-            base = self.after(base, click, clicks[:count])
-        return base
-
-    def after(self, mask: Mask, click: Click, earlier: Sequence[Click]) -> Mask:
-        """A click only adds, or only removes. The nearer the mask's edge, the less it takes."""
-        small = cv2.resize(
-            mask.view(np.uint8), self._work_size[::-1], interpolation=cv2.INTER_NEAREST
-        )
-        (x, y), patch = self._work_point(click), self._patch(click)
-        depth_px = float(
-            cv2.distanceTransform(np.bitwise_xor(small, np.uint8(click.on)), cv2.DIST_L2, 3)[y, x]
-        )
-        opposed = [each for each in earlier if each.on != click.on]
-        rivals = [self._patch(each) for each in opposed]
-        if not click.on and not rivals:
-            rivals = self._heart(small > 0, patch)
-        reach = (_REACH_PER_DEPTH * min(depth_px, WORK_PX) + _LEAST_REACH_PX) / WORK_PX
-        scores = self._hugging_edges(self._lead(patch, rivals, reach))
-        region = _attached(scores > 0, (x, y))
-        # Where the region was changed, the scores must agree with it, to be enlarged smoothly.
-        scores = np.where(region == (scores > 0), scores, np.where(region, _SURE, -_SURE)).astype(
-            np.float32
-        )
-        for each in opposed:
-            cv2.circle(scores, self._work_point(each), _CLICK_RADIUS_PX, -_SURE, cv2.FILLED)
-        cv2.circle(scores, (x, y), _CLICK_RADIUS_PX, _SURE, cv2.FILLED)
-        return (np.logical_or if click.on else np.greater)(mask, above(scores, 0, *self._size))
-
-    def _patch(self, click: Click) -> int:
-        return click.y_px * ROWS // self._size[0] * COLUMNS + click.x_px * COLUMNS // self._size[1]
-
-    def _work_point(self, click: Click) -> tuple[int, int]:
-        (height, width), (work_height, work_width) = self._size, self._work_size
-        return click.x_px * work_width // width, click.y_px * work_height // height
-
-    def _heart(self, mask: Mask, patch: int) -> list[int]:
-        """A patch deep in the mask and unlike the click, so that the click does not take it all."""
-        inside = np.pad(coverage(mask, ROWS, COLUMNS) > 0.5, 1).view(np.uint8)
-        depths = cv2.distanceTransform(inside, cv2.DIST_L2, 3)[1:-1, 1:-1].ravel()
-        return [int((depths * (1 - self.features @ self.features[patch])).argmax())] * bool(
-            depths.any()
-        )
-
-    def _lead(self, patch: int, rivals: list[int], reach: float) -> Scores:
-        """Above 0 for the patches that are like this one, and more so than like its rivals."""
-        unlike = (1 - self.features @ self.features[[patch, *rivals]].T).clip(0)
-        apart = np.linalg.norm(_PLACES[:, None] - _PLACES[[patch, *rivals]], axis=2) / COLUMNS
-        costs = (
-            _UNLIKENESS_COST * unlike / _split_level(unlike[:, 0]) + _DISTANCE_COST * apart + 0.05
-        )
-        own = costs[:, 0] + (apart[:, 0] / reach) ** 2
-        return np.asarray(2 * np.log(costs[:, 1:].min(axis=1, initial=_REACH) / own), np.float32)
-
-    def _hugging_edges(self, scores: Scores) -> Scores:
-        grid = scores.reshape(ROWS, COLUMNS).astype(np.float32)
-        spread = np.asarray(resized(grid, *self._work_size), np.float32).clip(-0.5, 0.5)
-        with self._filtering:
-            return np.asarray(self._edges.filter(spread), np.float32)
+        It is quick enough for the GUI thread if the last call had the same `base` array and one
+        prompt less. No array is changed.
+        """
+        mask, done = base, 0
+        if self._last and self._last[0] is base and self._last[1] == tuple(prompts[:-1]):
+            mask, done = self._last[2], len(self._last[1])
+        for count in range(done, len(prompts)):
+            mask = self._likeness.after(mask, prompts[count], prompts[:count])
+        self._last = base, tuple(prompts), mask
+        return mask

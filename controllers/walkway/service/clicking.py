@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from lobula.controllers.progress import Cancelled, Report, unwatched
-from lobula.controllers.walkway.method.clicks import Click, Clicker
+from lobula.controllers.walkway.method.clicks import Clicker
 from lobula.controllers.walkway.method.features import PHOTO_SIZE, Features, quick_features
 from lobula.controllers.walkway.method.masks import Mask, in_colour
+from lobula.controllers.walkway.method.prompts import Click
 from lobula.controllers.worker import Worker
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
@@ -89,5 +90,5 @@ def click_mask(photo: Image, clicks: Sequence[Click], report: Report) -> tuple[M
         clicker = Clicker(photo, source.features(None, lambda: photo, never))
     except Cancelled as error:
         raise LobulaError(str(error.__cause__)) from error
-    mask = clicker.mask(np.zeros(photo.shape[:2], bool), clicks)
+    mask = clicker.mask(np.zeros(photo.shape[:2], bool), clicks, 1)
     return mask, "" if source.has_dino else source.status

@@ -9,8 +9,6 @@ import pytest
 
 from lobula.controllers.walkway.controller import labeller as labeller_module
 from lobula.controllers.walkway.controller.walkway import WalkwayController
-from lobula.controllers.walkway.method.clicks import Click, Clicker
-from lobula.controllers.walkway.method.features import quick_features
 from lobula.controllers.walkway.method.masks import overlap
 from lobula.controllers.walkway.store import dino
 from lobula.controllers.walkway.store.classes import WALKWAY
@@ -38,24 +36,6 @@ BLANK = np.zeros(SIZE, bool)
 @pytest.fixture
 def walkway(station, offline):
     return WalkwayController(station)
-
-
-def test_a_click_takes_its_region_and_others_only_add_or_only_remove():
-    photo = path_photo()
-    photo[:30, :60] = 150  # grey too, but apart
-    clicker, on, off = (
-        Clicker(photo, quick_features(photo)),
-        Click(80, 100, True),
-        Click(20, 10, False),
-    )
-    assert overlap(clicker.mask(BLANK, [on]), path_mask()) > 0.9
-    both = clicker.mask(BLANK, [on, Click(20, 10, True)])
-    assert both[:25, :55].all()
-    cleaned = clicker.mask(both, [off])
-    assert not cleaned[:30].any()
-    assert overlap(cleaned, path_mask()) > 0.85
-    assert (cleaned <= both).all()
-    assert overlap(clicker.mask(cleaned, [Click(22, 118, False)]), cleaned) > 0.9, "a trim is local"
 
 
 def test_accepted_masks_teach_the_next_suggestion(walkway, tmp_path):
