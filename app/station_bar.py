@@ -22,7 +22,6 @@ _STOP_STYLE = """
 
 _WARNING_STYLE = f"QLabel {{ color: {RED.name()}; font-weight: bold }}"
 _POOR_LINK_PERCENT = 90
-_LATCHED = "Emergency stop: every motor is cut. Releasing it restarts nothing."
 _STOPPED = "Emergency stop: every motor is cut. Releasing it restarts nothing."
 
 
