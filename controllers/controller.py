@@ -1,5 +1,6 @@
 """What the controllers of all jobs share: one snapshot, one queue of work, one running job."""
 
+import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -95,7 +96,11 @@ class Controller(Generic[State]):
         self._queue.cancel()
 
     def start_job(
-        self, job: Job, connection: Connection, asked_at: Moment | None = None
+        self,
+        job: Job,
+        connection: Connection,
+        asked_at: Moment | None = None,
+        seconds: float = math.inf,
     ) -> ControlLoop:
         """Run it in place of the one that is running.
 
@@ -107,7 +112,7 @@ class Controller(Generic[State]):
                 raise Cancelled
             if self._state.loop:
                 self._state.loop.stop()
-            self.update(loop=(loop := self.station.run(job, connection, asked_at)))
+            self.update(loop=(loop := self.station.run(job, connection, asked_at, seconds)))
         return loop
 
     def stop_job(self) -> None:

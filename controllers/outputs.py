@@ -97,7 +97,9 @@ def copy_of(name: str, *originals: Path) -> OutputKind:
 
 
 # A recording cannot be made again, so none gives way to another.
-RECORDING = OutputKind("recording", lambda _: False, ("recordings/*.mcap", "teaching/tasks/*.mcap"))
+RECORDING = OutputKind(
+    "recording", lambda _: False, (f"{Place.RECORDINGS}/*.mcap", f"{Place.TAUGHT_TASKS}/*.mcap")
+)
 
 
 class Outputs:

@@ -73,6 +73,16 @@ _UNGUARDED_SPEED_LIMIT = 0.3
 
 
 @dataclass(frozen=True)
+class Mount:
+    """How a camera sits on a pan-tilt unit's motors."""
+
+    to_motors: tuple[tuple[float, ...], ...]
+    """The matrix from angles right and down in the picture to angles of pan and tilt."""
+    picture_aspect: float
+    """The picture's width over its height."""
+
+
+@dataclass(frozen=True)
 class Description:
     """What a device offers. Jobs go by this, and never by the device's type."""
 
@@ -101,6 +111,8 @@ class Description:
     """Across the picture with no zoom, where it is known."""
     picture_delay_s: float | None = None
     """From the scene to its picture's arrival, where it is known."""
+    mount: Mount | None = None
+    """For a pan-tilt unit with a camera of its own, where it is known."""
     most_zoom: float = 1.0
     """How many times its lens can magnify."""
     turns_on_the_spot: bool = True
@@ -109,6 +121,11 @@ class Description:
     """Stored pictures, which no command can change."""
     cues: tuple[str, ...] = ()
     """What a user can make happen in a simulator, each as the text of its button."""
+
+    @property
+    def motors(self) -> list[str]:
+        """The fields of a `Command` that it obeys."""
+        return [motor for each in Actuator if each in self.actuators for motor in each.value]
 
     @property
     def first_speed_limit(self) -> float:

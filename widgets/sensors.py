@@ -28,8 +28,7 @@ _MOTOR = "_motor"
 def _signals(connection: Connection | None) -> tuple[Sensor, ...]:
     if not (connection and (offered := connection.offered)):
         return ()
-    driven = {Actuator.DRIVE} if connection.player and offered.sensors else offered.actuators
-    motors = (field for each in Actuator if each in driven for field in each.value)
+    motors = Actuator.DRIVE.value if connection.player and offered.sensors else offered.motors
     return *offered.sensors, *(Sensor(motor + _MOTOR, "%") for motor in motors)
 
 

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from lobula.app.commands.terminal import MAX_SECONDS, check_range, shown_progress
@@ -16,8 +16,6 @@ from lobula.controllers.progress import Progress
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task
 from lobula.controllers.workspace import Workspace
-from lobula.drivers.address import Address
-from lobula.drivers.device import Description, Reading
 from lobula.drivers.errors import LobulaError
 
 _POLL_S = 0.1
@@ -40,23 +38,6 @@ def open_on(station: Station, text: str) -> Connection:
     while not connection.wait_open(_POLL_S):
         pass
     return connection
-
-
-@contextmanager
-def readings_in(address: Address) -> Iterator[tuple[Description, Iterator[Reading]]]:
-    """Each picture of a file once, as fast as they are taken, with progress."""
-    from lobula.drivers.cameras.files import open_path
-
-    def readings() -> Iterator[Reading]:
-        with suppress(EOFError):
-            while True:
-                reading = source.read()
-                report(Progress(reading.time_s, source.duration_s, f"At {reading.time_s:.0f} s"))
-                if reading.image is not None:
-                    yield reading
-
-    with closing(open_path(address)) as source, shown_progress() as report:
-        yield source.description, readings()
 
 
 @contextmanager

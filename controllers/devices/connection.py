@@ -111,6 +111,14 @@ class Connection(Controls):
         """What a job gets."""
         if (offered := self.offered) is None:
             return None
+        if self.camera_address:
+            lens = self.camera and self.camera.offered
+            offered = replace(
+                offered,
+                field_of_view_deg=lens.field_of_view_deg if lens else None,
+                picture_delay_s=lens.picture_delay_s if lens else None,
+                mount=None,
+            )
         return replace(
             offered,
             name=self.name,

@@ -134,8 +134,7 @@ class GimbalController(Controller[GimbalState]):
 
     def centre(self, device: Connection) -> None:
         self.stop()
-        job = Centring(device.tuning.centre_deg)
-        self.update(loop=self.station.run(job, device, seconds=CENTRING_S))
+        self.start_job(Centring(device.tuning.centre_deg), device, seconds=CENTRING_S)
 
     def stop(self) -> None:
         self.cancel_queue()

@@ -11,6 +11,7 @@ import sqlite3
 from pathlib import Path
 
 from lobula.controllers.workspace.addresses import AddressTable, camera_name
+from lobula.controllers.workspace.places import Place
 from lobula.controllers.workspace.secret_store import SecretStore
 from lobula.drivers.address import HIDDEN, Address, without_secrets
 from lobula.drivers.errors import LobulaError
@@ -27,10 +28,13 @@ def clean_text(text: str) -> str:
 
 def clean_files(folder: Path) -> None:
     """The logs and the recordings. One that cannot be read or replaced is left as it is."""
-    for log in folder.glob("lobula*.log"):
+    for log in (folder / Place.LOG, folder / Place.OLD_LOG):
         with contextlib.suppress(OSError, LobulaError):
             write_text(log, clean_text(log.read_text("utf-8", errors="replace")))
-    for recording in (*folder.glob("recordings/*.mcap"), *folder.glob("teaching/**/*.mcap")):
+    for recording in (
+        *folder.glob(f"{Place.RECORDINGS}/*.mcap"),
+        *folder.glob(f"{Place.TAUGHT_TASKS}/**/*.mcap"),
+    ):
         from lobula.drivers.recordings.rewriting import rewrite_texts
 
         with contextlib.suppress(OSError, LobulaError):

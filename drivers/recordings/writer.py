@@ -13,7 +13,7 @@ from foxglove_schemas_protobuf.Log_pb2 import Log
 from mcap.writer import Writer
 from mcap_protobuf.schema import register_schema
 
-from lobula.drivers.device import Actuator, Description, Image, Reading
+from lobula.drivers.device import Description, Image, Reading
 from lobula.drivers.recordings.layout import CAMERA, COMMAND, EVENTS, METADATA, SENSORS, VERSION
 
 _JPEG_QUALITY = 90
@@ -46,9 +46,7 @@ class RecordingWriter:
             "top_speed_m_s": description.top_speed_m_s,
         }
         self._writer.add_metadata(METADATA, {key: json.dumps(facts[key]) for key in facts})
-        self._motors = [
-            motor for each in Actuator if each in description.actuators for motor in each.value
-        ]
+        self._motors = description.motors
         topics: dict[str, Any] = {CAMERA: CompressedImage, COMMAND: JointStates, EVENTS: Log}
         topics |= {SENSORS + sensor.name: KeyValuePair for sensor in description.sensors}
         schemas = {

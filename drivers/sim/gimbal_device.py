@@ -12,12 +12,13 @@ from lobula.drivers.device import (
     TILT,
     Actuator,
     Command,
+    Description,
     Image,
+    Mount,
     Reading,
     Scene,
     Simulator,
 )
-from lobula.drivers.pan_tilt import MountedCameraDescription
 from lobula.drivers.sim import scenery
 from lobula.drivers.sim.gimbal_mechanics import (
     ASPECT,
@@ -50,7 +51,7 @@ class SimulatedGimbal(Simulator):
 
     def __init__(self, address: Address) -> None:
         self._build = Build.at(address)
-        self.description = MountedCameraDescription(
+        self.description = Description(
             name=self._build.name,
             rate_hz=1 / STEP_S,
             has_camera=True,
@@ -64,8 +65,7 @@ class SimulatedGimbal(Simulator):
             ),
             field_of_view_deg=VIEW_DEG,
             picture_delay_s=self._build.delay_steps * STEP_S,
-            to_motors=tuple(map(tuple, self._build.to_motors.tolist())),
-            picture_aspect=ASPECT,
+            mount=Mount(tuple(map(tuple, self._build.to_motors.tolist())), ASPECT),
             cues=(_HIDE, _NEW),
         )
         self._rng = np.random.default_rng(address.whole_number("seed", 0, 2**32 - 1))
@@ -96,7 +96,7 @@ class SimulatedGimbal(Simulator):
         gimbals.step(np.array([[self._command.pan, self._command.tilt]]))
         right_rad, up_rad = np.radians(gimbals.pictured.aim_deg[0])
         self._camera.aim(np.zeros(3), -right_rad, up_rad, math.radians(self._build.turned_deg))
-        picture = self._camera.draw(self._walls, [self._ball_panel()] * (not self._is_hidden))
+        picture = self._camera.draw(self._walls, ([] if self._is_hidden else [self._ball_panel()]))
         pan_deg, tilt_deg = gimbals.angles_deg[0].tolist()
         return Reading(self._camera.expose(picture), {PAN.name: pan_deg, TILT.name: tilt_deg})
 

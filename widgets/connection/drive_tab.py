@@ -29,8 +29,7 @@ _NO_WATCHDOG = Notice(
 def _motor_text(connection: Connection | None) -> str:
     if not (connection and connection.offered and connection.snapshot) or connection.is_stale:
         return ""
-    command, actuators = connection.snapshot.reading.command, connection.offered.actuators
-    motors = (field for each in Actuator if each in actuators for field in each.value)
+    command, motors = connection.snapshot.reading.command, connection.offered.motors
     return ",  ".join(f"{motor.capitalize()} {getattr(command, motor):+.0%}" for motor in motors)
 
 

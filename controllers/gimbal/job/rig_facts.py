@@ -13,8 +13,7 @@ from lobula.controllers.gimbal.method.steering import (
     Geometry,
     focal_widths_at,
 )
-from lobula.drivers.device import PAN, TILT, Actuator, Description
-from lobula.drivers.pan_tilt import MountedCameraDescription
+from lobula.drivers.device import PAN, TILT, Actuator, Description, Mount
 
 _UPRIGHT = np.diag([1.0, -1.0])
 _QUARTER_TURN_BACK = np.array([[0, 1], [-1, 0]])
@@ -42,9 +41,8 @@ def control_rate_hz(description: Description) -> float:
     return min(description.rate_hz or MOST_RATE_HZ, MOST_RATE_HZ)
 
 
-def _mount(connection: Connection) -> MountedCameraDescription | None:
-    is_own_camera, offered = not connection.camera_address, connection.offered
-    return offered if is_own_camera and isinstance(offered, MountedCameraDescription) else None
+def _mount(connection: Connection) -> Mount | None:
+    return connection.description.mount if connection.description else None
 
 
 def _described_focal_widths(connection: Connection) -> float | None:

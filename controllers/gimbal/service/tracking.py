@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
 
 from lobula.controllers.devices.connection import Connection
 from lobula.controllers.gimbal.job.rig_facts import assumptions, geometry_of, rig_name
@@ -61,6 +60,5 @@ def track_file(address: Address, job: Tracking, seconds: float, report: Report) 
     from lobula.drivers.cameras.files import open_path
 
     with closing(open_path(address)) as source:
-        source.description = replace(source.description, is_playback=True)
         for reading, _ in run_offline(job, source, seconds):
             report(Progress(reading.time_s, source.duration_s, f"At {reading.time_s:.0f} s"))
