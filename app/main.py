@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from lobula.app.commands import doctor
+from lobula.app.commands import doctor, models
 from lobula.app.commands.terminal import WorkspaceOption
 from lobula.app.jobs import JOBS
 from lobula.app.jobs.declaration import JobDeclaration
@@ -40,7 +40,8 @@ def station(
 def command_line(jobs: Sequence[JobDeclaration] = JOBS) -> typer.Typer:
     cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     cli.callback(invoke_without_command=True)(station)
-    for commands in (*(each for job in jobs for each in job.commands), doctor.commands):
+    of_jobs = [each for job in jobs for each in job.commands]
+    for commands in (*of_jobs, models.commands, doctor.commands):
         cli.add_typer(commands)
     return cli
 

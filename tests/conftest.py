@@ -98,6 +98,7 @@ def station(workspace, bench):
 @pytest.fixture
 def offline(monkeypatch, tmp_path):
     """An empty model cache and no hub, here and in worker processes."""
+    monkeypatch.setenv("LOBULA_MODELS", str(tmp_path / "pretrained"))
     for name, value in (("HF_HUB_CACHE", str(tmp_path / "hub")), ("HF_HUB_OFFLINE", "1")):
         monkeypatch.setenv(name, value)
         monkeypatch.setattr(constants, name, value)

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import typer
 
 from lobula.app.commands.terminal import JsonOption, WorkspaceOption, finish, workspace_for
+from lobula.controllers.pretrained import cache
+from lobula.controllers.pretrained.catalogue import MODELS
 from lobula.controllers.workspace import Workspace
 from lobula.controllers.workspace.places import Place
 from lobula.drivers.errors import LobulaError
@@ -81,7 +83,7 @@ def _ports_and_cameras() -> Iterator[Finding]:
         )
     for camera in (cameras := discovery.cameras()):
         barred = sys.platform == "linux" and not _may_use(f"/dev/video{camera.target}")
-        remedy = f" may not be opened by you. {_JOIN.format('video')}" * barred
+        remedy = f" may not be opened by you. {_JOIN.format('video')}" if barred else ""
         yield Finding(
             "Camera", FAULT if barred else OK, f"{camera.name} ({camera.address()}){remedy}"
         )
@@ -106,6 +108,16 @@ def _extras() -> Iterator[Finding]:
         yield Finding(f"Extra {extra}", ABSENT if remedy else OK, f"For {purpose}.{remedy}")
 
 
+def _models() -> Iterator[Finding]:
+    for model in MODELS:
+        subject, about = f"Model {model.name}", f"{model.title} {model.purpose}."
+        if cache.is_fetched(model):
+            yield Finding(subject, OK, about)
+        else:
+            remedy = f"Run `lobula models fetch {model.name}` ({model.size})."
+            yield Finding(subject, ABSENT, f"{about} {remedy}")
+
+
 def _keyring() -> Iterator[Finding]:
     import keyring
     from keyring.backends import fail
@@ -121,7 +133,7 @@ def _keyring() -> Iterator[Finding]:
 def doctor(
     context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False
 ) -> None:
-    """Check the display, workspace, ports, cameras, Bluetooth and extras. No device is opened."""
+    """Check the display, workspace, devices, extras and models. No device is opened."""
     checks = (
         _display(),
         _workspace(workspace_for(context, workspace)),
@@ -129,6 +141,7 @@ def doctor(
         _bluetooth(),
         _keyring(),
         _extras(),
+        _models(),
     )
     findings = [finding for check in checks for finding in check]
     lines = (f"{each.state:7} {each.subject:16} {each.detail}" for each in findings)

@@ -1,15 +1,29 @@
 """Running a network's definition on symbols gives its ONNX graph."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 import onnx
 from onnx import helper, numpy_helper
 
 from lobula.controllers.networks.model import VERSION
 
 _OPSET, _IR_VERSION = 20, 9
+RUNTIME_DOMAIN = "com.microsoft"
+"""The `domain` of the fused operators that only ONNX Runtime has."""
+
+
+class Port(NamedTuple):
+    """An input or output of a graph. A word in its shape stands for a size that is free."""
+
+    shape: Sequence[int | str]
+    dtype: npt.DTypeLike = np.float32
+
+    @property
+    def onnx_type(self) -> int:
+        return int(helper.np_dtype_to_tensor_dtype(np.dtype(self.dtype)))
 
 
 class Symbol:
@@ -32,7 +46,7 @@ class Symbol:
         return self.graph.node("MatMul", self, other)
 
 
-def _indices(*values: int) -> Any:
+def indices(*values: int) -> Any:
     return np.array(values, np.int64)
 
 
@@ -42,17 +56,43 @@ class Graph:
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
+        self._inputs: list[onnx.ValueInfoProto] = []
+        self._outputs: list[onnx.ValueInfoProto] = []
+
+    def input(self, name: str, port: Port) -> Symbol:
+        self._inputs.append(helper.make_tensor_value_info(name, port.onnx_type, port.shape))
+        return Symbol(self, name)
+
+    def output(self, name: str, value: Symbol, port: Port) -> None:
+        self.nodes.append(helper.make_node("Identity", [value.name], [name]))
+        self._outputs.append(helper.make_tensor_value_info(name, port.onnx_type, port.shape))
+
+    def as_onnx(self, facts: Mapping[str, str]) -> bytes:
+        opsets = [helper.make_opsetid("", _OPSET)]
+        if any(node.domain == RUNTIME_DOMAIN for node in self.nodes):
+            opsets.append(helper.make_opsetid(RUNTIME_DOMAIN, 1))
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "lobula", self._inputs, self._outputs, self.constants),
+            opset_imports=opsets,
+            ir_version=_IR_VERSION,
+            producer_name="Lobula",
+        )
+        helper.set_model_props(model, {"lobula_version": str(VERSION), **facts})
+        return bytes(model.SerializeToString())
 
     def node(self, operator: str, *inputs: Any, **attributes: Any) -> Symbol:
         names, output = [self._name(each) for each in inputs], f"{operator}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
         return Symbol(self, output)
 
+    def constant(self, value: Any) -> Symbol:
+        return Symbol(self, self._name(value))
+
     def _name(self, value: Any) -> str:
         if value is None or isinstance(value, Symbol):
             return value.name if value else ""
-        is_index = isinstance(value, np.ndarray) and value.dtype == np.int64
-        array = value if is_index else np.asarray(value, np.float32)
+        keeps_type = isinstance(value, np.ndarray) and value.dtype in (np.int64, np.int8)
+        array = value if keeps_type else np.asarray(value, np.float32)
         self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
         return self.constants[-1].name
 
@@ -75,21 +115,30 @@ class Graph:
         return self.node("AveragePool", x, kernel_shape=[size] * 2, strides=[size] * 2)
 
     def mean(self, x: Symbol, axes: Sequence[int]) -> Symbol:
-        return self.node("ReduceMean", x, _indices(*axes))
+        return self.node("ReduceMean", x, indices(*axes))
 
     def resize(self, x: Symbol, height: int, width: int) -> Symbol:
         return self.node(
-            "Resize", x, None, None, _indices(height, width), mode="linear", axes=[2, 3]
+            "Resize", x, None, None, indices(height, width), mode="linear", axes=[2, 3]
         )
 
     def concat(self, parts: Sequence[Symbol], axis: int = 1) -> Symbol:
         return self.node("Concat", *parts, axis=axis)
 
     def reshape(self, x: Symbol, *shape: int) -> Symbol:
-        return self.node("Reshape", x, _indices(*shape))
+        return self.node("Reshape", x, indices(*shape))
 
     def rows_from(self, x: Symbol, first: int) -> Symbol:
-        return self.node("Slice", x, _indices(first), _indices(2**31), _indices(0))
+        return self.slice(x, 0, first)
+
+    def slice(self, x: Symbol, axis: int, start: int, stop: int = 2**31) -> Symbol:
+        return self.node("Slice", x, indices(start), indices(stop), indices(axis))
+
+    def transpose(self, x: Symbol, *order: int) -> Symbol:
+        return self.node("Transpose", x, perm=order)
+
+    def cast(self, x: Symbol, dtype: npt.DTypeLike) -> Symbol:
+        return self.node("Cast", x, to=Port((), dtype).onnx_type)
 
 
 def to_onnx(
@@ -99,17 +148,6 @@ def to_onnx(
     facts: Mapping[str, str],
 ) -> bytes:
     graph = Graph()
-    result = network(graph, Symbol(graph, "input"))
-    nodes = [*graph.nodes, helper.make_node("Identity", [result.name], ["output"])]
-    inputs, outputs = (
-        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
-        for name, shape in (("input", input_shape), ("output", output_shape))
-    )
-    model = helper.make_model(
-        helper.make_graph(nodes, "lobula", inputs, outputs, graph.constants),
-        opset_imports=[helper.make_opsetid("", _OPSET)],
-        ir_version=_IR_VERSION,
-        producer_name="Lobula",
-    )
-    helper.set_model_props(model, {"lobula_version": str(VERSION), **facts})
-    return bytes(model.SerializeToString())
+    result = network(graph, graph.input("input", Port(input_shape)))
+    graph.output("output", result, Port(output_shape))
+    return graph.as_onnx(facts)

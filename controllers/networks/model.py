@@ -1,6 +1,8 @@
 """A network in an ONNX file, ready to run."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -13,8 +15,8 @@ VERSION = 1
 Array = npt.NDArray[np.float32]
 
 
-class Model:
-    """One float input, and its first output. Raises `LobulaError` for a file that will not do."""
+class Session:
+    """Any ONNX graph, which threads may share. Raises `LobulaError` for a file that will not do."""
 
     def __init__(self, source: Path | bytes, threads: int = 0) -> None:
         """With no `threads` given, it uses every core."""
@@ -34,6 +36,22 @@ class Model:
         version = self.facts.get("lobula_version", "")
         if version.isdecimal() and int(version) > VERSION:
             raise LobulaError(f"{self.name} is from a newer Lobula. Upgrade Lobula to use it.")
+
+    def run(self, inputs: Mapping[str, npt.NDArray[Any]]) -> list[npt.NDArray[Any]]:
+        try:
+            return list(self._session.run(None, inputs))
+        except Exception as error:
+            shapes = ", ".join(str(each.shape) for each in inputs.values())
+            raise LobulaError(
+                f"{self.name} fails on an input of {shapes}: {_cause(error)}"
+            ) from None
+
+
+class Model(Session):
+    """A graph with one float input. A call gives its first output."""
+
+    def __init__(self, source: Path | bytes, threads: int = 0) -> None:
+        super().__init__(source, threads)
         inputs = self._session.get_inputs()
         if [each.type for each in inputs] != ["tensor(float)"]:
             found = ", ".join(each.type for each in inputs)
@@ -45,12 +63,7 @@ class Model:
         """None where the size is free."""
 
     def __call__(self, inputs: Array) -> Array:
-        try:
-            return np.asarray(self._session.run(None, {self._input_name: inputs})[0], np.float32)
-        except Exception as error:
-            raise LobulaError(
-                f"{self.name} fails on an input of {inputs.shape}: {_cause(error)}"
-            ) from None
+        return np.asarray(self.run({self._input_name: inputs})[0], np.float32)
 
 
 def _cause(error: Exception) -> str:

@@ -1,0 +1,147 @@
+"""SAM's prompt encoder and mask decoder, as one graph."""
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from lobula.controllers.networks.export import Graph, Port, Symbol
+from lobula.controllers.networks.ops import Weights
+from lobula.controllers.pretrained.layers import Layers
+from lobula.controllers.pretrained.sam.encoder import CELL_PX, CHANNELS, encoding_ports
+
+MASKS = 4
+
+_HEADS, _BLOCKS = 8, 2
+_FIRST_MASK_TOKEN = 2
+
+
+class Role(IntEnum):
+    """What a point of a prompt stands for."""
+
+    OUTSIDE = 0
+    INSIDE = 1
+    TOP_LEFT = 2
+    BOTTOM_RIGHT = 3
+    PADDING = 4
+
+
+def define_decoder(graph: Graph, weights: Weights, size_px: int) -> None:
+    cells = size_px // CELL_PX
+    model = Layers(graph, weights)
+    decoder = model / "mask_decoder"
+    coarse, medium, fine = (
+        graph.cast(graph.input(name, port), np.float32)
+        for name, port in encoding_ports(size_px).items()
+    )
+    own = [decoder[f"{name}.weight"] for name in ("obj_score_token", "iou_token", "mask_tokens")]
+    points = _point_tokens(model / "prompt_encoder")
+    tokens = graph.concat([graph.constant(np.vstack(own)[None]), points])
+    image = coarse + _mask_tokens(model / "prompt_encoder", cells)
+    tokens, image = _transformer(decoder / "transformer", tokens, image, _places(model, cells))
+
+    def token(index: int) -> Symbol:
+        return graph.slice(tokens, 1, index, index + 1)
+
+    heads = decoder / "output_hypernetworks_mlps"
+    kernels = [_perceptron(heads / n, token(_FIRST_MASK_TOKEN + n)) for n in range(MASKS)]
+    logits = _upscaled(decoder, image, medium, fine) @ graph.transpose(
+        graph.concat(kernels), 0, 2, 1
+    )
+    logits = graph.reshape(logits, cells, cells, 2, 2, 2, 2, MASKS)
+    shape = (MASKS, cells * 4, cells * 4)
+    logits = graph.reshape(graph.transpose(logits, 6, 0, 2, 4, 1, 3, 5), *shape)
+    ious = graph.node("Sigmoid", _perceptron(decoder / "iou_prediction_head", token(1)))
+    presence = _perceptron(decoder / "pred_obj_score_head", token(0))
+    mask_tokens = graph.slice(tokens, 1, _FIRST_MASK_TOKEN, _FIRST_MASK_TOKEN + MASKS)
+    pointers = _perceptron(model / "object_pointer_proj", mask_tokens)
+    is_present = graph.node("Greater", presence, 0)
+    pointers = graph.node("Where", is_present, pointers, model["no_object_pointer"])
+    graph.output("logits", logits, Port(shape))
+    graph.output("ious", graph.reshape(ious, MASKS), Port((MASKS,)))
+    graph.output("presence", graph.reshape(presence, 1), Port((1,)))
+    graph.output("pointers", graph.reshape(pointers, MASKS, -1), Port((MASKS, CHANNELS)))
+
+
+def shrunk(layers: Layers, norm: str, planes: Symbol) -> Symbol:
+    """What follows each convolution that halves a mask. It gives channels last."""
+    return layers.gelu(layers.norm(norm, layers.graph.transpose(planes, 0, 2, 3, 1), 1e-6))
+
+
+def _waves(graph: Graph, shares: Symbol, frequencies: Any) -> Symbol:
+    angles = (shares * 2 - 1) @ (2 * np.pi * frequencies)
+    return graph.concat([graph.node("Sin", angles), graph.node("Cos", angles)], axis=-1)
+
+
+def _places(model: Layers, cells: int) -> Symbol:
+    shares = (np.indices((cells, cells))[::-1].reshape(2, -1).T[None] + 0.5) / cells
+    frequencies = model["shared_image_embedding.positional_embedding"]
+    return _waves(model.graph, model.graph.constant(shares), frequencies)
+
+
+def _point_tokens(prompts: Layers) -> Symbol:
+    graph = prompts.graph
+    shares = graph.input("points", Port((1, "points", 2)))
+    roles = graph.input("roles", Port((1, "points"), np.int64))
+    meanings = np.vstack([prompts["point_embed.weight"], prompts["not_a_point_embed.weight"]])
+    has_place = [[role != Role.PADDING] for role in Role]
+    places = _waves(graph, shares, prompts["shared_embedding.positional_embedding"])
+    return places * graph.node("Gather", has_place, roles) + graph.node("Gather", meanings, roles)
+
+
+def _mask_tokens(prompts: Layers, cells: int) -> Symbol:
+    """`has_mask`, which is 1 or 0, chooses between the mask and the token that stands for none."""
+    graph, layers = prompts.graph, prompts / "mask_embed"
+    mask = graph.input("mask", Port((1, 1, cells * 4, cells * 4)))
+    has_mask = graph.input("has_mask", Port((1,)))
+    x = shrunk(layers, "layer_norm1", layers.conv("conv1", mask, 2))
+    x = shrunk(layers, "layer_norm2", layers.conv("conv2", graph.transpose(x, 0, 3, 1, 2), 2))
+    no_mask = prompts["no_mask_embed.weight"][0]
+    bias = has_mask * (layers["conv3.bias"] - no_mask) + no_mask
+    return layers.affine(graph.reshape(x, 1, cells**2, -1) * has_mask, layers.matrix("conv3"), bias)
+
+
+def _attention(layers: Layers, query: Symbol, key: Symbol, value: Symbol) -> Symbol:
+    return layers.attention(query, key, value, _HEADS)
+
+
+def _transformer(
+    layers: Layers, prompt: Symbol, image: Symbol, places: Symbol
+) -> tuple[Symbol, Symbol]:
+    tokens = prompt
+    for number in range(_BLOCKS):
+        block = layers / "layers" / number
+        if number == 0:
+            tokens = _attention(block / "self_attn", tokens, tokens, tokens)
+        else:
+            placed = tokens + prompt
+            tokens += _attention(block / "self_attn", placed, placed, tokens)
+        tokens = block.norm("layer_norm1", tokens)
+        keys = image + places
+        tokens += _attention(block / "cross_attn_token_to_image", tokens + prompt, keys, image)
+        tokens = block.norm("layer_norm2", tokens)
+        hidden = layers.graph.relu(block.linear("mlp.proj_in", tokens))
+        tokens = block.norm("layer_norm3", tokens + block.linear("mlp.proj_out", hidden))
+        image += _attention(block / "cross_attn_image_to_token", keys, tokens + prompt, tokens)
+        image = block.norm("layer_norm4", image)
+    last = layers / "final_attn_token_to_image"
+    tokens += _attention(last, tokens + prompt, image + places, image)
+    return layers.norm("layer_norm_final_attn", tokens), image
+
+
+def _upscaled(decoder: Layers, image: Symbol, medium: Symbol, fine: Symbol) -> Symbol:
+    def doubled(name: str, x: Symbol) -> Symbol:
+        """A 2 × 2 transposed convolution of stride 2 is a linear layer from one place to four."""
+        kernel = decoder[f"{name}.weight"]
+        matrix = kernel.transpose(0, 2, 3, 1).reshape(len(kernel), -1)
+        four = decoder.affine(x, matrix, np.tile(decoder[f"{name}.bias"], 4))
+        return decoder.graph.reshape(four, 1, -1, kernel.shape[1])
+
+    x = decoder.norm("upscale_layer_norm", doubled("upscale_conv1", image) + medium, 1e-6)
+    return decoder.gelu(doubled("upscale_conv2", decoder.gelu(x)) + fine)
+
+
+def _perceptron(layers: Layers, x: Symbol) -> Symbol:
+    for name in ("proj_in", "layers.0"):
+        x = layers.graph.relu(layers.linear(name, x))
+    return layers.linear("proj_out", x)
