@@ -12,6 +12,9 @@ from lobula.drivers.errors import LobulaError
 
 VERSION = 1
 
+_SLOWER_FUSIONS = ["SkipLayerNormFusion"]
+"""On a processor, the fused operator takes several times as long as the two that it replaces."""
+
 Array = npt.NDArray[np.float32]
 
 
@@ -27,7 +30,9 @@ class Session:
         options.intra_op_num_threads, options.log_severity_level = threads, 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session = onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                source, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSIONS
+            )
         except Exception as error:  # its errors have no common base
             raise LobulaError(
                 f"{self.name} is not an ONNX model that can be run: {_cause(error)}"

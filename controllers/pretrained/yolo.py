@@ -26,7 +26,10 @@ class YoloDetector:
             raise LobulaError(f"{model.name} must take one RGB picture: 1 × 3 × height × width.")
         self._height, self._width = shape[2] or _USUAL_SIZE_PX, shape[3] or _USUAL_SIZE_PX
         self.labels = _labels(model)
-        if model.facts.get("task", "detect") != "detect" or model.facts.get("end2end") == "True":
+        # With one class, the six columns that NMS gives would pass for YOLOv5's.
+        facts = model.facts
+        has_nms = facts.get("end2end") == "True" or "'nms': True" in facts.get("args", "")
+        if has_nms or facts.get("task", "detect") != "detect":
             raise LobulaError(f"{model.name} must be a plain detector, exported without NMS.")
         self(np.zeros((1, 1), np.uint8))  # a wrong layout is refused now, and not at an alarm
 

@@ -1,6 +1,7 @@
 """Writes pretrained_reference.json. Run it with a Python that has PyTorch and transformers."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -91,8 +92,27 @@ def sam_video():
             yield f"sam video {number}", answer.pred_masks
 
 
+def in_timm(key):
+    key = key.replace("embedder.embedder", "layer.0")
+    key = re.sub(r"encoder.stages.(\d).layers", lambda m: f"layer{int(m[1]) + 1}", key)
+    key = re.sub(r"layer\.(\d).convolution", lambda m: f"conv{int(m[1]) + 1}", key)
+    key = re.sub(r"layer\.(\d).normalization", lambda m: f"bn{int(m[1]) + 1}", key)
+    key = key.replace("shortcut.convolution", "downsample.0")
+    return key.replace("shortcut.normalization", "downsample.1")
+
+
 def detr():
-    model = transformers.DetrForObjectDetection.from_pretrained("facebook/detr-resnet-50")
+    """With transformers' own ResNet, which is timm's under other names and needs no torchvision."""
+    from huggingface_hub import hf_hub_download
+    from safetensors.torch import load_file
+
+    name, prefix = "facebook/detr-resnet-50", "model.backbone.conv_encoder.model."
+    backbone = transformers.ResNetConfig(out_features=["stage4"])
+    config = transformers.DetrConfig(backbone_config=backbone, num_labels=91)
+    model = transformers.DetrForObjectDetection.from_pretrained(name, config=config)
+    stored = load_file(hf_hub_download(name, "model.safetensors"))
+    (resnet,) = (each for each in model.modules() if type(each).__name__ == "ResNetBackbone")
+    resnet.load_state_dict({key: stored[prefix + in_timm(key)] for key in resnet.state_dict()})
     answer = model(pixels_for(picture(*DETR_SHAPE)))
     yield "detr chances", answer.logits.log_softmax(-1)
     yield "detr boxes", answer.pred_boxes
