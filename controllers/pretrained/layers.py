@@ -45,7 +45,8 @@ class Layers:
             return self.graph.node(
                 "DynamicQuantizeMatMul", x, integers, steps, None, bias, domain=RUNTIME_DOMAIN
             )
-        return x @ matrix if bias is None else x @ matrix + bias
+        product = self.graph.node("MatMul", x, matrix)
+        return product if bias is None else self.graph.node("Add", product, bias)
 
     def linear(self, name: str, x: Symbol) -> Symbol:
         return self.affine(x, self.matrix(name), self[f"{name}.bias"])
@@ -82,7 +83,7 @@ class Layers:
 def standardised(image: Symbol) -> Symbol:
     """From RGB in 0..1 to the range that all three models learned on."""
     mean, deviation = np.reshape([_IMAGENET_MEAN, _IMAGENET_DEVIATION], (2, 3, 1, 1))
-    return (image - mean) / deviation
+    return image.graph.node("Div", image - mean, deviation)
 
 
 def sine_positions(rows: int, columns: int, channels: int) -> Array:

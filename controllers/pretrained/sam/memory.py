@@ -17,7 +17,8 @@ _PLACE_WEIGHT, _LONGEST_PERIOD = 0.1, 10_000
 def _frame(model: Layers, size_px: int) -> Symbol:
     """An encoding comes marked as having no memory, which is right only for photos."""
     coarse = model.graph.input("coarse", encoding_ports(size_px)["coarse"])
-    return model.graph.cast(coarse, np.float32) - model["no_memory_embedding"]
+    mark = model.graph.constant(model["no_memory_embedding"])
+    return model.graph.cast(coarse, np.float32) - mark
 
 
 def define_mask_prompt(graph: Graph, weights: Weights, size_px: int) -> None:

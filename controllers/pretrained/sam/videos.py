@@ -103,7 +103,7 @@ class VideoSam(Sam):
         return Followed(logits, float(masks.ious[best]), masks.presence, memory)
 
     def _features(self, encoding: Encoding, chances: Array, is_absent: bool) -> Array:
-        inputs = {
+        inputs: dict[str, npt.NDArray[np.floating]] = {
             "coarse": encoding.coarse,
             "mask": np.asarray((2 * chances[None, None] - 1) * SURE_LOGIT, np.float32),
             "is_absent": np.array([is_absent], np.float32),

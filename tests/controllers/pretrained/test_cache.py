@@ -202,12 +202,13 @@ def test_the_commands_carry_a_model_to_a_computer_that_is_offline(
         (row,) = json.loads(capsys.readouterr().out)
         return row["fetched"], row["bytes_on_disk"], next(doctor._models()).state
 
+    carried = tmp_path / "carried"
     assert run(["models", "fetch"]) == 1
     assert "Tiny cannot be downloaded" in capsys.readouterr().err
     assert run(["models", "fetch", "huge"]) == 1
     assert "Choose from: tiny." in capsys.readouterr().err
     assert run(["models", "fetch", "--from", str(stick)]) == 0
-    assert run(["models", "export", str(carried := tmp_path / "carried")]) == 0
+    assert run(["models", "export", str(carried)]) == 0
     assert run(["models", "remove", "tiny"]) == 0
     assert state() == (False, 0, "absent")
     assert run(["models", "fetch", "made/up", "--from", str(carried)]) == 0
