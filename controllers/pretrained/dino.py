@@ -67,8 +67,8 @@ def _block(block: Layers, tokens: Symbol) -> Symbol:
     attended = _attention(block / "attention", block.norm("norm1", tokens, _EPSILON))
     tokens += attended * block["layer_scale1.lambda1"]
     hidden = block.gelu(block.linear("mlp.fc1", block.norm("norm2", tokens, _EPSILON)))
-    change: Symbol = block.linear("mlp.fc2", hidden) * block["layer_scale2.lambda1"]
-    return tokens + change
+    change = block.linear("mlp.fc2", hidden) * block["layer_scale2.lambda1"]
+    return block.graph.node("Add", tokens, change)
 
 
 def _attention(layers: Layers, tokens: Symbol) -> Symbol:

@@ -12,7 +12,7 @@ from lobula.controllers.pretrained.sam.encoder import CELL_PX, CHANNELS, encodin
 
 MASKS = 4
 
-_HEADS, _BLOCKS = 8, 2
+_HEADS, _HEAD_WIDTH, _BLOCKS = 8, 16, 2
 _FIRST_MASK_TOKEN = 2
 
 
@@ -38,7 +38,8 @@ def define_decoder(graph: Graph, weights: Weights, size_px: int) -> None:
     points = _point_tokens(model / "prompt_encoder")
     tokens = graph.concat([graph.constant(np.vstack(own)[None]), points])
     image = coarse + _mask_tokens(model / "prompt_encoder", cells)
-    tokens, image = _transformer(decoder / "transformer", tokens, image, _places(model, cells))
+    places = _places(model, cells)
+    tokens, image = _transformer(decoder / "transformer", tokens, image, places, cells)
 
     def token(index: int) -> Symbol:
         return graph.slice(tokens, 1, index, index + 1)
@@ -101,31 +102,68 @@ def _mask_tokens(prompts: Layers, cells: int) -> Symbol:
     return layers.affine(graph.reshape(x, 1, cells**2, -1) * has_mask, layers.matrix("conv3"), bias)
 
 
-def _attention(layers: Layers, query: Symbol, key: Symbol, value: Symbol) -> Symbol:
-    return layers.attention(query, key, value, _HEADS)
+def _by_head(layers: Layers, name: str, tokens: Symbol) -> Symbol:
+    projected = layers.graph.reshape(layers.linear(name, tokens), -1, _HEADS, _HEAD_WIDTH)
+    return layers.graph.transpose(projected, 1, 0, 2)
+
+
+def _likeness(layers: Layers, tokens_by_head: Symbol, name: str, image: Symbol) -> Symbol:
+    """Each head's tokens × cells, against the image's projection `name`, less its bias.
+
+    Tokens are few and cells are many, so the projection is applied backwards to the tokens. That
+    gives the same product for half the work.
+    """
+    graph = layers.graph
+    backwards = layers[f"{name}.weight"].reshape(_HEADS, _HEAD_WIDTH, CHANNELS)
+    probes = graph.reshape(tokens_by_head @ backwards, 1, -1, CHANNELS)
+    return probes @ graph.transpose(image, 0, 2, 1)
+
+
+def _read_image(layers: Layers, query: Symbol, keys: Symbol, image: Symbol) -> Symbol:
+    """Attention from the tokens to the image. The keys' bias cancels in the softmax."""
+    graph = layers.graph
+    query = _by_head(layers, "q_proj", query) / _HEAD_WIDTH**0.5
+    mixed = graph.node("Softmax", _likeness(layers, query, "k_proj", keys)) @ image
+    matrices = layers["v_proj.weight"].reshape(_HEADS, _HEAD_WIDTH, CHANNELS).transpose(0, 2, 1)
+    values = graph.transpose(graph.reshape(mixed, _HEADS, -1, CHANNELS) @ matrices, 1, 0, 2)
+    joined = graph.reshape(values, 1, -1, _HEADS * _HEAD_WIDTH)
+    return layers.linear("o_proj", joined + layers["v_proj.bias"])
+
+
+def _read_tokens(layers: Layers, image: Symbol, keys: Symbol, tokens: Symbol, cells: int) -> Symbol:
+    """Attention from the image to the tokens. Each head carries its share of the last bias."""
+    graph = layers.graph
+    keys = _by_head(layers, "k_proj", keys) / _HEAD_WIDTH**0.5
+    likeness = graph.reshape(_likeness(layers, keys, "q_proj", image), _HEADS, -1, cells**2)
+    likeness += keys @ layers["q_proj.bias"].reshape(_HEADS, _HEAD_WIDTH, 1)
+    shares = graph.reshape(graph.node("Softmax", likeness, axis=1), 1, -1, cells**2)
+    matrices = layers.matrix("o_proj").reshape(_HEADS, _HEAD_WIDTH, CHANNELS)
+    values = _by_head(layers, "v_proj", tokens) @ matrices + layers["o_proj.bias"] / _HEADS
+    return graph.transpose(shares, 0, 2, 1) @ graph.reshape(values, 1, -1, CHANNELS)
 
 
 def _transformer(
-    layers: Layers, prompt: Symbol, image: Symbol, places: Symbol
+    layers: Layers, prompt: Symbol, image: Symbol, places: Symbol, cells: int
 ) -> tuple[Symbol, Symbol]:
     tokens = prompt
     for number in range(_BLOCKS):
         block = layers / "layers" / number
         if number == 0:
-            tokens = _attention(block / "self_attn", tokens, tokens, tokens)
+            tokens = (block / "self_attn").attention(tokens, tokens, tokens, _HEADS)
         else:
             placed = tokens + prompt
-            tokens += _attention(block / "self_attn", placed, placed, tokens)
+            tokens += (block / "self_attn").attention(placed, placed, tokens, _HEADS)
         tokens = block.norm("layer_norm1", tokens)
         keys = image + places
-        tokens += _attention(block / "cross_attn_token_to_image", tokens + prompt, keys, image)
+        tokens += _read_image(block / "cross_attn_token_to_image", tokens + prompt, keys, image)
         tokens = block.norm("layer_norm2", tokens)
         hidden = layers.graph.relu(block.linear("mlp.proj_in", tokens))
         tokens = block.norm("layer_norm3", tokens + block.linear("mlp.proj_out", hidden))
-        image += _attention(block / "cross_attn_image_to_token", keys, tokens + prompt, tokens)
+        reading = block / "cross_attn_image_to_token"
+        image += _read_tokens(reading, keys, tokens + prompt, tokens, cells)
         image = block.norm("layer_norm4", image)
     last = layers / "final_attn_token_to_image"
-    tokens += _attention(last, tokens + prompt, image + places, image)
+    tokens += _read_image(last, tokens + prompt, image + places, image)
     return layers.norm("layer_norm_final_attn", tokens), image
 
 
