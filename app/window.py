@@ -11,8 +11,8 @@ from lobula.app.alerts import Alerts
 from lobula.app.jobs.declaration import JobDeclaration
 from lobula.app.layouts import Layouts
 from lobula.app.panels import PanelFactory
-from lobula.app.pulse import Pulse
 from lobula.app.quitting import QuitQuestion
+from lobula.app.refresh_timer import RefreshTimer
 from lobula.app.shortcuts import ShortcutsDialog
 from lobula.app.station_bar import Banner, StationBar, Vitals
 from lobula.app.stop_keys import StopKeys
@@ -53,10 +53,10 @@ class MainWindow(QMainWindow):
             room = self.screen().availableSize() - QSize(4, 32)  # less a frame and title bar
             self.resize(room.boundedTo(QSize(1366, 768)))
         self.layouts.restore()
-        self.pulse = Pulse(station, self)
+        self.refresh_timer = RefreshTimer(station, self)
         for refresh in (self._refresh, *(dock.refresh for dock in self.docks.values())):
-            self.pulse.timeout.connect(refresh)
-        self.pulse.start()
+            self.refresh_timer.timeout.connect(refresh)
+        self.refresh_timer.start()
         self._refresh()
 
     def start(self) -> None:
@@ -95,11 +95,11 @@ class MainWindow(QMainWindow):
         self._may_close = True
         if self.quit_question:
             self.quit_question.close()
-        if self.pulse.isActive():
+        if self.refresh_timer.isActive():
             for controller in self.panels.controllers:
                 controller.window_closing()
         self.station.disconnect_all()
-        self.pulse.stop()
+        self.refresh_timer.stop()
         self.layouts.save()
         self._settings.setValue("geometry", self.saveGeometry())
         self._settings.sync()

@@ -8,18 +8,18 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from lobula.controllers.devices.freezing import FreezeDetector
+from lobula.controllers.devices.device_loop import Controls, DeviceLoop, Sample
+from lobula.controllers.devices.frozen_camera import FreezeDetector
 from lobula.controllers.devices.guardian import Guardian
 from lobula.controllers.devices.heartbeat import Heartbeat, turn_to_open
 from lobula.controllers.devices.hover import Hover
 from lobula.controllers.devices.player import Player
-from lobula.controllers.devices.relay import Controls, Relay, Sample
 from lobula.controllers.progress import Cancelled
 from lobula.controllers.safety import COMMAND_LIFETIME_S, EmergencyStop
 from lobula.drivers.address import Address
+from lobula.drivers.arrivals import FIRST_SILENCE_S
 from lobula.drivers.device import Description, Device, Playback, Reading, Scene
 from lobula.drivers.errors import DeviceError, Refused, explain
-from lobula.drivers.pace import FIRST_SILENCE_S
 from lobula.drivers.registry import open_device
 
 STOP_OWED = "It has no watchdog and may still be moving."
@@ -258,7 +258,7 @@ class Connection(Controls):
         if not self.closing:
             self.wake.wait(_REFUSED_RETRY_S if self.refused else _RETRY_S)
 
-    def _open(self, opened: ExitStack) -> Relay:
+    def _open(self, opened: ExitStack) -> DeviceLoop:
         """`opened` is given all that has to be closed: the device first, and then its guardian."""
         with turn_to_open(self.address, self._check_wanted), ExitStack() as unless_ready:
             device = self._host.open(self.address)
@@ -269,10 +269,10 @@ class Connection(Controls):
                 self.speed_limit = device.description.first_speed_limit
             self.offered = device.description
             heartbeat = self._guard(opened) if self.is_real_robot else None
-            relay = Relay(device, self, self._publish, heartbeat)
-            opened.callback(relay.stop_and_close)
+            loop = DeviceLoop(device, self, self._publish, heartbeat)
+            opened.callback(loop.stop_and_close)
             unless_ready.pop_all()
-        return relay
+        return loop
 
     def _check_wanted(self) -> None:
         if self.closing:

@@ -9,8 +9,8 @@ import sys
 import threading
 import time
 
-from lobula.controllers.devices.descriptors import copy_descriptors, serial_path, sever
 from lobula.controllers.devices.heartbeat import STALL_S, Heartbeat, turn_to_open
+from lobula.controllers.devices.link_release import copy_descriptors, serial_path, sever
 from lobula.drivers.address import Address
 from lobula.drivers.device import STOP
 from lobula.drivers.registry import driver_for

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from lobula.controllers.camera_checks import check_camera, check_picture
 from lobula.controllers.loop import Job
-from lobula.controllers.sight import check_camera, check_picture
 from lobula.controllers.teaching.method.action_selection import (
     ActionChoice,
     ActionSelector,

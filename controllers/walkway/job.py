@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from lobula.controllers.camera_checks import check_camera, check_picture
 from lobula.controllers.loop import Job
-from lobula.controllers.sight import check_camera, check_picture
 from lobula.controllers.walkway.method.masks import Mask, main_region, within
 from lobula.controllers.walkway.method.segmenter import Segmenter
 from lobula.controllers.walkway.method.steering import action_for, middle_offset

@@ -8,10 +8,10 @@ from collections import deque
 import av
 
 from lobula.drivers.address import Address
+from lobula.drivers.arrivals import FIRST_SILENCE_S, MOST_SILENCE_S, Pace
 from lobula.drivers.cameras.video import upright_image
 from lobula.drivers.device import Description, Device, Reading
 from lobula.drivers.errors import DeviceError, Refused
-from lobula.drivers.pace import FIRST_SILENCE_S, MOST_SILENCE_S, Pace
 
 _POLL_S, _CLOSE_PATIENCE_S = 0.05, 0.5
 _MOST_PACKETS = 600

@@ -48,6 +48,7 @@ def new_firmware(name: str, world: "World") -> "Firmware":
         return khepera.KheperaFirmware(world)
     if name.startswith("epuck"):
         return epuck.EPuckFirmware(world, second=name == "epuck2")
+    assert name.startswith("lobula"), f"{name} has no firmware"
     return home_built.HomeBuiltFirmware(world, name.partition("-")[2] or "rover")
 
 

@@ -6,7 +6,7 @@ import struct
 from lobula.drivers.device import BATTERY, Actuator, Command
 from lobula.drivers.emulators.wire import Firmware
 from lobula.drivers.emulators.world import World
-from lobula.drivers.robots.frames import DESCRIBE, END, NO_VALUE, READ, SET, Frame, decode
+from lobula.drivers.robots.lobula_protocol import DESCRIBE, END, NO_VALUE, READ, SET, Frame, decode
 
 _WATCHDOG_MS = 500
 _SENSOR_SCALE = 0.001

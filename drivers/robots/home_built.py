@@ -11,8 +11,8 @@ from lobula.drivers.device import LINK_QUALITY, Actuator, Command, Description, 
 from lobula.drivers.errors import DeviceError
 from lobula.drivers.links.exchanges import BadReply
 from lobula.drivers.links.link import Link
-from lobula.drivers.robots.frames import DESCRIBE, END, NO_VALUE, READ, SET, Frame, decode
 from lobula.drivers.robots.linked import LinkedRobot
+from lobula.drivers.robots.lobula_protocol import DESCRIBE, END, NO_VALUE, READ, SET, Frame, decode
 from lobula.drivers.robots.servos import Goals
 
 VERSION = 1

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from lobula.controllers.devices.connection import Connection, LinkState
-from lobula.controllers.devices.relay import STALLED
+from lobula.controllers.devices.device_loop import STALLED
 from lobula.controllers.loop import ControlLoop
 from lobula.controllers.safety import EmergencyStop
 from lobula.drivers.address import Address

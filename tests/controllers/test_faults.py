@@ -14,12 +14,12 @@ import wakepy
 
 from lobula.controllers import awake
 from lobula.controllers.devices.connection import LinkState
+from lobula.controllers.devices.device_loop import STALLED
 from lobula.controllers.devices.gamepad import Gamepad
 from lobula.controllers.devices.heartbeat import Heartbeat
-from lobula.controllers.devices.relay import STALLED
 from lobula.controllers.devices.tuning import Tuning
+from lobula.drivers.arrivals import FIRST_SILENCE_S
 from lobula.drivers.device import STOP, Actuator, Command
-from lobula.drivers.pace import FIRST_SILENCE_S
 from lobula.drivers.registry import open_device
 from tests.rigs import MjpegServer, number_in, virtual_gamepad
 from tests.support import LOBULA, PATIENCE_S, Cruise, eventually, guardians
@@ -272,7 +272,7 @@ def test_a_camera_that_is_only_watched_may_show_one_picture_for_ever(station):
 
 
 def test_a_camera_that_falls_silent_is_overdue_and_lost(station, monkeypatch):
-    monkeypatch.setattr("lobula.drivers.pace._LEAST_SILENCE_S", 0.2)
+    monkeypatch.setattr("lobula.drivers.arrivals._LEAST_SILENCE_S", 0.2)
     with MjpegServer() as server:
         (camera := station.connect(server.address)).wait_open()
         readings_pass(camera, 6)

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from lobula.controllers.devices.freezing import FreezeDetector
+from lobula.controllers.devices.frozen_camera import FreezeDetector
 from lobula.drivers.device import STOP, Command
 from tests.support import AHEAD
 

@@ -6,8 +6,8 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from lobula.drivers.arrivals import Pace
 from lobula.drivers.errors import DeviceError, LobulaError
-from lobula.drivers.pace import Pace
 from lobula.drivers.registry import open_device
 from tests.support import SHARED_DATA, write_video
 

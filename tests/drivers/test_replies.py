@@ -16,9 +16,9 @@ from lobula.drivers.links import link
 from lobula.drivers.links.exchanges import BadReply
 from lobula.drivers.registry import open_device
 from lobula.drivers.robots.epuck import decode_image
-from lobula.drivers.robots.frames import END, Frame, decode
 from lobula.drivers.robots.home_built import parse_profile
 from lobula.drivers.robots.linked import numbers_in
+from lobula.drivers.robots.lobula_protocol import END, Frame, decode
 
 octets = st.integers(0, 255)
 awkward = st.lists(st.sampled_from(b"\xc0\xdb\xdc\xdd\0")).map(bytes)

@@ -10,7 +10,7 @@ import pytest
 
 from lobula.drivers.device import Actuator, Command
 from lobula.drivers.registry import open_device
-from lobula.drivers.robots.frames import SET, Frame
+from lobula.drivers.robots.lobula_protocol import SET, Frame
 from lobula.resources import SKETCH
 from tests.support import eventually
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QColor, QPalette, QShortcut
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QSlider, QSpinBox
 
-from lobula.app.pulse import BRISK_MS, RESTING_MS
+from lobula.app.refresh_timer import BRISK_MS, RESTING_MS
 from lobula.app.shortcuts import ShortcutsDialog
 from lobula.controllers.evolution.method.vision import contrast_row, photoreceptors
 from lobula.widgets.views.plot import Plot
@@ -77,8 +77,8 @@ def test_hidden_panels_are_neither_built_nor_refreshed(user):
 
 
 def test_an_idle_window_rests_until_a_key_or_a_job_wakes_it(user, monkeypatch):
-    pulse = user.window.pulse
-    monkeypatch.setattr("lobula.app.pulse._LINGER_S", 0)
+    pulse = user.window.refresh_timer
+    monkeypatch.setattr("lobula.app.refresh_timer._LINGER_S", 0)
     user.until(lambda: pulse.interval() == RESTING_MS)
     user.bot.keyClick(user.window, user.Key.Key_Shift)
     assert pulse.interval() == BRISK_MS

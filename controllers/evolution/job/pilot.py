@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import numpy.typing as npt
 
+from lobula.controllers.camera_checks import check_camera
 from lobula.controllers.evolution.method.vision import photoreceptors
 from lobula.controllers.loop import Job
-from lobula.controllers.sight import check_camera
 from lobula.drivers.bodies import BODIES, PERIOD_S
 from lobula.drivers.device import (
     AIRSPEED,

@@ -10,12 +10,12 @@ import numpy as np
 import numpy.typing as npt
 
 from lobula.controllers.boxes import Box
+from lobula.controllers.camera_checks import check_camera
 from lobula.controllers.gimbal.job.rig_facts import can_steer, control_rate_hz
 from lobula.controllers.gimbal.method.steering import MOST_RATE_HZ, Sighting, Steering, still
 from lobula.controllers.gimbal.method.tracker import Tracker
 from lobula.controllers.gimbal.store.stills import StillsWriter
 from lobula.controllers.loop import Job
-from lobula.controllers.sight import check_camera
 from lobula.drivers.device import PAN, STOP, TILT, Actuator, Command, Description, Image, Reading
 from lobula.drivers.errors import LobulaError
 

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from lobula.controllers.boxes import Box
+from lobula.controllers.camera_checks import check_picture
 from lobula.controllers.gimbal.method.blob_tracker import BlobTracker, vivid_box
 from lobula.controllers.gimbal.method.box_tracker import BoxTracker
-from lobula.controllers.sight import check_picture
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
 

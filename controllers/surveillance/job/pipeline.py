@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lobula.controllers.boxes import Box
-from lobula.controllers.sight import check_picture
+from lobula.controllers.camera_checks import check_picture
 from lobula.controllers.surveillance.job.alarm_tracker import AlarmTracker, as_text
 from lobula.controllers.surveillance.job.learning import SceneLearning
 from lobula.controllers.surveillance.job.notifiers import Notifiers

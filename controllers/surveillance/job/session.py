@@ -6,11 +6,11 @@ import threading
 import time
 
 from lobula.controllers.awake import kept_awake
+from lobula.controllers.camera_checks import check_camera
 from lobula.controllers.devices.connection import Connection, LinkState
 from lobula.controllers.loop import ControlLoop, Finished
 from lobula.controllers.pacing import now
 from lobula.controllers.progress import Cancelled
-from lobula.controllers.sight import check_camera
 from lobula.controllers.station import Event, Station
 from lobula.controllers.surveillance import KERNELS
 from lobula.controllers.surveillance.job.options import WatchedCamera, WatchOptions

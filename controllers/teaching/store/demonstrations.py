@@ -10,9 +10,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from lobula.controllers.camera_checks import check_picture
 from lobula.controllers.outputs import RECORDING, Outputs
 from lobula.controllers.progress import Progress, Report
-from lobula.controllers.sight import check_picture
 from lobula.controllers.teaching.method.demonstration import RATE_HZ, Demonstration, meant_steps
 from lobula.controllers.teaching.method.extractors import thumbnail
 from lobula.controllers.workspace import Workspace

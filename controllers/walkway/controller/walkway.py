@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+from lobula.controllers.camera_checks import is_line
 from lobula.controllers.controller import Controller, ControllerState
 from lobula.controllers.devices.connection import Connection
 from lobula.controllers.safety import STOP_IS_LATCHED
-from lobula.controllers.sight import is_line
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task
 from lobula.controllers.walkway.controller.autosaver import Autosaver

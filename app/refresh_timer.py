@@ -12,7 +12,7 @@ BRISK_MS, RESTING_MS = 33, 750
 _LINGER_S = 3.0
 
 
-class Pulse(QTimer):
+class RefreshTimer(QTimer):
     """It slows down while there is nothing to follow, and any key or mouse move wakes it."""
 
     def __init__(self, station: Station, parent: QObject) -> None:

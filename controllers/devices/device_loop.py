@@ -14,9 +14,9 @@ from lobula.controllers.devices.tuning import Tuning
 from lobula.controllers.pacing import Metronome
 from lobula.controllers.progress import Cancelled
 from lobula.controllers.safety import Arbiter, EmergencyStop
+from lobula.drivers.arrivals import Pace
 from lobula.drivers.device import STOP, Command, Device, Reading, Scene, Simulator
 from lobula.drivers.errors import DeviceError
-from lobula.drivers.pace import Pace
 
 STALLED = "Lobula was suspended or hung for a moment, so the robot was stopped."
 
@@ -64,7 +64,7 @@ def _clocks_s() -> tuple[float, float]:
     return time.monotonic(), time.time()
 
 
-class Relay:
+class DeviceLoop:
     """Runs one open device. A real robot has a `heartbeat`, which its guardian watches."""
 
     def __init__(

@@ -6,8 +6,8 @@ from collections import deque
 import numpy as np
 import numpy.typing as npt
 
+from lobula.controllers.camera_checks import is_line
 from lobula.controllers.safety import COMMAND_LIFETIME_S
-from lobula.controllers.sight import is_line
 from lobula.drivers.device import Command, Image
 
 _SAMPLED_SIDE = 120
