@@ -50,7 +50,7 @@ def clicks(panel, size):
             times_s.append(time.perf_counter() - started_s)
             desk.run_for(0.15)
         for _ in range(3):
-            panel.labelling.undo.click()
+            panel.labelling.tool_box.undo.click()
     step_s = seconds(lambda: (labeller.step(1), panel.labelling.refresh(), canvas.repaint()))
     print(f"{size[0]} × {size[1]}, click to picture: {percentiles_ms(times_s)}")
     print(f"  to the next photo: {step_s * 1000:.0f} ms")

@@ -42,7 +42,7 @@ class Editor:
 
     @property
     def mask(self):
-        return self.canvas.editor.mask
+        return self.canvas.editor.shown.mask([WALKWAY])
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def test_click_accept_and_take_the_suggestion(user, panel, editor):
     user.until(lambda: "press N" in panel.notice.text())
     editor.click(80, 100)
     assert overlap(editor.mask, path_mask()) > 0.9
-    assert panel.labelling.sorts["straight"].text() == "Straight?"
+    assert panel.labelling.verdicts.sorts["straight"].text() == "Straight?"
     editor.press(Key.Key_Up)
     editor.press(Key.Key_Return)
     user.until(lambda: overlap(editor.mask, path_mask(lean_of(1))) > 0.9)
@@ -69,7 +69,7 @@ def test_click_accept_and_take_the_suggestion(user, panel, editor):
     }
     editor.press(Key.Key_A)
     assert "2.png, 3 of 9, 3 accepted" in panel.labelling.caption.text()
-    user.click(panel.labelling.filmstrip.viewport(), QPoint(5 * CELL_PX + 20, 20))
+    user.click(panel.labelling.filmstrip.viewport(), QPoint(20, 5 * CELL_PX + 20))
     assert editor.labeller.index == 5
 
 

@@ -24,8 +24,8 @@ class WalkwayPanel(Panel):
         self.training, self.following = TrainTab(controller), FollowTab(controller)
         self.stack = OrEmpty(
             self.labelling,
-            "Mark the walkway in photos by clicking on it. Each mask that you accept improves the "
-            "suggestion for the next.\nOpen your own photos above.",
+            "Mark walkways, or any other class, by clicking on them. Each label that you accept "
+            "improves the suggestion for the next.\nOpen your own photos above.",
             "Label photos of the simulated park",
             controller.open_park,
         )

@@ -19,7 +19,9 @@ from lobula.widgets.views.picture import draw_array, fitted
 from lobula.widgets.views.plot import Plot
 from lobula.widgets.views.theme import BLUE, ORANGE, faded
 
-_PURPOSE = "Trains on the masks that you have accepted under Label, and saves the model as ONNX."
+_PURPOSE = (
+    "Trains on the walkable classes in the labels you have accepted, and saves the model as ONNX."
+)
 
 
 class ConfusionMatrix(QWidget):

@@ -10,12 +10,15 @@ from functools import partial
 
 from lobula.controllers.tasks import Task, Tasks
 from lobula.controllers.walkway.controller.autosaver import Autosaver, LabelEdit, RefusedEdit
-from lobula.controllers.walkway.controller.mask_editor import MaskEditor, UndoHistory
+from lobula.controllers.walkway.controller.mask_editor import MaskEditor
+from lobula.controllers.walkway.controller.palette import ClassPalette
 from lobula.controllers.walkway.controller.status_index import StatusIndex
 from lobula.controllers.walkway.controller.suggester import MaskSuggester
+from lobula.controllers.walkway.controller.thumbnails import Thumbnail, Thumbnails
+from lobula.controllers.walkway.controller.undo_history import UndoHistory
 from lobula.controllers.walkway.method.clicks import Clicker
-from lobula.controllers.walkway.method.masks import Mask, within
 from lobula.controllers.walkway.service.clicking import FeatureSource
+from lobula.controllers.walkway.store.classes import ClassStore
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.identity import stamp_of
 from lobula.controllers.walkway.store.label import (
@@ -25,15 +28,13 @@ from lobula.controllers.walkway.store.label import (
     Status,
     are_alike,
     gives_way,
+    is_suggestion,
 )
 from lobula.controllers.walkway.store.label_store import Photo, PhotoChanged
 from lobula.drivers.cameras.photos import read_photo
-from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
 
-THUMBNAIL_PX = 96
-
-_THUMBNAILS_KEPT, _THUMBNAILS_WANTED, _HISTORIES_KEPT = 500, 40, 50
+_HISTORIES_KEPT = 50
 _POLL_S = 0.1
 _WATCH_S, _WATCHED_A_SIDE = 0.5, 20
 _log = logging.getLogger(__name__)
@@ -51,13 +52,17 @@ class _Origin:
 
 
 class Labeller:
-    """Only `adopt` and `close` block. A late result lands only on the photo that it is for."""
+    """A late result lands only on the photo that it is for.
+
+    Only making one, `adopt`, `refresh_classes` and `close` block.
+    """
 
     def __init__(
         self, collection: Collection, autosaver: Autosaver, source: FeatureSource, tasks: Tasks
     ) -> None:
         self.collection, self._autosaver = collection, autosaver
         self.names = tuple(collection.names)
+        self.palette = ClassPalette(ClassStore(collection.workspace))
         self.statuses = StatusIndex(collection, autosaver)
         self.suggester = MaskSuggester(collection, autosaver, self.statuses, source, self._offer)
         self.problems: dict[str, str] = {}
@@ -67,7 +72,8 @@ class Labeller:
             place for place, name in enumerate(self.names) if self.state(name) not in ACCEPTED
         )
         self.index, self._direction = next(unfinished, 0), 1
-        self.previous_mask: Mask | None = None
+        self.previous: Label | None = None
+        """Of the last labelled photo that was left."""
         self.lock = threading.RLock()
         self._editors: dict[str, MaskEditor] = {}
         self._origins: dict[str, _Origin] = {}
@@ -75,8 +81,7 @@ class Labeller:
         """Of each file, from before anything that is kept of it was read."""
         self._watched_s = time.monotonic()
         self._histories: OrderedDict[str, UndoHistory] = OrderedDict()
-        self._thumbnails: OrderedDict[str, Image] = OrderedDict()
-        self._wanted_thumbnails: list[str] = []
+        self._thumbnails = Thumbnails(collection, autosaver)
         self._wakes = threading.Event(), threading.Event()
         steps = (self._load_next, self._assist_next)
         self._tasks = [
@@ -88,7 +93,8 @@ class Labeller:
     @property
     def revision(self) -> int:
         """It changes whenever the filmstrip would."""
-        return self._revision + self.statuses.revision + self.suggester.revision
+        parts = (self.statuses, self.suggester, self._thumbnails)
+        return self._revision + sum(part.revision for part in parts)
 
     @property
     def states(self) -> dict[str, Status]:
@@ -110,9 +116,10 @@ class Labeller:
         with self.lock:
             index = max(min(index, len(self.names) - 1), 0)
             if index != self.index and (editor := self.editor):
-                editor.clicks = ()
+                editor.let_go()
                 self._dismiss_refusal(self._origins[editor.name])
-                self.previous_mask = editor.mask if editor.label else self.previous_mask
+                if not is_suggestion(editor.label):
+                    self.previous = editor.label or self.previous
             self.index, self._direction = index, -1 if index < self.index else 1
             self._changed()
 
@@ -127,7 +134,8 @@ class Labeller:
         """False while no untouched photo has been looked at."""
         with self.lock:
             doubts = self.suggester.doubts
-            others = doubts.keys() - self.states.keys() - {self.names[self.index]}
+            others = {name for name in doubts if self.state(name) is State.SUGGESTED}
+            others.discard(self.names[self.index])
             if others:
                 self.go_to(self.names.index(max(sorted(others), key=doubts.__getitem__)))
         return bool(others)
@@ -139,25 +147,32 @@ class Labeller:
             self.go_to(len(self.names) - 1)
 
     def adopt(self, name: str, label: Label) -> bool:
-        """Take an imported label, unless the photo has the user's own. This blocks on the disk."""
+        """Take an imported or suggested label, unless the photo has the user's own."""
         photo = self.collection.photo(name)
         edits, stored = self.statuses.edits(photo), self._autosaver.label(photo)
         with self.lock:
-            if is_free := gives_way(stored) and self.statuses.edits(photo) == edits:
+            if is_free := gives_way(stored, label) and self.statuses.edits(photo) == edits:
                 self._drop_editor(name)
                 self._store(LabelEdit(photo, stored, label))
         return is_free
 
-    def thumbnail(self, name: str) -> Image | None:
+    def thumbnail(self, name: str) -> Thumbnail | None:
         """None until it has been read. Only those that were asked for last are."""
-        with self.lock:
-            if name not in self._thumbnails and name not in (
-                *self.problems,
-                *self._wanted_thumbnails,
-            ):
-                self._wanted_thumbnails = [*self._wanted_thumbnails[-_THUMBNAILS_WANTED:], name]
-                self._wakes[0].set()
-            return self._thumbnails.get(name)
+        if (thumbnail := self._thumbnails.get(name)) is None:
+            self._wakes[0].set()
+        elif editor := self._editors.get(name):
+            return thumbnail.showing(editor.shown)
+        return thumbnail
+
+    def refresh_classes(self) -> None:
+        """Take up what any window or command has done to them. Raises `LobulaError`."""
+        before = self.palette.classes
+        self.palette.refresh()
+        if self.palette.classes is not before:
+            with self.lock:
+                for editor in self._editors.values():
+                    editor.take_suggestion()
+                self._changed()
 
     def close(self) -> None:
         """Blocks until its threads have ended."""
@@ -202,11 +217,17 @@ class Labeller:
     def _drop_editor(self, name: str) -> None:
         if origin := self._origins.pop(name, None):
             self._editors[name].history.leave(origin.photo.picture, origin.label)
+            self._thumbnails.show(name, self._editors[name].shown)
             self._editors = {other: each for other, each in self._editors.items() if other != name}
             self._changed()
 
     def _watch(self) -> None:
         """Notice what other programs do to the photos around the open one, and to their labels."""
+        try:
+            self.refresh_classes()
+        except LobulaError as error:
+            _log.warning("%s", error)
+        self._thumbnails.check()
         first = max(self.index - _WATCHED_A_SIDE, 0)
         for name in self.names[first : self.index + _WATCHED_A_SIDE + 1]:
             if name in self._stamps:
@@ -224,7 +245,7 @@ class Labeller:
         with self.lock:
             self._drop_editor(name)
             self._stamps.pop(name, None)
-            self._thumbnails.pop(name, None)
+            self._thumbnails.forget(name)
             self.problems = {other: why for other, why in self.problems.items() if other != name}
             self.suggester.forget(name)
             self._changed()
@@ -277,28 +298,26 @@ class Labeller:
             for name in self._editors.keys() - nearby:
                 self._drop_editor(name)
             missing = [name for name in nearby if name not in self._editors]
-            if not (missing or self._wanted_thumbnails):
+            due = [name for name in self._thumbnails.due() if self._needs_thumbnail(name)]
+            if not (missing or due):
                 return False
-            name = missing[0] if missing else self._wanted_thumbnails.pop()
+            name = missing[0] if missing else due[-1]
         stamp = stamp_of(self.collection.folder / name)
         if self._stamps.get(name, stamp) != stamp:
             self._forget(name)
         self._stamps[name] = stamp
         try:
-            (self._load_editor if missing else self._load_thumbnail)(name)
+            (self._load_editor if missing else self._thumbnails.load)(name)
         except PhotoChanged:
             pass  # it is read again
         except LobulaError as error:
             self._skip(name, error)
         return True
 
-    def _load_thumbnail(self, name: str) -> None:
-        thumbnail = within(read_photo(self.collection.folder / name, THUMBNAIL_PX), THUMBNAIL_PX)
-        with self.lock:
-            self._thumbnails[name] = thumbnail
-            if len(self._thumbnails) > _THUMBNAILS_KEPT:
-                self._thumbnails.popitem(last=False)
-            self._revision += 1
+    def _needs_thumbnail(self, name: str) -> bool:
+        """While a photo has an editor, that shows its label."""
+        is_shown = name in self._editors and name in self._thumbnails
+        return not is_shown and name not in self.problems
 
     def _load_editor(self, name: str) -> None:
         photo = self.collection.photo(name, afresh=True)
@@ -319,7 +338,9 @@ class Labeller:
             if refusal:
                 history.offer(refusal.edit.label_for(photo))
             on_change = partial(self._edited, origin)
-            editor = MaskEditor(name, photo.picture, image, label, clicker, history, on_change)
+            editor = MaskEditor(
+                name, photo.picture, image, label, clicker, self.palette, history, on_change
+            )
             self._editors, self._origins[name] = {**self._editors, name: editor}, origin
             self._changed()
 

@@ -1,57 +1,42 @@
-"""One photo being labelled: its edits, and their undoing."""
+"""One photo being labelled: its objects, the one in hand, and the edits to them."""
 
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
+from lobula.controllers.boxes import Box
+from lobula.controllers.walkway.controller.palette import ClassPalette
+from lobula.controllers.walkway.controller.undo_history import UndoHistory
 from lobula.controllers.walkway.method.clicks import Clicker
-from lobula.controllers.walkway.method.masks import Mask, above, coverage
-from lobula.controllers.walkway.method.prompts import Click
+from lobula.controllers.walkway.method.masks import Mask
+from lobula.controllers.walkway.method.objects import Objects, looked_up, parts_of
+from lobula.controllers.walkway.method.outlines import (
+    Outline,
+    Point,
+    filled,
+    reshaped,
+    stroked,
+    traced,
+)
+from lobula.controllers.walkway.method.prompts import Click, Prompt
 from lobula.controllers.walkway.store.identity import Picture
 from lobula.controllers.walkway.store.label import ACCEPTED, Label, State
 from lobula.drivers.device import Image
 
-_UNDO_DEPTH = 100
-
-Point = tuple[float, float]
+NEW_OBJECT = 0
 
 
-@dataclass(frozen=True)
-class _Packed:
-    """A label at one bit a pixel."""
+@dataclass
+class _Draft:
+    """The object being shaped. What it covers comes back when it shrinks again."""
 
-    bits: bytes
-    state: State
-    action: str
-
-
-class UndoHistory:
-    """It outlives the editor, so that undo still works after stepping away and back."""
-
-    def __init__(self) -> None:
-        self.past: list[_Packed | None] = []
-        self.future: list[_Packed | None] = []
-        self._present: tuple[Picture, _Packed | None] | None = None
-
-    def leave(self, picture: Picture, label: Label | None) -> None:
-        self._present = picture, _pack(label)
-
-    def resume(self, picture: Picture, label: Label | None) -> None:
-        """Undo must not take back what another window did, nor reach another picture."""
-        if self._present != (picture, _pack(label)):
-            self.past, self.future = [], []
-
-    def offer(self, label: Label | None) -> None:
-        """Begin anew, with a label that was refused as the one thing to redo."""
-        self.past, self.future = [], [_pack(label)] if label else []
-
-
-def _pack(label: Label | None) -> _Packed | None:
-    bits = zlib.compress(np.packbits(label.objects).tobytes(), 1) if label else b""
-    return _Packed(bits, label.state, label.action) if label else None
+    number: int
+    class_ids: tuple[int, ...]
+    others: Objects
+    base: Mask
+    """Its mask before the first of the prompts."""
+    prompts: tuple[Prompt, ...] = ()
 
 
 class MaskEditor:
@@ -64,112 +49,265 @@ class MaskEditor:
         photo: Image,
         label: Label | None,
         clicker: Clicker,
+        palette: ClassPalette,
         history: UndoHistory,
         on_change: Callable[[Label | None], None],
     ) -> None:
         self.name, self.picture, self.photo, self.history = name, picture, photo, history
-        self.label = label and replace(
-            label, objects=self._fitted(label.objects > 0).view(np.uint8)
-        )
-        self.clicker, self._on_change = clicker, on_change
-        self.clicks: tuple[Click, ...] = ()
-        self.proposal: Mask | None = None
-        self._blank = self._base = np.zeros(photo.shape[:2], bool)
+        self._size = photo.shape[:2]
+        self.label = label and label.resized(*self._size)
+        self.clicker, self.palette, self._on_change = clicker, palette, on_change
+        self.proposal: Label | None = None
+        self._blank = Label(np.zeros(self._size, np.uint8), (), State.UNTOUCHED)
+        self._taken: int | None = None
+        self._draft: _Draft | None = None
+        self._outline: tuple[Objects, int, Outline] | None = None
+        self._guesses: set[int] = set()
+        """Objects that were suggested or carried over, and have not been worked on."""
+
+    @property
+    def shown(self) -> Label:
+        """The label, or else the suggestion. Objects of removed classes are in it, but unseen."""
+        return self.label or self.proposal or self._blank
+
+    @property
+    def in_hand(self) -> int:
+        """The object that edits go to: the one that was taken, or the chosen class's newest."""
+        class_ids, chosen_id = self.shown.class_ids, self.palette.chosen.id
+        numbers = [number for number, each in enumerate(class_ids, 1) if each == chosen_id]
+        if self._taken is not None and self._taken in (NEW_OBJECT, *numbers):
+            return self._taken
+        return max(numbers, default=NEW_OBJECT)
 
     @property
     def mask(self) -> Mask:
-        """What is shown."""
-        if self.label:
-            return self.label.objects.view(bool)
-        return self._blank if self.proposal is None else self.proposal
+        """Of the object in hand."""
+        if (number := self.in_hand) == NEW_OBJECT:
+            return self._blank.objects.view(bool)
+        return np.asarray(self.shown.objects == number)
+
+    @property
+    def outline(self) -> Outline:
+        """Of the object in hand."""
+        objects, number, known = self.shown.objects, self.in_hand, self._outline
+        if known is None or known[0] is not objects or known[1] != number:
+            self._outline = known = objects, number, traced(self.mask)
+        return known[2]
+
+    @property
+    def prompts(self) -> tuple[Prompt, ...]:
+        """The clicks and boxes that are shaping the object in hand."""
+        draft = self._draft
+        return draft.prompts if draft and draft.number == self.in_hand else ()
 
     def improve(self, clicker: Clicker) -> None:
-        """Better features have come. Clicks that were made meanwhile are answered anew."""
+        """A better clicker has come. Prompts that were given meanwhile are answered anew."""
         self.clicker = clicker
-        self.proposal = clicker.suggestion.classes > 0 if clicker.suggestion else None
-        if self.clicks and self.label and self.label.state is State.EDITED:
-            self._set(Label.of_mask(clicker.mask(self._base, self.clicks, 1), *self.label.status))
+        self.take_suggestion()
+        if self._draft and self.prompts and self.shown.state is State.EDITED:
+            self._set(self._drafted(self._draft, self._answer(self._draft)))
+
+    def take_suggestion(self) -> None:
+        """The clicker's, in the classes that are in use."""
+        if suggestion := self.clicker.suggestion:
+            self.proposal = self._visible(Label.of_classes(suggestion.classes, State.SUGGESTED))
+        else:
+            self.proposal = None
+
+    def let_go(self) -> None:
+        """Go back to the newest object of the chosen class."""
+        self._taken = self._draft = None
+
+    def start_object(self) -> None:
+        self._taken, self._draft = NEW_OBJECT, None
+
+    def pick(self, x_px: float, y_px: float) -> bool:
+        """Take the object there in hand, and choose its class. False if there is none."""
+        number = self._number_at(x_px, y_px)
+        if number and number != self.in_hand:
+            self._taken, self._draft = number, None
+            self.palette.choose(self.shown.class_ids[number - 1])
+        return bool(number)
 
     def click(self, x_px: float, y_px: float, on: bool) -> None:
-        height, width = self.photo.shape[:2]
-        if not (0 <= x_px < width and 0 <= y_px < height):
-            return
-        if not self.clicks:
-            self._base = self.mask
-        clicks = (*self.clicks, Click(int(x_px), int(y_px), on))
-        self._edit(self.clicker.mask(self._base, clicks, 1))
-        self.clicks = clicks
+        """A first click that removes does so from whichever object it is on."""
+        if self._is_within(x_px, y_px):
+            if not (on or self.prompts):
+                self.pick(x_px, y_px)
+            self._prompt(Click(int(x_px), int(y_px), on))
+
+    def box(self, box: Box) -> None:
+        """Add what it surrounds. If it is clear of the object in hand, it starts a new one."""
+        limits = self._size[::-1]
+        left, top = np.floor(box[:2]).clip(0, limits).astype(int).tolist()
+        right, bottom = np.ceil(box[:2] + box.size).clip(0, limits).astype(int).tolist()
+        if left < right and top < bottom:
+            if not self.mask[top:bottom, left:right].any():
+                self.start_object()
+            self._prompt(Box(left, top, right - left, bottom - top))
 
     def paint(self, stroke: Sequence[Point], radius_px: float, on: bool) -> None:
-        pixels, points = (
-            self.mask.astype(np.uint8),
-            np.floor([*stroke, stroke[-1]]).astype(np.int32),
-        )
-        cv2.polylines(pixels, [points], False, int(on), min(max(round(2 * radius_px), 1), 32767))
-        self._edit(pixels.view(bool))
+        area = stroked(stroke, radius_px, self._size)
+        if on:
+            self._shape(self.mask | area)
+        else:
+            self._erase(area)
 
     def fill(self, corners: Sequence[Point], on: bool) -> None:
-        pixels = self.mask.astype(np.uint8)
-        cv2.fillPoly(pixels, [np.floor(corners).astype(np.int32)], int(on))
-        self._edit(pixels.view(bool))
+        """A polygon that is clear of the object in hand starts a new one, and keeps its corners."""
+        area, mask = filled([corners], self._size), self.mask
+        if not on:
+            self._erase(area)
+        elif (mask & area).any():
+            self._shape(mask | area)
+        else:
+            self.start_object()
+            self._shape(area, Outline((tuple(corners),)))
 
-    def carry_over(self, mask: Mask) -> None:
-        self._edit(self._fitted(mask))
+    def reshape(self, outline: Outline) -> None:
+        """To `self.outline` with other corners. A polygon that is left with two is gone."""
+        outline = Outline(tuple(ring for ring in outline.rings if len(ring) > 2))
+        self._shape(reshaped(self.mask, self.outline, outline), outline)
+
+    def give_class(self, class_id: int) -> None:
+        """To the object in hand, which stays in hand."""
+        number, class_ids = self.in_hand, list(self.shown.class_ids)
+        if number and class_ids[number - 1] != class_id:
+            class_ids[number - 1] = class_id
+            self._edit(self.shown.objects, tuple(class_ids))
+            self._taken = number
+        self.palette.choose(class_id)
+
+    def delete_object(self) -> None:
+        if (mask := self.mask).any():
+            self._erase(mask)
+            self.start_object()
+
+    def split_object(self) -> None:
+        """Make an object of each separate part of the one in hand, and keep the largest in hand."""
+        (count, parts), number, shown = parts_of(self.mask), self.in_hand, self.shown
+        if count > 1:
+            class_ids = shown.class_ids + (self.palette.chosen.id,) * (count - 1)
+            objects = np.where(parts > 1, parts + len(shown.class_ids) - 1, shown.objects)
+            self._edit(objects.astype(np.min_scalar_type(len(class_ids))), class_ids)
+            self._taken = number
+
+    def carry_over(self, label: Label) -> None:
+        label = self._visible(label.resized(*self._size))
+        self._edit(label.objects, label.class_ids)
+        self._taken, self._guesses = None, set(range(1, len(label.class_ids) + 1))
 
     def sort(self, action: str) -> None:
         """Choosing its action again takes it back."""
-        label = self.label or Label.of_mask(self.mask, State.EDITED)
-        self._commit(
-            replace(label, action="" if label.action == action else action, imported=False)
-        )
+        shown = self.shown
+        state = shown.state if shown.state in ACCEPTED else State.EDITED
+        action = "" if shown.action == action else action
+        self._commit(Label(shown.objects, shown.class_ids, state, action))
 
     def accept(self) -> bool:
-        """False for an empty mask, which is more often a slip than "no walkway here"."""
-        if self.label and self.label.state in ACCEPTED:
+        """False for an empty label, which is more often a slip than "nothing here"."""
+        if (shown := self.shown).state in ACCEPTED:
             return True
-        if has_walkway := bool(self.mask.any()):
-            self._commit(
-                Label.of_mask(self.mask, State.DONE, self.label.action if self.label else "")
-            )
-        return has_walkway
+        if has_objects := bool(shown.mask(self.palette.classes.ids).any()):
+            self._commit(Label(shown.objects, shown.class_ids, State.DONE, shown.action))
+            self._guesses = set()
+        return has_objects
 
     def mark_no_walkway(self) -> None:
-        self._commit(Label.of_mask(self._blank, State.NO_WALKWAY))
+        self._commit(replace(self._blank, state=State.NO_WALKWAY))
 
     def undo(self) -> None:
-        self._travel(self.history.past, self.history.future)
+        if self.history.past:
+            self._draft = None
+            self._set(self.history.undo(self.label))
 
     def redo(self) -> None:
-        self._travel(self.history.future, self.history.past)
+        if self.history.future:
+            self._draft = None
+            self._set(self.history.redo(self.label))
 
-    def _travel(self, source: list[_Packed | None], target: list[_Packed | None]) -> None:
-        if source:
-            target.append(_pack(self.label))
-            self.clicks = ()
-            self._set(self._unpack(source.pop()))
+    def _is_within(self, x_px: float, y_px: float) -> bool:
+        return bool(0 <= x_px < self._size[1] and 0 <= y_px < self._size[0])
 
-    def _unpack(self, packed: _Packed | None) -> Label | None:
-        if packed is None:
-            return None
-        bits = np.unpackbits(
-            np.frombuffer(zlib.decompress(packed.bits), np.uint8), count=self._blank.size
-        )
-        return Label.of_mask(
-            bits.reshape(self._blank.shape).view(bool), packed.state, packed.action
-        )
+    def _number_at(self, x_px: float, y_px: float) -> int:
+        if not self._is_within(x_px, y_px):
+            return 0
+        number = int(self.shown.objects[int(y_px), int(x_px)])
+        is_seen = number and self.palette.classes.get(self.shown.class_ids[number - 1])
+        return number if is_seen else 0
 
-    def _fitted(self, mask: Mask) -> Mask:
-        size = self.photo.shape[:2]
-        return mask if mask.shape == size else above(coverage(mask, *mask.shape), 0.5, *size)
+    def _visible(self, label: Label) -> Label:
+        ids = self.palette.classes.ids
+        return label if set(label.class_ids) <= set(ids) else label.only(ids)
 
-    def _edit(self, mask: Mask) -> None:
-        stays_done = self.label and self.label.state is State.DONE and mask.any()
-        action = self.label.action if self.label else ""
-        self._commit(Label.of_mask(mask, State.DONE if stays_done else State.EDITED, action))
+    def _take_draft(self) -> _Draft:
+        if self._draft and self._draft.number == self.in_hand:
+            return self._draft
+        self._note_guesses()
+        number, class_ids, mask = self.in_hand, self.shown.class_ids, self.mask
+        if number == NEW_OBJECT:
+            number, class_ids = len(class_ids) + 1, (*class_ids, self.palette.chosen.id)
+        others = self.shown.objects.astype(np.min_scalar_type(len(class_ids)))
+        np.copyto(others, 0, where=mask)
+        self._guesses.discard(number)
+        return _Draft(number, class_ids, others, mask)
+
+    def _note_guesses(self) -> None:
+        if self.shown.state is State.SUGGESTED:
+            self._guesses = set(range(1, len(self.shown.class_ids) + 1))
+
+    def _prompt(self, prompt: Prompt) -> None:
+        draft = self._take_draft()
+        draft = replace(draft, prompts=(*draft.prompts, prompt))
+        self._commit_draft(draft, self._answer(draft))
+
+    def _answer(self, draft: _Draft) -> Mask:
+        """Clicks take nothing from the user's other objects, but for those that they are on."""
+        mask = self.clicker.mask(draft.base, draft.prompts, draft.class_ids[draft.number - 1])
+        giving_way, ids = {draft.number, *self._guesses}, self.palette.classes.ids
+        for prompt in draft.prompts:
+            if isinstance(prompt, Box):
+                return mask
+            if prompt.on:
+                giving_way.add(int(draft.others[prompt.y_px, prompt.x_px]))
+        are_kept = [
+            class_id in ids and number not in giving_way
+            for number, class_id in enumerate(draft.class_ids, 1)
+        ]
+        return mask & ~looked_up(draft.others, are_kept).view(bool) if any(are_kept) else mask
+
+    def _shape(self, mask: Mask, outline: Outline | None = None) -> None:
+        self._commit_draft(replace(self._take_draft(), base=mask, prompts=()), mask)
+        if outline:
+            self._outline = self.shown.objects, self.in_hand, outline
+
+    def _commit_draft(self, draft: _Draft, mask: Mask) -> None:
+        self._commit(self._drafted(draft, mask))
+        self._taken, self._draft = draft.number, draft
+
+    def _drafted(self, draft: _Draft, mask: Mask) -> Label:
+        objects = draft.others.copy()
+        np.copyto(objects, draft.number, where=mask)
+        return self._edited(objects, draft.class_ids)
+
+    def _erase(self, area: Mask) -> None:
+        """From every object that is seen."""
+        objects = self.shown.objects.copy()
+        np.copyto(objects, 0, where=area & self.shown.mask(self.palette.classes.ids))
+        self._edit(objects, self.shown.class_ids)
+
+    def _edit(self, objects: Objects, class_ids: tuple[int, ...]) -> None:
+        self._note_guesses()
+        self._commit(self._edited(objects, class_ids))
+
+    def _edited(self, objects: Objects, class_ids: tuple[int, ...]) -> Label:
+        stays_done = self.shown.state is State.DONE and objects.any()
+        state = State.DONE if stays_done else State.EDITED
+        return Label(objects, class_ids, state, self.shown.action)
 
     def _commit(self, label: Label) -> None:
-        self.history.past = [*self.history.past[-_UNDO_DEPTH:], _pack(self.label)]
-        self.history.future, self.clicks = [], ()
+        self.history.record(self.label)
+        self._draft = None
         self._set(label)
 
     def _set(self, label: Label | None) -> None:

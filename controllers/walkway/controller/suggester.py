@@ -12,7 +12,7 @@ from lobula.controllers.walkway.method.features import Features
 from lobula.controllers.walkway.method.suggestions import MOST_LESSONS, SuggestionLearner
 from lobula.controllers.walkway.service.clicking import FeatureSource
 from lobula.controllers.walkway.store.collection import Collection
-from lobula.controllers.walkway.store.label import ACCEPTED
+from lobula.controllers.walkway.store.label import ACCEPTED, State
 from lobula.controllers.walkway.store.label_store import Photo
 from lobula.drivers.cameras.photos import read_photo
 from lobula.drivers.device import Image
@@ -84,7 +84,8 @@ class MaskSuggester:
             return stale[0].name, partial(self._assist, stale[0])
         names = self._collection.names if self._lessons_learned else []
         for name in names[:: len(names) // _SURVEYED + 1]:
-            is_untouched = not self._statuses.of(name) and name not in skipped
+            status = self._statuses.of(name)
+            is_untouched = (not status or status[0] is State.SUGGESTED) and name not in skipped
             if is_untouched and self._surveyed.get(name) != self._lessons_learned:
                 return name, self._survey
         return None

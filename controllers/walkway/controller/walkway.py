@@ -1,7 +1,9 @@
 """The walkway job as the window uses it: one open collection, its models, and following."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from lobula.controllers.camera_checks import is_line
@@ -9,11 +11,10 @@ from lobula.controllers.controller import Controller, ControllerState
 from lobula.controllers.devices.connection import Connection
 from lobula.controllers.safety import STOP_IS_LATCHED
 from lobula.controllers.station import Station
-from lobula.controllers.tasks import Task
+from lobula.controllers.tasks import Task, TaskQueue
 from lobula.controllers.walkway.controller.autosaver import Autosaver
 from lobula.controllers.walkway.controller.labeller import Labeller
 from lobula.controllers.walkway.job import SteeringDecision, WalkwayFollower
-from lobula.controllers.walkway.method.masks import Mask
 from lobula.controllers.walkway.method.segmenter import square
 from lobula.controllers.walkway.method.steering import SteeringClassifier, action_for, middle_offset
 from lobula.controllers.walkway.method.training_result import TrainingResult
@@ -22,6 +23,8 @@ from lobula.controllers.walkway.service.clicking import FeatureSource
 from lobula.controllers.walkway.service.exporting import export_labels
 from lobula.controllers.walkway.service.importing import import_labels
 from lobula.controllers.walkway.service.park import practice_photos
+from lobula.controllers.walkway.service.prelabelling import prelabel
+from lobula.controllers.walkway.store.classes import ClassList, ClassStore
 from lobula.controllers.walkway.store.collection import open_collection
 from lobula.controllers.walkway.store.datasets import from_collection
 from lobula.controllers.walkway.store.formats.annotations import Annotations
@@ -34,7 +37,8 @@ from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.sim.catalogue import PARK
 
-_IMPORT_BACKLOG = 8
+_MOST_UNSAVED = 8
+_SORTED_SIZE = (512, 512)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +68,7 @@ class WalkwayController(Controller[WalkwayState]):
         super().__init__(station, WalkwayState(autosaver=autosaver, features=FeatureSource()))
         self._classifier: SteeringClassifier | None = None
         self._has_features = False
+        self._classes, self._class_edits = ClassStore(station.workspace), TaskQueue(station.tasks)
         station.tasks.start("", autosaver.run)
         station.tasks.start("", lambda _: self._list_models())
 
@@ -107,8 +112,40 @@ class WalkwayController(Controller[WalkwayState]):
         self.update(notice=None)
         self.run_beside(save)  # not queued, or quitting would lose the picture
 
-    def suggested_action(self, mask: Mask) -> str:
-        if not (view := square(mask)).any():
+    def add_class(self, name: str) -> None:
+        """It becomes the chosen one. The name of a removed class brings that back."""
+
+        def add(labeller: Labeller) -> None:
+            labeller.palette.choose(self._classes.add(name).id)
+
+        self._edit_classes(add)
+
+    def edit_class(
+        self,
+        class_id: int,
+        name: str | None = None,
+        colour: str | None = None,
+        walkable: bool | None = None,
+    ) -> None:
+        self._edit_classes(lambda _: self._classes.edit(class_id, name, colour, walkable))
+
+    def remove_class(self, class_id: int) -> None:
+        self._edit_classes(
+            lambda _: self._classes.edit(class_id, removed=True),
+            "The class is removed. Its objects are hidden, until you bring it back under Edit.",
+        )
+
+    def prelabel(self, model: str | Path) -> None:
+        def suggest(task: Task[None]) -> None:
+            collection = self._once_saved(task).collection
+            summary = prelabel(collection, model, None, partial(self._adopt, task), task.report)
+            self._once_saved(task)
+            self.tell(str(summary))
+
+        self.enqueue(suggest, "Pre-labelling")
+
+    def suggested_action(self, label: Label, classes: ClassList) -> str:
+        if not (view := square(label.resized(*_SORTED_SIZE).mask(classes.walkable_ids))).any():
             return ""
         return (
             self._classifier.action(view) if self._classifier else action_for(middle_offset(view))
@@ -175,6 +212,18 @@ class WalkwayController(Controller[WalkwayState]):
             self.tell(STOP_IS_LATCHED, is_error=True)
         self.start_job(WalkwayFollower(model, steering), connection)
 
+    def _edit_classes(self, change: Callable[[Labeller], object], when_done: str = "") -> None:
+        """In a queue of their own, since they must not wait for a training."""
+        if (labeller := self.state.labeller) is None:
+            return
+
+        def edit(_task: Task[None]) -> None:
+            change(labeller)
+            labeller.refresh_classes()
+
+        self.update(notice=None)
+        self._class_edits.start("", self._telling_of(edit, when_done))
+
     def _list_models(self) -> None:
         self.update(models=(models := saved_models(self.station.workspace)))
         newest = next((path for path in models if path.stem.endswith(".steering")), None)
@@ -220,11 +269,12 @@ class WalkwayController(Controller[WalkwayState]):
             raise LobulaError(autosaver.error)
         return labeller
 
-    def _import(self, annotations: Annotations, wanted: str | None, task: Task[None]) -> None:
-        def adopt(name: str, label: Label) -> bool:
-            # Without the wait, masks would pile up in memory.
-            return self._once_saved(task, _IMPORT_BACKLOG).adopt(name, label)
+    def _adopt(self, task: Task[None], name: str, label: Label) -> bool:
+        # Without the wait, labels would pile up in memory.
+        return self._once_saved(task, _MOST_UNSAVED).adopt(name, label)
 
+    def _import(self, annotations: Annotations, wanted: str | None, task: Task[None]) -> None:
+        adopt = partial(self._adopt, task)
         collection = self._once_saved(task).collection
         result = import_labels(collection, annotations, wanted, adopt, task.report)
         self._once_saved(task)

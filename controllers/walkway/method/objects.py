@@ -13,6 +13,8 @@ ClassImage = npt.NDArray[np.uint8]
 
 MOST_OBJECTS = 2**16 - 1
 
+_SPECK = 1e-4  # of the photo: about seven pixels square on the screen
+
 
 def looked_up(objects: Objects, values: Sequence[int]) -> npt.NDArray[Any]:
     """With `values[0]` in the place of object 1, and so on. In bytes, where they fit."""
@@ -35,3 +37,14 @@ def resampled(objects: npt.NDArray[Any], height: int, width: int) -> npt.NDArray
     if objects.shape == (height, width):
         return objects
     return cv2.resize(objects, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def parts_of(mask: npt.NDArray[np.bool_]) -> tuple[int, npt.NDArray[np.int32]]:
+    """How many separate parts it has, and each pixel's part from 1. Specks go with the largest."""
+    _, parts, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    areas = stats[1:, cv2.CC_STAT_AREA]
+    numbers, order = np.zeros(len(stats), np.int32), np.argsort(-areas)
+    count = max(int((areas >= _SPECK * mask.size).sum()), 1)
+    numbers[1:] = 1
+    numbers[1 + order[:count]] = np.arange(1, min(count, len(areas)) + 1)
+    return count, numbers[np.asarray(parts, np.int32)]

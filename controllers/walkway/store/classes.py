@@ -72,9 +72,10 @@ class ClassList:
         return found
 
     def including(self, name: str, colour: str = "", walkable: bool = False) -> "ClassList":
-        """A class that has the name is kept as it is, or brought back if it was removed."""
+        """A class that has the name is kept, or brought back if it was removed."""
         if found := self.find(name):
-            return self.changing(replace(found, removed=False))
+            colour, walkable = colour or found.colour, walkable or found.walkable
+            return self.changing(LabelClass(found.id, found.name, colour, walkable))
         if (new_id := max(each.id for each in self.entries) + 1) > MOST_CLASSES:
             raise LobulaError(f"A workspace holds up to {MOST_CLASSES} classes.")
         new = _checked(LabelClass(new_id, name, colour or _colour_for(new_id), walkable))

@@ -123,8 +123,8 @@ class Collection:
         self._seen = {name: (photo, label)}
 
     def adopt(self, name: str, label: Label) -> bool:
-        """Save an imported label, unless the photo has the user's own."""
-        if is_free := gives_way(self.label(name)):
+        """Save an imported or suggested label, unless the photo has the user's own."""
+        if is_free := gives_way(self.label(name), label):
             self.save(name, label)
         return is_free
 

@@ -19,6 +19,7 @@ from lobula.controllers.walkway.method.objects import (
     Objects,
     looked_up,
     numbers_in,
+    resampled,
 )
 from lobula.controllers.walkway.store.classes import MOST_CLASSES, WALKWAY
 from lobula.controllers.walkway.store.identity import MIRRORED, turned
@@ -109,6 +110,9 @@ class Label:
     def status(self) -> Status:
         return self.state, self.action
 
+    def resized(self, height: int, width: int) -> "Label":
+        return replace(self, objects=resampled(self.objects, height, width))
+
     def turned(self, orientation: int) -> "Label":
         """For its picture, turned as an EXIF orientation asks."""
         action = self.action
@@ -126,9 +130,16 @@ def are_alike(one: Label | None, other: Label | None) -> bool:
     return same_facts and same_classes and np.array_equal(one.objects, other.objects)
 
 
-def gives_way(label: Label | None) -> bool:
-    """Whether an import may replace it. So one that took the wrong class can be done again."""
-    return label is None or label.imported
+def is_suggestion(label: Label | None) -> bool:
+    """Whether a model made it, and no user has touched it. Then it is nobody's work."""
+    return label is not None and label.state is State.SUGGESTED
+
+
+def gives_way(stored: Label | None, new: Label) -> bool:
+    """Whether an import or a suggestion may replace it. An import that went wrong can be redone."""
+    if stored is None or is_suggestion(stored):
+        return True
+    return stored.imported and not is_suggestion(new)
 
 
 def facts_of(name: str, file: PIL.Image.Image) -> tuple[State, str, bool]:

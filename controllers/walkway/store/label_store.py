@@ -11,6 +11,7 @@ from lobula.controllers.walkway.store.label import (
     Label,
     Status,
     are_alike,
+    is_suggestion,
     read_label,
     read_status,
     write_label,
@@ -85,10 +86,14 @@ class LabelStore:
         return photo.upright(read_label(self.path_of(photo.key), photo.path.name))
 
     def replace(self, photo: Photo, seen: Label | None, label: Label | None) -> None:
-        """Put `label` in the place of `seen`, or raise `LabelConflict` if that is not stored."""
+        """Put `label` in the place of `seen`, or raise `LabelConflict` if that is not stored.
+
+        A suggestion that has come meanwhile is replaced unseen.
+        """
         path, name = self.path_of(photo.key), photo.path.name
         with self._locked(photo.picture):
-            if not are_alike(stored := self.read(photo), seen):
+            stored = self.read(photo)
+            if not (are_alike(stored, seen) or is_suggestion(stored)):
                 raise LabelConflict(name)
             if photo.unmoved and photo.unmoved.exists() and path.exists():
                 raise LabelConflict(name)  # a copy's label, which the unmoved one has been hiding

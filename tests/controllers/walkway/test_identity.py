@@ -133,7 +133,7 @@ def test_identical_photos_share_one_label(walkway, tmp_path):
     shutil.copy(folder / "0.png", folder / "1.png")
     labeller = opened(walkway, folder)
     with labeller.lock:
-        labeller.editor.carry_over(path_mask())
+        labeller.editor.carry_over(done(path_mask()))
     labeller.step(1)
     eventually(lambda: labeller.editor)
     with labeller.lock:
@@ -157,7 +157,7 @@ def test_an_import_lists_a_second_mask_for_one_picture(workspace, tmp_path):
 
 def test_a_photo_that_is_replaced_in_an_open_window_starts_afresh(walkway, workspace, tmp_path):
     labeller = opened(walkway, folder := photo_folder(tmp_path / "photos", 2))
-    labeller.editor.carry_over(path_mask())
+    labeller.editor.carry_over(done(path_mask()))
     labeller.editor.accept()
     eventually(
         lambda: labeller.thumbnail("0.png") is not None and labeller.editor.proposal is not None

@@ -41,7 +41,7 @@ def walkway(station, offline):
 def test_accepted_masks_teach_the_next_suggestion(walkway, tmp_path):
     labeller = opened(walkway, photo_folder(tmp_path / "photos"))
     assert not labeller.go_to_least_certain()
-    labeller.editor.carry_over(path_mask())
+    labeller.editor.carry_over(done(path_mask()))
     assert labeller.editor.accept()
     labeller.step(1)
     eventually(
@@ -92,7 +92,7 @@ def test_awkward_files_each_keep_their_own_label_and_are_never_changed(walkway, 
 
 def test_a_late_result_never_lands_on_another_photo(walkway, tmp_path, monkeypatch):
     labeller = opened(walkway, photo_folder(tmp_path / "photos", 9))
-    labeller.editor.carry_over(path_mask())
+    labeller.editor.carry_over(done(path_mask()))
     labeller.editor.accept()
     read = labeller_module.read_photo
     monkeypatch.setattr(labeller_module, "read_photo", lambda *a: time.sleep(0.03) or read(*a))

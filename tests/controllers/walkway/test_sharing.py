@@ -55,7 +55,7 @@ def edit(window, *changes):
 
 
 def draw(editor):
-    editor.carry_over(path_mask())
+    editor.carry_over(done(path_mask()))
 
 
 def dab(editor):
