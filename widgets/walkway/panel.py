@@ -61,7 +61,7 @@ class WalkwayPanel(Panel):
 
     def _caution(self) -> Notice | None:
         if refusals := list(self.controller.state.autosaver.refusals.values()):
-            others = ", ".join(each.edit.photo.path.name for each in refusals[-6:-1])
+            others = ", ".join(each.edit.photo.name for each in refusals[-6:-1])
             also = f" The same goes for {others}." if others else ""
             return Notice(refusals[-1].message + also, True)
         labeller = self.controller.state.labeller

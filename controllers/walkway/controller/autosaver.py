@@ -110,7 +110,7 @@ class Autosaver:
         earlier = self.refusals.get(edit.photo.key)
         if earlier and edit.seen and edit.seen is earlier.edit.label:
             # What it saw was never stored, even if the label that was kept looks the same.
-            return self._refuse(edit, LabelConflict(edit.photo.path.name))
+            return self._refuse(edit, LabelConflict(edit.photo.name))
         try:
             self._store.replace(edit.photo, edit.seen, edit.label)
         except LabelConflict as conflict:

@@ -204,7 +204,7 @@ class Labeller:
             origin.refusal = None
 
     def _store(self, edit: LabelEdit) -> None:
-        name = edit.photo.path.name
+        name = edit.photo.name
         self._autosaver.put(edit)
         self.statuses.edited(edit.photo, edit.label)
         for other, origin in list(self._origins.items()):

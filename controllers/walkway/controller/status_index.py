@@ -99,7 +99,7 @@ class StatusIndex:
             self._set(photo, status if self.edits(photo) == edits else self._by_key[photo.key])
 
     def _set(self, photo: Photo, status: Status | None) -> None:
-        name = photo.path.name
+        name = photo.name
         if status != self._by_key.get(photo.key) or status != self.of(name):
             self.revision += 1
         self._by_key[photo.key], self._keys[name] = status, photo.key

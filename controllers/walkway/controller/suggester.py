@@ -103,7 +103,7 @@ class MaskSuggester:
         return self._source.features(photo.picture, read, cancelled)
 
     def _learn(self, photo: Photo, features: Features) -> None:
-        name, label = photo.path.name, self._autosaver.label(photo)
+        name, label = photo.name, self._autosaver.label(photo)
         if label and label.state in ACCEPTED:
             self._learner.learn(name, features, label.classes)
         else:
@@ -111,7 +111,7 @@ class MaskSuggester:
         self._lessons_learned += 1
 
     def _survey(self, photo: Photo, features: Features) -> None:
-        name, doubt = photo.path.name, self._learner.doubt(features)
+        name, doubt = photo.name, self._learner.doubt(features)
         doubts = {other: each for other, each in self.doubts.items() if other != name}
         self.doubts = doubts if doubt is None else {**doubts, name: doubt}
         self._surveyed[name] = self._lessons_learned

@@ -9,21 +9,14 @@ from lobula.controllers.walkway.store import migration
 from lobula.controllers.walkway.store.identity import Picture, PictureIndex
 from lobula.controllers.walkway.store.label import Label, State, Status, gives_way, read_status
 from lobula.controllers.walkway.store.label_store import LabelStore, Photo
+from lobula.controllers.walkway.store.layout import find_photos
 from lobula.controllers.walkway.store.sources import folder_of
 from lobula.controllers.workspace import Workspace
 from lobula.controllers.workspace.places import Place
-from lobula.drivers.cameras.photos import is_photo, photos_in
+from lobula.drivers.cameras.photos import photos_in
 from lobula.drivers.errors import LobulaError, UnreadableImage
 
 _log = logging.getLogger(__name__)
-
-
-def _photos_folder(folder: Path) -> Path:
-    """A data set or a DonkeyCar tub stands for its `images` folder, if that holds photos."""
-    for inner in folder.iterdir():
-        if inner.name.lower() == "images" and inner.is_dir():
-            return inner if any(map(is_photo, inner.iterdir())) else folder
-    return folder
 
 
 class Collection:
@@ -32,9 +25,11 @@ class Collection:
     def __init__(self, workspace: Workspace, folder: Path, as_given: bool = False) -> None:
         """No photo is read yet. With `as_given`, the folder never stands for its `images`."""
         try:
-            folder = folder.expanduser().resolve()
-            self.folder = folder if as_given else _photos_folder(folder)
-            self.names = [path.name for path in photos_in(self.folder)]
+            self.root = folder = folder.expanduser().resolve()
+            if as_given:
+                self.folder, self.names = folder, [path.name for path in photos_in(folder)]
+            else:
+                self.folder, self.names = find_photos(folder)
         except OSError as error:
             raise LobulaError(f"{folder} cannot be opened: {error.strerror}.") from error
         self.workspace, self.store = workspace, LabelStore(workspace)
@@ -63,13 +58,13 @@ class Collection:
         """Identifies its picture, and takes up its old label. Raises `UnreadableImage`."""
         stamp, picture = self._index.read(name, afresh)
         unmoved = self._take_up(name, picture) if name in self._old_names else None
-        return Photo(self.folder / name, stamp, picture, self._key(name, picture), unmoved)
+        return Photo(name, self.folder / name, stamp, picture, self._key(name, picture), unmoved)
 
     def likely(self, name: str) -> Photo | None:
         """As `photo`, if that is known without reading the file. It is good enough to show."""
         if name in self._old_names or not (entry := self._index.likely(name)):
             return None
-        return Photo(self.folder / name, *entry, self._key(name, entry[1]))
+        return Photo(name, self.folder / name, *entry, self._key(name, entry[1]))
 
     def status(self, photo: Photo) -> Status | None:
         try:
@@ -78,7 +73,7 @@ class Collection:
             _log.warning("%s", error)
             status = State.UNREADABLE, ""
         if status:
-            self._doubted.discard(photo.path.name)
+            self._doubted.discard(photo.name)
         return status
 
     def old_status(self, name: str) -> Status | None:
@@ -107,7 +102,7 @@ class Collection:
         return found
 
     def states(self) -> dict[str, Status]:
-        return {photo.path.name: status for photo, status in self.labelled()}
+        return {photo.name: status for photo, status in self.labelled()}
 
     def label(self, name: str) -> Label | None:
         """Of the upright photo. The next `save` may replace it."""

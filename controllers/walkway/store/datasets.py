@@ -106,7 +106,7 @@ def _stored_label(store: LabelStore, photo: Photo, classes: ClassList) -> Label:
     photo.check()
     label = store.read(photo)
     if label is None or label.state not in ACCEPTED:
-        raise LobulaError(f"The accepted label of {photo.path.name} is gone.")
+        raise LobulaError(f"The accepted label of {photo.name} is gone.")
     return label.only(classes.ids)
 
 
@@ -120,7 +120,7 @@ def from_collection(collection: Collection, report: Report = unwatched) -> Examp
         if state in ACCEPTED:
             mask = partial(_stored_mask, collection.store, photo, classes)
             label = partial(_stored_label, collection.store, photo, classes)
-            accepted.append(Example(photo.path.name, photo.path, mask, action, label))
+            accepted.append(Example(photo.name, photo.path, mask, action, label))
     names = {example.name for example in accepted}
     unlabelled = [collection.folder / name for name in collection.names if name not in names]
     return Examples(accepted, unlabelled, classes)

@@ -14,6 +14,7 @@ import PIL.ExifTags
 import PIL.Image
 import PIL.ImageOps
 
+from lobula.drivers.cameras.photos import IMAGE_ERRORS, open_image
 from lobula.drivers.errors import LobulaError, UnreadableImage
 from lobula.drivers.files import write_text
 
@@ -67,13 +68,11 @@ def identify(path: Path) -> Picture:
     """Reads the whole file. Raises `UnreadableImage`."""
     try:
         content = path.read_bytes()
-        with PIL.Image.open(io.BytesIO(content)) as stored:
+        with open_image(io.BytesIO(content)) as stored:
             if stored.format in ("JPEG", "MPO"):
                 return _by_coded_data(stored, content)
             return _by_pixels(stored)
-    except PIL.UnidentifiedImageError as error:
-        raise UnreadableImage(f"{path.name} cannot be read as an image.") from error
-    except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError) as error:
+    except IMAGE_ERRORS as error:
         raise UnreadableImage(f"{path.name} cannot be read as an image: {error}") from error
 
 

@@ -38,6 +38,8 @@ class PhotoChanged(LobulaError):
 class Photo:
     """A file as it was at one moment, and where the label of its picture is filed."""
 
+    name: str
+    """In its collection, such as `train/1.jpg`."""
     path: Path
     stamp: str
     picture: Picture
