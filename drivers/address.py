@@ -31,7 +31,7 @@ _MISTYPED_URL = re.compile(
 )
 _URL_IN_TEXT = re.compile(r"\b[a-z][\w.+-]{1,30}://\S*[^\s.,:;)'\"]", re.I)
 
-_LOCAL_PROTOCOLS = (FILE, SIM, "camera")
+_SECRETLESS_PROTOCOLS = (FILE, SIM, "camera", "ros2")
 _LOCAL_LINKS = ("serial", "bluetooth")
 _ROBOT_OPTIONS = {"baud", "channel", "pixels", "camera", "camera_port", "pan", "tilt", "span"}
 """Our own robot drivers'. Any other option may be a secret."""
@@ -130,7 +130,7 @@ class Address:
     def has_secrets(self) -> bool:
         if self.is_file:
             return bool(_MISTYPED_URL.match(self.target)) and not os.path.lexists(self.target)
-        if self.protocol in _LOCAL_PROTOCOLS:
+        if self.protocol in _SECRETLESS_PROTOCOLS:
             return False
         is_robot = self.link or self.protocol == "pitanq"
         has_plain_query = self.options.keys() <= _ROBOT_OPTIONS if is_robot else not self.query

@@ -27,15 +27,15 @@ class Found:
     """A serial port, a Bluetooth device or a camera that could be connected."""
 
     kind: str
-    """`serial`, `bluetooth` or `camera`."""
+    """`serial`, `bluetooth`, `camera` or `ros2`."""
     name: str
     target: str
     protocol: str = ""
     """Where the name or the USB identity gives it away."""
 
     def address(self, protocol: str = "") -> str:
-        if self.kind == "camera":
-            return f"camera://{self.target}"
+        if self.kind in ("camera", "ros2"):
+            return f"{self.kind}://{self.target}"
         address = f"{protocol or self.protocol or 'PROTOCOL'}+{self.kind}://{self.target}"
         if self.kind == "bluetooth" and self.name.lower().startswith("e-puck2"):
             return f"{address}?channel=2"
@@ -82,3 +82,10 @@ def bluetooth_devices() -> list[Found]:
     return [
         Found("bluetooth", name, mac, _protocol_by_name(name)) for mac, name in bluetooth.nearby()
     ]
+
+
+def ros_robots(domain: int) -> list[Found]:
+    """Only on request, since it calls out on the network. Blocks for 3 s. Raises `LobulaError`."""
+    from lobula.drivers.ros.search import search
+
+    return [Found("ros2", name, target, "ros2") for target, name in search(domain).items()]

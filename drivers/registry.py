@@ -21,6 +21,7 @@ _BUILT_IN = {
     "dynamixel": "lobula.drivers.robots.dynamixel:Dynamixel",
     "mavlink": "lobula.drivers.robots.mavlink_gimbal:MavlinkGimbal",
     "pitanq": "lobula.drivers.robots.pitanq:PiTanq",
+    "ros2": "lobula.drivers.ros.devices:open_ros",
     **dict.fromkeys(STREAM_PROTOCOLS, "lobula.drivers.cameras.stream:Stream"),
     FILE: "lobula.drivers.cameras.files:open_path",
 }

@@ -27,6 +27,7 @@ _EXTRAS = {
     "dynamixel": ("dynamixel_sdk", "Dynamixel servos"),
     "gamepad": ("sdl2", "gamepads"),
     "mavlink": ("pymavlink", "MAVLink gimbals"),
+    "ros": ("cyclonedds", "ROS 2 robots"),
 }
 _JOIN = "Run `sudo usermod -aG {} $USER`, then log out and in."
 

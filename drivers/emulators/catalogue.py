@@ -23,6 +23,7 @@ EMULATED: dict[str, tuple[str, float | None]] = {
     "epuck": ("epuck", 0.141),
     "epuck2": ("epuck", 0.141),
     "pitanq": ("khepera", None),
+    "ros2": ("park", None),
     "lobula": ("khepera", None),
     "lobula-blimp": ("blimp", None),
     **dict.fromkeys(("lobula-gimbal", *_GIMBALS), ("khepera", None)),
@@ -60,6 +61,12 @@ def emulate(
 
     if (name := name.lower().replace("e-puck", "epuck")) not in EMULATED:
         raise LobulaError(f"There is no emulator of '{name}'. Use {', '.join(EMULATED)}.")
+    if name == "ros2":
+        if port or baud:
+            raise LobulaError("ROS 2 has no port or baud rate to choose. Leave the option out.")
+        from lobula.drivers.emulators.ros import RosEmulator
+
+        return RosEmulator(seed)
     if name == "pitanq":
         from lobula.drivers.emulators.pitanq import PiTanqEmulator
 
