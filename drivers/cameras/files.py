@@ -7,6 +7,7 @@ from lobula.drivers.cameras.photos import Photos, is_photo, photos_in
 from lobula.drivers.cameras.video import VIDEO_SUFFIXES, Video
 from lobula.drivers.device import Playback
 from lobula.drivers.errors import LobulaError
+from lobula.drivers.recordings.opening import open_recording
 
 
 def _missing(address: Address) -> LobulaError:
@@ -20,14 +21,17 @@ def _missing(address: Address) -> LobulaError:
 
 
 def open_path(address: Address) -> Playback:
-    path = address.path
+    """A bag's path may end in `?camera=TOPIC`."""
+    path, camera = address.path, ""
     try:
         if not path.exists():
-            raise _missing(address)
-        if path.suffix.lower() == ".mcap":
-            from lobula.drivers.recordings.reader import Recording
-
-            return Recording(path)
+            stored, _, camera = address.target.partition("?camera=")
+            if not (camera and stored and (path := Path(stored).expanduser()).exists()):
+                raise _missing(address)
+        if recording := open_recording(path, camera):
+            return recording
+        if camera:
+            raise address.error("only a bag has cameras to choose from.")
         if not path.is_dir():
             return Photos(path.name, [path]) if is_photo(path) else Video(path)
         if photos := photos_in(path):

@@ -1,1 +1,1 @@
-"""Recordings: MCAP files in the standard schemas of Foxglove."""
+"""Recordings: MCAP files in the standard schemas of Foxglove, and other programs' bags."""

@@ -1,45 +1,28 @@
-"""A recording as a device. It needs no index, so one that a crash cut short opens too."""
+"""One of our own recordings as a device, also after a tool has filtered or repacked it."""
 
-import bisect
 import contextlib
-import io
 import itertools
 import json
-import logging
-import struct
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from foxglove_schemas_protobuf.CompressedImage_pb2 import CompressedImage
 from foxglove_schemas_protobuf.JointStates_pb2 import JointStates
 from foxglove_schemas_protobuf.KeyValuePair_pb2 import KeyValuePair
-from mcap.data_stream import ReadDataStream
-from mcap.exceptions import McapError
-from mcap.opcode import Opcode
-from mcap.records import Channel, Chunk, McapRecord, Message, Metadata
-from mcap.stream_reader import breakup_chunk
-from mcap.writer import MCAP0_MAGIC
-from zstandard import ZstdError
+from mcap.records import Message
 
 from lobula.drivers.device import STOP, Command, Description, Image, Playback, Reading, Sensor
 from lobula.drivers.errors import DeviceError
 from lobula.drivers.recordings.layout import CAMERA, COMMAND, METADATA, SENSORS, VERSION
+from lobula.drivers.recordings.mcap_file import McapFile, unplayable
 
-_RECORD_HEAD, _CHUNK_HEAD = struct.Struct("<BQ"), struct.Struct("<3Q")
-_MOST_CHUNK_BYTES = 512 * 1024 * 1024
 _PICTURE_LIFETIME_NS = 500_000_000
-_DAMAGE = (McapError, ZstdError, ValueError, struct.error, OverflowError)
-_log = logging.getLogger(__name__)
 
 
-class _ChunkPlace(NamedTuple):
-    start_ns: int
-    end_ns: int
-    offset: int
-    length: int
+class NotOurs(DeviceError):
+    """An MCAP file that another program wrote."""
 
 
 def _decoded(message: Message) -> Image | None:
@@ -53,61 +36,31 @@ class Recording(Playback):
     """Plays an MCAP file that Lobula wrote, one chunk at a time."""
 
     def __init__(self, path: Path) -> None:
-        self._name = path.name
-        try:
-            with contextlib.ExitStack() as on_failure:
-                self._file = on_failure.enter_context(path.open("rb"))
-                self._chunks, self.facts = self._survey(path.stat().st_size)
-                self.description = self._describe(self.facts)
-                first = self._records(self._chunks[0]) if self._chunks else []
-                self.topics = {each.id: each.topic for each in first if isinstance(each, Channel)}
-                if not self.topics:
-                    raise self._unreadable("it ends before its first reading")
-                on_failure.pop_all()
-        except OSError as error:
-            raise self._unreadable(str(error.strerror)) from error
-        self._start_ns = self._chunks[0].start_ns
-        self.duration_s = (self._chunks[-1].end_ns - self._start_ns) / 1e9
+        self.file = file = McapFile(path)
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(file.close)
+            self.facts = file.metadata.get(METADATA, {})
+            self.description = self._described() if self.facts else self._inferred()
+            if file.is_empty:
+                raise unplayable(file.name, "it ends before its first reading")
+            on_failure.pop_all()
+        self.duration_s = (file.end_ns - file.start_ns) / 1e9
         self.seek(0)
 
-    def chunks(self) -> Iterator[list[McapRecord]]:
-        """The records of each, as they are stored."""
-        return map(self._records, self._chunks)
+    def topic_of(self, message: Message) -> str:
+        channel = self.file.channels.get(message.channel_id)
+        return channel.topic if channel else ""
 
-    def _unreadable(self, reason: str) -> DeviceError:
-        return DeviceError(f"{self._name} cannot be played: {reason}.")
+    def _not_ours(self) -> NotOurs:
+        return NotOurs(*unplayable(self.file.name, "it was not recorded by Lobula").args)
 
-    def _survey(self, size: int) -> tuple[list[_ChunkPlace], dict[str, str]]:
-        """Hop from record to record, as far as they are whole."""
-        if self._file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
-            raise self._unreadable("it is not an MCAP file")
-        chunks: list[_ChunkPlace] = []
-        facts: dict[str, str] = {}
-        while len(head := self._file.read(_RECORD_HEAD.size)) == _RECORD_HEAD.size:
-            (opcode, length), offset = _RECORD_HEAD.unpack(head), self._file.tell()
-            if not opcode or offset + length > size or opcode == Opcode.DATA_END:
-                break
-            try:
-                if opcode == Opcode.CHUNK:
-                    chunk_head = self._file.read(_CHUNK_HEAD.size)
-                    start_ns, end_ns, unpacked = _CHUNK_HEAD.unpack(chunk_head)
-                    if max(unpacked, length) <= _MOST_CHUNK_BYTES:
-                        chunks.append(_ChunkPlace(start_ns, end_ns, offset, length))
-                elif opcode == Opcode.METADATA:
-                    metadata = Metadata.read(ReadDataStream(io.BytesIO(self._file.read(length))))
-                    facts = metadata.metadata if metadata.name == METADATA else facts
-            except _DAMAGE:
-                break
-            self._file.seek(offset + length)
-        return chunks, facts
-
-    def _describe(self, texts: dict[str, str]) -> Description:
+    def _described(self) -> Description:
         try:
-            facts = {key: json.loads(text) for key, text in texts.items()}
+            facts = {key: json.loads(text) for key, text in self.facts.items()}
             if facts["version"] > VERSION:
-                raise self._unreadable("it is from a newer Lobula")
+                raise unplayable(self.file.name, "it is from a newer Lobula")
             return Description(
-                name=self._name,
+                name=self.file.name,
                 rate_hz=facts["rate_hz"],
                 has_camera=facts["has_camera"],
                 is_playback=True,
@@ -116,44 +69,47 @@ class Recording(Playback):
                 speed_limit=facts.get("speed_limit"),
             )
         except (KeyError, TypeError, ValueError):
-            raise self._unreadable("it was not recorded by Lobula") from None
+            raise self._not_ours() from None
 
-    def _records(self, place: _ChunkPlace) -> list[McapRecord]:
-        self._file.seek(place.offset)
-        try:
-            chunk = Chunk.read(ReadDataStream(io.BytesIO(self._file.read(place.length))))
-            return breakup_chunk(chunk, validate_crc=True)
-        except _DAMAGE:
-            _log.warning("Skipped a damaged part of %s.", self._name)
-            return []
+    def _inferred(self) -> Description:
+        """From its topics, where a tool has dropped the metadata. Units and speeds are gone."""
+        file = self.file
+        kinds = {channel.topic: file.schema_name(channel) for channel in file.channels_in_use}
+        is_ours = kinds.get(COMMAND) == JointStates.DESCRIPTOR.full_name
+        pictures = CompressedImage.DESCRIPTOR.full_name
+        if not is_ours or kinds.get(CAMERA, pictures) != pictures:
+            raise self._not_ours()
+        names = (topic.removeprefix(SENSORS) for topic in kinds if topic.startswith(SENSORS))
+        sensors = tuple(map(Sensor, names))
+        return Description(file.name, None, CAMERA in kinds, sensors=sensors, is_playback=True)
 
     def _readings_from(self, wanted_ns: int) -> Iterator[Reading]:
         """One for each picture, or where there are none, for each set of sensor values."""
-        wanted = bisect.bisect_left(self._chunks, wanted_ns, key=lambda each: each.end_ns)
-        first = max(wanted - 1, 0)  # so that the first picture has its sensors
-        records = itertools.chain.from_iterable(map(self._records, self._chunks[first:]))
-        messages = (record for record in records if isinstance(record, Message))
+        from_ns = self.file.part_before(wanted_ns)  # so that the first picture has its sensors
+        messages = self.file.messages(from_ns)
         sensors: dict[str, float] = {}
         arriving: dict[str, float] = {}
         command = STOP
-        pictured_ns = self._chunks[first].start_ns if self.description.has_camera else 0
+        pictured_ns = from_ns if self.description.has_camera else 0
         for time_ns, together in itertools.groupby(messages, lambda message: message.log_time):
             picture, has_state = None, False
             for message in together:
-                topic = self.topics.get(message.channel_id, "")
+                topic = self.topic_of(message)
                 if topic == CAMERA:
                     picture, pictured_ns = message, time_ns
                 elif topic.startswith(SENSORS):
                     pair = KeyValuePair.FromString(message.data)
-                    arriving[pair.key] = float(pair.value)
+                    arriving[pair.key], has_state = float(pair.value), True
                 elif topic == COMMAND:
                     joints = JointStates.FromString(message.data).joints
                     command = Command(**{joint.name: joint.effort for joint in joints})
-                    sensors, arriving, has_state = arriving, {}, True
+                    has_state = True
+            if has_state:
+                sensors, arriving = arriving, {}
             blind = time_ns - pictured_ns > _PICTURE_LIFETIME_NS
             if time_ns >= wanted_ns and (picture or (has_state and blind)):
                 image = _decoded(picture) if picture else None
-                yield Reading(image, sensors, command, (time_ns - self._start_ns) / 1e9)
+                yield Reading(image, sensors, command, (time_ns - self.file.start_ns) / 1e9)
 
     def read(self) -> Reading:
         try:
@@ -161,10 +117,10 @@ class Recording(Playback):
         except StopIteration:
             raise EOFError from None
         except OSError as error:
-            raise self._unreadable(str(error.strerror)) from error
+            raise unplayable(self.file.name, error.strerror) from error
 
     def seek(self, time_s: float) -> None:
-        self._readings = self._readings_from(self._start_ns + round(time_s * 1e9))
+        self._readings = self._readings_from(self.file.start_ns + round(time_s * 1e9))
 
     def close(self) -> None:
-        self._file.close()
+        self.file.close()

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from foxglove_schemas_protobuf.Log_pb2 import Log
-from mcap.records import Channel, Message, Schema
 from mcap.writer import Writer
 
 from lobula.drivers.files import replacing
@@ -22,37 +21,41 @@ def _changed_event(data: bytes, change: Callable[[str], str]) -> bytes:
     return event.SerializeToString()
 
 
+def _changed_facts(recording: Recording, change: Callable[[str], str]) -> dict[str, str]:
+    name = json.loads(recording.facts.get("name", '""'))
+    if change(name) == name:
+        return recording.facts
+    return recording.facts | {"name": json.dumps(change(name))}
+
+
 def _would_change(recording: Recording, change: Callable[[str], str]) -> bool:
-    name = json.loads(recording.facts["name"])
-    return change(name) != name or any(
-        _changed_event(record.data, change) != record.data
-        for chunk in recording.chunks()
-        for record in chunk
-        if isinstance(record, Message) and recording.topics.get(record.channel_id) == EVENTS
+    return _changed_facts(recording, change) != recording.facts or any(
+        _changed_event(message.data, change) != message.data
+        for part in recording.file.parts()
+        for message in part
+        if recording.topic_of(message) == EVENTS
     )
 
 
 def _copy(recording: Recording, change: Callable[[str], str], file: BinaryIO) -> None:
-    writer = Writer(file, chunk_size=2**40)
+    source, writer = recording.file, Writer(file, chunk_size=2**40)
     writer.start(library="lobula")
-    name = json.dumps(change(json.loads(recording.facts["name"])))
-    writer.add_metadata(METADATA, recording.facts | {"name": name})
-    schemas, channels = {}, {}
-    for chunk in recording.chunks():
-        for record in chunk:
-            if isinstance(record, Schema):
-                schemas[record.id] = writer.register_schema(
-                    record.name, record.encoding, record.data
-                )
-            elif isinstance(record, Channel):
-                channels[record.id] = writer.register_channel(
-                    record.topic, record.message_encoding, schemas[record.schema_id]
-                )
-            elif isinstance(record, Message):
-                is_event = recording.topics[record.channel_id] == EVENTS
-                data = _changed_event(record.data, change) if is_event else record.data
-                channel = channels[record.channel_id]
-                writer.add_message(channel, record.log_time, data, record.publish_time)
+    if recording.facts:
+        writer.add_metadata(METADATA, _changed_facts(recording, change))
+    schemas = {
+        key: writer.register_schema(schema.name, schema.encoding, schema.data)
+        for key, schema in source.schemas.items()
+    }
+    channels = {
+        key: writer.register_channel(each.topic, each.message_encoding, schemas[each.schema_id])
+        for key, each in source.channels.items()
+    }
+    for part in source.parts():
+        for message in part:
+            is_event = recording.topic_of(message) == EVENTS
+            data = _changed_event(message.data, change) if is_event else message.data
+            channel = channels[message.channel_id]
+            writer.add_message(channel, message.log_time, data, message.publish_time)
         writer.flush()  # type: ignore[no-untyped-call]
     writer.finish()  # type: ignore[no-untyped-call]
 
