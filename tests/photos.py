@@ -39,6 +39,11 @@ def done(mask, action=""):
     return Label.of_mask(mask, State.DONE, action)
 
 
+def draw_mask(editor, mask):
+    """As if the user had drawn it."""
+    editor._shape(mask)
+
+
 def save_sideways(path, picture):
     """As a phone does: stored on its side, with a note to turn it."""
     stored = PIL.Image.fromarray(np.rot90(picture))

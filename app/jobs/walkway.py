@@ -25,7 +25,8 @@ JOB = JobDeclaration(
             "Ctrl+Z, Ctrl+Y": "Undo, redo",
             "Enter, N": "Accept the label, or accept that there is nothing to label",
             "A, D, U": "The photo before, the next, the least certain",
-            "V": "Carry over the last label",
+            "V, Shift+V": "Carry this frame's objects forward, or back",
+            "K": "The next carried frame that needs checking",
             "←, ↑, →": "Sort as left, straight or right",
         }
     },

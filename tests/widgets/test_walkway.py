@@ -73,7 +73,7 @@ def test_click_accept_and_take_the_suggestion(user, panel, editor):
     assert editor.labeller.index == 5
 
 
-def test_brush_eraser_polygon_zoom_undo_and_carry_over(user, editor):
+def test_brush_eraser_polygon_zoom_and_undo(user, editor):
     canvas = editor.canvas
     editor.press(Key.Key_P)
     for corner in ((20, 20), (100, 20), (100, 60), (20, 60)):
@@ -98,10 +98,7 @@ def test_brush_eraser_polygon_zoom_undo_and_carry_over(user, editor):
     editor.press(Key.Key_Z, CONTROL)
     assert editor.mask[40, 50:70].all()
     editor.press(Key.Key_Y, CONTROL)
-    before = editor.mask
-    editor.press(Key.Key_D)
-    editor.press(Key.Key_V)
-    assert np.array_equal(editor.mask, before)
+    assert not editor.mask[40, 50:70].any()
     editor.press(Key.Key_B)
     editor.click(60, 40)
     assert editor.mask[40, 60]

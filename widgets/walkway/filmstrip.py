@@ -8,7 +8,7 @@ from lobula.controllers.walkway.controller.labeller import Labeller
 from lobula.controllers.walkway.controller.thumbnails import THUMBNAIL_PX
 from lobula.controllers.walkway.store.label import State
 from lobula.widgets.views.picture import draw_array, fitted
-from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, RED, faded, ink
+from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, RED, YELLOW, faded, ink
 from lobula.widgets.walkway.overlay import overlay
 
 CELL_PX = 88
@@ -17,6 +17,9 @@ _PICTURE_PX = 66
 _OPACITY = 0.6
 _COLOURS = {
     State.SUGGESTED: ORANGE,
+    State.CARRIED: YELLOW,
+    State.UNSURE: RED,
+    State.LOST: RED,
     State.EDITED: BLUE,
     State.DONE: GREEN,
     State.NO_WALKWAY: PURPLE,

@@ -11,6 +11,7 @@ from lobula.widgets.walkway.filmstrip import Filmstrip
 from lobula.widgets.walkway.label_actions import LabelActions
 from lobula.widgets.walkway.tool_box import ToolBox
 from lobula.widgets.walkway.verdict_bar import VerdictBar
+from lobula.widgets.walkway.video_bar import VideoBar
 
 
 class LabelTab(QWidget):
@@ -23,9 +24,10 @@ class LabelTab(QWidget):
         self.canvas, self.filmstrip = MaskCanvas(), Filmstrip()
         self._actions = actions = LabelActions(self, controller, self.canvas)
         self.tool_box, self.verdicts = ToolBox(actions), VerdictBar(actions)
+        self.video = VideoBar(actions)
         self.caption, self.saved = readout(), tipped(label(), "Every edit is saved as it happens")
         (status := row(self.caption, self.saved)).setStretch(0, 1)
-        (middle := column(self.canvas, self.verdicts, status)).setStretch(0, 1)
+        (middle := column(self.canvas, self.verdicts, self.video, status)).setStretch(0, 1)
         self.setLayout(layout := row(self.tool_box, middle, self.filmstrip))
         layout.setContentsMargins(0, 0, 0, 0)
         self.setFocusProxy(self.canvas)
@@ -37,7 +39,7 @@ class LabelTab(QWidget):
             return
         problem = labeller.problems.get(labeller.names[labeller.index], "")
         self.canvas.display(labeller.editor, problem)
-        for part in (self.tool_box, self.verdicts, self.filmstrip):
+        for part in (self.tool_box, self.verdicts, self.video, self.filmstrip):
             part.display(labeller)
         self.caption.setText(self._caption(labeller))
         if autosaver.error or autosaver.refusals:

@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor
 
 from lobula.controllers.walkway.method.objects import Objects
 from lobula.controllers.walkway.store.classes import ClassList
-from lobula.controllers.walkway.store.label import Label, State
+from lobula.controllers.walkway.store.label import Label, is_suggestion
 from lobula.drivers.device import Image
 from lobula.widgets.views.theme import faded, rgba
 
@@ -30,7 +30,7 @@ def overlay(
             table[number, _STRIPE] = rgba(faded(colour, opacity / 3))
             table[number, _EDGE] = 255 if number == in_hand else rgba(colour)
     parts = np.full(sampled.shape, _FILL, np.uint8)
-    if label.state is State.SUGGESTED:
+    if is_suggestion(label):
         height, width = sampled.shape
         diagonals = np.arange(height + width) // _STRIPE_PX % 2
         parts[:] = np.lib.stride_tricks.sliding_window_view(diagonals, width)[:height]

@@ -41,9 +41,6 @@ class VerdictBar(QWidget):
             "U",
             partial(actions.move, self._go_to_least_certain),
         )
-        self.carry = button(
-            "Carry over", "content-copy", "Use the last photo's label", "V", self._carry
-        )
         self.prelabel, self._prelabel_menu = menu_button(
             "Pre-label", "auto-fix", "Let a trained model suggest labels. It replaces none of yours"
         )
@@ -56,14 +53,13 @@ class VerdictBar(QWidget):
             "Accept", "check", "Accept this label, and go on", "Return Enter", self._accept
         )
         self.accept.setDefault(True)
-        going = back, on, self.least_certain, STRETCH, self.carry, self.prelabel, STRETCH
+        going = back, on, self.least_certain, STRETCH, self.prelabel, STRETCH
         self.setLayout(
             layout := row(*going, *self.sorts.values(), STRETCH, self.nothing, self.accept)
         )
         layout.setContentsMargins(0, 0, 0, 0)
 
     def display(self, labeller: Labeller) -> None:
-        self.carry.setEnabled(labeller.previous is not None)
         if self._models.changed(models := self._controller.state.models):
             self._list_models(self._prelabel_menu, models)
         label, classes = labeller.editor and labeller.editor.shown, labeller.palette.classes
@@ -120,8 +116,3 @@ class VerdictBar(QWidget):
 
         if self._actions.edit(mark):
             self._step(1)
-
-    def _carry(self) -> None:
-        labeller = self._controller.state.labeller
-        if labeller and (previous := labeller.previous):
-            self._actions.edit(lambda editor: editor.carry_over(previous))

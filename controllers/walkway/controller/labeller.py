@@ -28,7 +28,6 @@ from lobula.controllers.walkway.store.label import (
     Status,
     are_alike,
     gives_way,
-    is_suggestion,
 )
 from lobula.controllers.walkway.store.label_store import Photo, PhotoChanged
 from lobula.drivers.cameras.photos import read_photo
@@ -54,7 +53,7 @@ class _Origin:
 class Labeller:
     """A late result lands only on the photo that it is for.
 
-    Only making one, `adopt`, `refresh_classes` and `close` block.
+    Only making one, `adopt`, `label_of`, `swap`, `refresh_classes` and `close` block.
     """
 
     def __init__(
@@ -72,8 +71,6 @@ class Labeller:
             place for place, name in enumerate(self.names) if self.state(name) not in ACCEPTED
         )
         self.index, self._direction = next(unfinished, 0), 1
-        self.previous: Label | None = None
-        """Of the last labelled photo that was left."""
         self.lock = threading.RLock()
         self._editors: dict[str, MaskEditor] = {}
         self._origins: dict[str, _Origin] = {}
@@ -118,8 +115,6 @@ class Labeller:
             if index != self.index and (editor := self.editor):
                 editor.let_go()
                 self._dismiss_refusal(self._origins[editor.name])
-                if not is_suggestion(editor.label):
-                    self.previous = editor.label or self.previous
             self.index, self._direction = index, -1 if index < self.index else 1
             self._changed()
 
@@ -148,11 +143,19 @@ class Labeller:
 
     def adopt(self, name: str, label: Label) -> bool:
         """Take an imported or suggested label, unless the photo has the user's own."""
-        photo = self.collection.photo(name)
-        edits, stored = self.statuses.edits(photo), self._autosaver.label(photo)
+        stored = self.label_of(photo := self.collection.photo(name))
+        return gives_way(stored, label) and self.swap(photo, stored, label)
+
+    def label_of(self, photo: Photo) -> Label | None:
+        """The newest, saved or not."""
+        return self._autosaver.label(photo)
+
+    def swap(self, photo: Photo, seen: Label | None, label: Label | None) -> bool:
+        """Put `label` in the place of `seen`. False if that is no longer the photo's label."""
+        edits, stored = self.statuses.edits(photo), self.label_of(photo)
         with self.lock:
-            if is_free := gives_way(stored, label) and self.statuses.edits(photo) == edits:
-                self._drop_editor(name)
+            if is_free := are_alike(stored, seen) and self.statuses.edits(photo) == edits:
+                self._drop_editor(photo.name)
                 self._store(LabelEdit(photo, stored, label))
         return is_free
 

@@ -21,7 +21,7 @@ from lobula.controllers.walkway.method.outlines import (
 )
 from lobula.controllers.walkway.method.prompts import Click, Prompt
 from lobula.controllers.walkway.store.identity import Picture
-from lobula.controllers.walkway.store.label import ACCEPTED, Label, State
+from lobula.controllers.walkway.store.label import ACCEPTED, Label, State, is_suggestion
 from lobula.drivers.device import Image
 
 NEW_OBJECT = 0
@@ -63,7 +63,7 @@ class MaskEditor:
         self._draft: _Draft | None = None
         self._outline: tuple[Objects, int, Outline] | None = None
         self._guesses: set[int] = set()
-        """Objects that were suggested or carried over, and have not been worked on."""
+        """Objects that were suggested or carried, and have not been worked on."""
 
     @property
     def shown(self) -> Label:
@@ -192,11 +192,6 @@ class MaskEditor:
             self._edit(objects.astype(np.min_scalar_type(len(class_ids))), class_ids)
             self._taken = number
 
-    def carry_over(self, label: Label) -> None:
-        label = self._visible(label.resized(*self._size))
-        self._edit(label.objects, label.class_ids)
-        self._taken, self._guesses = None, set(range(1, len(label.class_ids) + 1))
-
     def sort(self, action: str) -> None:
         """Choosing its action again takes it back."""
         shown = self.shown
@@ -253,7 +248,7 @@ class MaskEditor:
         return _Draft(number, class_ids, others, mask)
 
     def _note_guesses(self) -> None:
-        if self.shown.state is State.SUGGESTED:
+        if is_suggestion(self.shown):
             self._guesses = set(range(1, len(self.shown.class_ids) + 1))
 
     def _prompt(self, prompt: Prompt) -> None:

@@ -1,5 +1,6 @@
 """The walkway job as the window uses it: one open collection, its models, and following."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -13,6 +14,7 @@ from lobula.controllers.safety import STOP_IS_LATCHED
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task, TaskQueue
 from lobula.controllers.walkway.controller.autosaver import Autosaver
+from lobula.controllers.walkway.controller.carrying import CarryingActions
 from lobula.controllers.walkway.controller.labeller import Labeller
 from lobula.controllers.walkway.job import SteeringDecision, WalkwayFollower
 from lobula.controllers.walkway.method.segmenter import square
@@ -21,14 +23,15 @@ from lobula.controllers.walkway.method.training_result import TrainingResult
 from lobula.controllers.walkway.service import training
 from lobula.controllers.walkway.service.clicking import FeatureSource
 from lobula.controllers.walkway.service.exporting import export_labels
+from lobula.controllers.walkway.service.frames import open_for_labelling
 from lobula.controllers.walkway.service.importing import import_labels
 from lobula.controllers.walkway.service.park import practice_photos
 from lobula.controllers.walkway.service.prelabelling import prelabel
 from lobula.controllers.walkway.store.classes import ClassList, ClassStore
-from lobula.controllers.walkway.store.collection import open_collection
 from lobula.controllers.walkway.store.datasets import from_collection
 from lobula.controllers.walkway.store.formats.annotations import Annotations
 from lobula.controllers.walkway.store.formats.reading import read_annotations
+from lobula.controllers.walkway.store.frame_rates import FrameRates
 from lobula.controllers.walkway.store.label import Label
 from lobula.controllers.walkway.store.label_store import LabelStore
 from lobula.controllers.walkway.store.models import open_classifier, save_model, saved_models
@@ -48,6 +51,8 @@ class WalkwayState(ControllerState):
     autosaver: Autosaver
     features: FeatureSource
     labeller: Labeller | None = None
+    frame_rates: FrameRates | None = None
+    """Only while a video or a recording is open."""
     offered: Annotations | None = None
     """Labels that have been read, and wait for the user to choose a class."""
     trained: TrainingResult | None = None
@@ -66,6 +71,7 @@ class WalkwayController(Controller[WalkwayState]):
     def __init__(self, station: Station) -> None:
         autosaver = Autosaver(LabelStore(station.workspace))
         super().__init__(station, WalkwayState(autosaver=autosaver, features=FeatureSource()))
+        self.carrying = CarryingActions(self, self._once_saved)
         self._classifier: SteeringClassifier | None = None
         self._has_features = False
         self._classes, self._class_edits = ClassStore(station.workspace), TaskQueue(station.tasks)
@@ -78,6 +84,19 @@ class WalkwayController(Controller[WalkwayState]):
 
     def open(self, source: Path) -> None:
         self.enqueue(lambda task: self._open(source, task), "Opening")
+
+    def choose_rate(self, rate_hz: float) -> None:
+        """Open the video again at so many frames a second, and stay at the same moment of it."""
+        labeller, rates = self.state.labeller, self.state.frame_rates
+        if labeller is None or rates is None:
+            return
+
+        def reopen(task: Task[None]) -> None:
+            self._once_saved(task)
+            reopened = self._open(rates.video, task, rate_hz)
+            reopened.go_to(bisect_left(reopened.names, labeller.names[labeller.index]))
+
+        self.enqueue(reopen, "Opening")
 
     def open_park(self) -> None:
         self.connect_park()
@@ -229,8 +248,8 @@ class WalkwayController(Controller[WalkwayState]):
         newest = next((path for path in models if path.stem.endswith(".steering")), None)
         self._classifier = open_classifier(newest) if newest else None
 
-    def _open(self, source: Path, task: Task[None]) -> Labeller:
-        collection = open_collection(self.station.workspace, source, task.report)
+    def _open(self, source: Path, task: Task[None], rate_hz: float | None = None) -> Labeller:
+        collection, rates = open_for_labelling(self.station.workspace, source, rate_hz, task.report)
         if not collection.names:
             raise LobulaError(f"{collection.folder} holds no images.")
         if not self._has_features:
@@ -241,7 +260,7 @@ class WalkwayController(Controller[WalkwayState]):
         if earlier.labeller:
             earlier.labeller.close()
         labeller = Labeller(collection, earlier.autosaver, earlier.features, self.station.tasks)
-        self.update(labeller=labeller)
+        self.update(labeller=labeller, frame_rates=rates)
         return labeller
 
     def _keep_features(self, task: Task[None]) -> None:

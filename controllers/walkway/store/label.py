@@ -39,6 +39,9 @@ class State(Enum):
 
     UNTOUCHED = "untouched"
     SUGGESTED = "suggested"
+    CARRIED = "carried"
+    UNSURE = "unsure"
+    LOST = "lost"
     EDITED = "edited"
     DONE = "done"
     NO_WALKWAY = "no walkway"
@@ -46,6 +49,9 @@ class State(Enum):
 
 
 ACCEPTED = (State.DONE, State.NO_WALKWAY)
+DRAFTS = (State.CARRIED, State.UNSURE, State.LOST)
+"""Of suggestions that were carried from another frame."""
+SUGGESTIONS = (State.SUGGESTED, *DRAFTS)
 
 Status = tuple[State, str]
 """A label's state and action."""
@@ -132,7 +138,7 @@ def are_alike(one: Label | None, other: Label | None) -> bool:
 
 def is_suggestion(label: Label | None) -> bool:
     """Whether a model made it, and no user has touched it. Then it is nobody's work."""
-    return label is not None and label.state is State.SUGGESTED
+    return label is not None and label.state in SUGGESTIONS
 
 
 def gives_way(stored: Label | None, new: Label) -> bool:

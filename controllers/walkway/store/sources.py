@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
@@ -22,13 +23,20 @@ from lobula.drivers.device import Image, Playback
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import read_bytes, write_bytes
 
-MOST_FRAMES = 2000
+FRAME_PREFIX = "frame-"
 
-_LEAST_GAP_S = 0.5
+_USUAL_GAP_S, _MOST_USUAL_FRAMES = 0.5, 2000
 _NOTE, _NOTE_VERSION = "complete", 1
 _BLOCK_BYTES = 2**20
 _COMPARED_SIZE = (32, 32)
 _MOST_DECODER_ERROR = 4  # in levels of 255, for any cell of that grid
+
+
+class TimedImage(NamedTuple):
+    """A frame of a video."""
+
+    time_s: float
+    image: Image
 
 
 def _as_jpeg(image: Image) -> io.BytesIO:
@@ -52,11 +60,20 @@ def capture_name() -> str:
     return f"capture-{datetime.now():%Y%m%d-%H%M%S-%f}.jpg"
 
 
+def frame_name(time_s: float) -> str:
+    return f"{FRAME_PREFIX}{round(time_s * 1000):08}.jpg"
+
+
+def holds_photos(source: Path) -> bool:
+    """Whether it is a folder or a photo, and so no video or recording."""
+    return source.is_dir() or (is_photo(source) and source.exists())
+
+
 def folder_of(workspace: Workspace, source: Path, report: Report) -> Path:
     """A folder itself, a photo's folder, or else the frames of a video or recording, taken once."""
-    if source.is_dir() or (is_photo(source) and source.exists()):
+    if holds_photos(source):
         return source if source.is_dir() else source.parent
-    with contextlib.closing(_open(source)) as playback:
+    with contextlib.closing(open_playback(source)) as playback:
         start, whole = _digests(source, report)
         note = json.dumps({"version": _NOTE_VERSION, "sha256": whole}).encode()
         parent = photos_folder(workspace) / start[:10]
@@ -73,8 +90,21 @@ def folder_of(workspace: Workspace, source: Path, report: Report) -> Path:
     return folder
 
 
-def _open(source: Path) -> Playback:
+def open_playback(source: Path) -> Playback:
     return open_path(Address(FILE, str(source)))
+
+
+def readings_of(playback: Playback) -> Iterator[TimedImage]:
+    """Those that have a picture."""
+    with contextlib.suppress(EOFError):
+        while reading := playback.read():
+            if reading.image is not None:
+                yield TimedImage(reading.time_s, reading.image)
+
+
+def usual_gap_s(playback: Playback) -> float:
+    """Between the frames that are taken when a video is first opened."""
+    return max(_USUAL_GAP_S, playback.duration_s / _MOST_USUAL_FRAMES)
 
 
 def _digests(source: Path, report: Report) -> tuple[str, str]:
@@ -89,14 +119,12 @@ def _digests(source: Path, report: Report) -> tuple[str, str]:
 
 
 def _frames(playback: Playback, source: Path, report: Report) -> Iterator[tuple[str, Image]]:
-    gap_s, next_s = max(_LEAST_GAP_S, playback.duration_s / MOST_FRAMES), 0.0
-    doing = f"Taking frames from {source.name}"
-    with contextlib.suppress(EOFError):
-        while reading := playback.read():
-            report(Progress(reading.time_s, playback.duration_s, doing))
-            if reading.image is not None and reading.time_s >= next_s - 1e-6:
-                next_s = reading.time_s + gap_s
-                yield f"frame-{round(reading.time_s * 1000):08}.jpg", reading.image
+    gap_s, next_s = usual_gap_s(playback), 0.0
+    for time_s, image in readings_of(playback):
+        report(Progress(time_s, playback.duration_s, f"Taking frames from {source.name}"))
+        if time_s >= next_s - 1e-6:
+            next_s = time_s + gap_s
+            yield frame_name(time_s), image
 
 
 def _taken_earlier(source: Path, usual: Path, note: bytes, report: Report) -> Path | None:
@@ -114,7 +142,7 @@ def _taken_earlier(source: Path, usual: Path, note: bytes, report: Report) -> Pa
 
 def _shows(source: Path, folder: Path, report: Report) -> bool:
     """Whether the frames in the folder are those of this video."""
-    with contextlib.closing(_open(source)) as playback:
+    with contextlib.closing(open_playback(source)) as playback:
         for name, image in _frames(playback, source, report):
             if (folder / name).exists():
                 with PIL.Image.open(_as_jpeg(image)) as coded:

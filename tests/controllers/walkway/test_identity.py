@@ -23,7 +23,16 @@ from lobula.controllers.walkway.store.mask_files import read_mask
 from lobula.controllers.walkway.store.sources import folder_of
 from lobula.drivers.cameras.photos import read_photo
 from lobula.drivers.errors import LobulaError
-from tests.photos import done, opened, path_mask, path_photo, photo_folder, stored, with_exif
+from tests.photos import (
+    done,
+    draw_mask,
+    opened,
+    path_mask,
+    path_photo,
+    photo_folder,
+    stored,
+    with_exif,
+)
 from tests.support import eventually, write_video
 
 LEANS = {"a": 0.5, "b": -0.5}
@@ -133,7 +142,7 @@ def test_identical_photos_share_one_label(walkway, tmp_path):
     shutil.copy(folder / "0.png", folder / "1.png")
     labeller = opened(walkway, folder)
     with labeller.lock:
-        labeller.editor.carry_over(done(path_mask()))
+        draw_mask(labeller.editor, path_mask())
     labeller.step(1)
     eventually(lambda: labeller.editor)
     with labeller.lock:
@@ -157,7 +166,7 @@ def test_an_import_lists_a_second_mask_for_one_picture(workspace, tmp_path):
 
 def test_a_photo_that_is_replaced_in_an_open_window_starts_afresh(walkway, workspace, tmp_path):
     labeller = opened(walkway, folder := photo_folder(tmp_path / "photos", 2))
-    labeller.editor.carry_over(done(path_mask()))
+    draw_mask(labeller.editor, path_mask())
     labeller.editor.accept()
     eventually(
         lambda: labeller.thumbnail("0.png") is not None and labeller.editor.proposal is not None

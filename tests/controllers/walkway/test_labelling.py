@@ -20,6 +20,7 @@ from lobula.drivers.errors import LobulaError
 from tests.photos import (
     SIZE,
     done,
+    draw_mask,
     lean_of,
     opened,
     path_mask,
@@ -41,7 +42,7 @@ def walkway(station, offline):
 def test_accepted_masks_teach_the_next_suggestion(walkway, tmp_path):
     labeller = opened(walkway, photo_folder(tmp_path / "photos"))
     assert not labeller.go_to_least_certain()
-    labeller.editor.carry_over(done(path_mask()))
+    draw_mask(labeller.editor, path_mask())
     assert labeller.editor.accept()
     labeller.step(1)
     eventually(
@@ -92,7 +93,7 @@ def test_awkward_files_each_keep_their_own_label_and_are_never_changed(walkway, 
 
 def test_a_late_result_never_lands_on_another_photo(walkway, tmp_path, monkeypatch):
     labeller = opened(walkway, photo_folder(tmp_path / "photos", 9))
-    labeller.editor.carry_over(done(path_mask()))
+    draw_mask(labeller.editor, path_mask())
     labeller.editor.accept()
     read = labeller_module.read_photo
     monkeypatch.setattr(labeller_module, "read_photo", lambda *a: time.sleep(0.03) or read(*a))

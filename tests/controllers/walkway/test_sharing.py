@@ -13,7 +13,7 @@ from lobula.controllers.walkway.store.classes import WALKWAY
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.label import State, read_label
 from lobula.controllers.walkway.store.label_store import LabelConflict
-from tests.photos import SIZE, done, opened, path_mask, photo_folder, stored
+from tests.photos import SIZE, done, draw_mask, opened, path_mask, photo_folder, stored
 from tests.support import eventually
 
 WATCH_S = "lobula.controllers.walkway.controller.labeller._WATCH_S"
@@ -55,7 +55,7 @@ def edit(window, *changes):
 
 
 def draw(editor):
-    editor.carry_over(done(path_mask()))
+    draw_mask(editor, path_mask())
 
 
 def dab(editor):
