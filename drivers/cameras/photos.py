@@ -105,17 +105,23 @@ def read_photo(path: Path, enough_px: int | None = None, stretch: bool = True) -
     Without `stretch`, 16 bits are scaled alike in every photo, however dark.
     """
     try:
-        with path.open("rb") as file, open_image(file) as stored:
-            if stored.format == "TIFF" and has_deep_colour(stored):
-                return _in_bytes(deep_samples(file)[..., :3], stretch)
-            if enough_px:
-                stored.draft(None, (enough_px, enough_px))
-            upright = PIL.ImageOps.exif_transpose(stored)
-            if upright.mode.startswith(("I", "F")):  # Pillow would clip these, not scale them
-                return _in_bytes(np.asarray(upright), stretch)
-            return np.asarray(upright.convert("RGB"))
+        with path.open("rb") as file:
+            return decode_photo(file, enough_px, stretch)
     except IMAGE_ERRORS as error:
         raise UnreadableImage(f"{path.name} cannot be read as an image: {error}") from error
+
+
+def decode_photo(file: BinaryIO, enough_px: int | None = None, stretch: bool = True) -> Image:
+    """As `read_photo`, but raises `IMAGE_ERRORS`."""
+    with open_image(file) as stored:
+        if stored.format == "TIFF" and has_deep_colour(stored):
+            return _in_bytes(deep_samples(file)[..., :3], stretch)
+        if enough_px:
+            stored.draft(None, (enough_px, enough_px))
+        upright = PIL.ImageOps.exif_transpose(stored)
+        if upright.mode.startswith(("I", "F")):  # Pillow would clip these, not scale them
+            return _in_bytes(np.asarray(upright), stretch)
+        return np.asarray(upright.convert("RGB"))
 
 
 class Photos(Playback):

@@ -1,6 +1,7 @@
 """Opening, capturing, importing and exporting."""
 
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
@@ -47,9 +48,10 @@ class FilesBar(QWidget):
         self.import_button, menu = menu_button(
             "Import", "import", "Your own labels are never replaced"
         )
+        menu.addAction("The labels that came with these photos", self._import_beside)
         for text, kinds in (
             ("A folder of masks or label files", None),
-            ("One file", "Labels (*.json *.txt *.png)"),
+            ("One file", "Labels (*.json *.xml *.txt *.png *.tif *.tiff *.jpg *.bmp)"),
         ):
             menu.addAction(
                 f"{text}…", partial(choose_path, self, text, controller.read_labels, kinds)
@@ -60,14 +62,23 @@ class FilesBar(QWidget):
         for kind, writer in WRITERS.items():
             menu.addAction(
                 f"{writer.title}…",
-                partial(choose_path, self, "Export into", partial(controller.export, kind)),
+                partial(choose_path, self, "Export into", partial(self._export, kind)),
             )
+        menu.addSeparator()
+        self.only_walkable = menu.addAction("Only the walkable classes, as one")
+        self.only_walkable.setCheckable(True)
         self.title = readout(bold=True)
         self.classes = tipped(QComboBox(), "The classes that these labels hold")
-        self.take = button("Import it", "check", "Take this class as the walkway", self._take)
+        self.take = button("Import only it", "check", "Take this class as the walkway", self._take)
+        self.take_all = button(
+            "Import all classes",
+            "check-all",
+            "Add every class to your list, where you can mark those that are walkable",
+            lambda: controller.take_class(None, all_classes=True),
+        )
         drop = button("Cancel", "close", "Import nothing", lambda: controller.take_class(None))
         self._question = boxed(
-            row(label("Which class is the walkway?"), self.classes, self.take, drop, STRETCH)
+            row(self.take_all, label("or the walkway:"), self.classes, self.take, drop, STRETCH)
         )
         top = row(self.open, self.capture, self.title, self.import_button, self.export)
         top.setStretch(2, 1)
@@ -83,6 +94,15 @@ class FilesBar(QWidget):
             self._question.setVisible(offered is not None)
             self.classes.clear()
             self.classes.addItems(offered.classes if offered else [])
+
+    def _import_beside(self) -> None:
+        if labeller := self._controller.state.labeller:
+            self._controller.read_labels(labeller.collection.root)
+
+    def _export(self, kind: str, parent: Path) -> None:
+        labeller = self._controller.state.labeller
+        has_several = labeller is not None and len(labeller.palette.classes.ids) > 1
+        self._controller.export(kind, parent, has_several and not self.only_walkable.isChecked())
 
     def _take(self) -> None:
         self._controller.take_class(self.classes.currentText())

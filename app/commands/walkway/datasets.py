@@ -27,9 +27,13 @@ def import_(
     context: typer.Context,
     photos: PhotosArgument,
     labels: Annotated[
-        Path, Argument(help="PNG masks, labelme, COCO or YOLO-seg: a file or folder.")
+        Path,
+        Argument(help="Masks, or labelme, COCO, YOLO, CVAT or Label Studio: a file or folder."),
     ],
     wanted: Annotated[str | None, Option("--class", help="The class that is walkway.")] = None,
+    all_classes: Annotated[
+        bool, Option("--all-classes", help="Take every class. --class marks one as walkable.")
+    ] = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -41,8 +45,9 @@ def import_(
     with shown_progress() as report:
         collection = open_collection(workspace_for(context, workspace), photos, report)
         annotations = read_annotations(labels, report)
-        result = import_labels(collection, annotations, wanted, collection.adopt, report)
-    finish(asdict(result), str(result), as_json)
+        adopt = collection.adopt
+        result = import_labels(collection, annotations, wanted, adopt, report, all_classes)
+    finish(asdict(result), result.told(most_named=20), as_json)
 
 
 @commands.command()
@@ -51,8 +56,11 @@ def export(
     photos: PhotosArgument,
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
     kind: Annotated[
-        str, Option("--format", help="png, labelme, coco, coco-rle, yolo, steering.")
+        str, Option("--format", help="png, labelme, coco, coco-rle, yolo, voc, steering.")
     ] = "png",
+    all_classes: Annotated[
+        bool, Option("--all-classes", help="Write every class, and not the walkable ones as one.")
+    ] = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -63,5 +71,6 @@ def export(
     place = workspace_for(context, workspace)
     Outputs(place).new_folder(out)
     with shown_progress() as report:
-        count = export_labels(open_collection(place, photos, report), kind.lower(), out, report)
+        collection = open_collection(place, photos, report)
+        count = export_labels(collection, kind.lower(), out, report, all_classes)
     finish({"labels": count, "folder": out}, f"Labels saved in {out}: {count}.", as_json)

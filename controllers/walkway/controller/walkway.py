@@ -173,15 +173,15 @@ class WalkwayController(Controller[WalkwayState]):
     def read_labels(self, source: Path) -> None:
         def read(task: Task[None]) -> None:
             annotations = read_annotations(source, task.report)
-            if len(annotations.classes) > 1:
+            if len(annotations.classes) > 1 or annotations.doubt:
                 self.update(offered=annotations)
             else:
                 self._import(annotations, None, task)
 
         self.enqueue(read, "Importing")
 
-    def take_class(self, wanted: str | None) -> None:
-        """None drops the labels that were offered."""
+    def take_class(self, wanted: str | None, all_classes: bool = False) -> None:
+        """As the walkway, or as the walkable one among all. With neither, the offer is dropped."""
         asked = self.state
         self.update(offered=None)
 
@@ -189,16 +189,16 @@ class WalkwayController(Controller[WalkwayState]):
             if self.state.labeller is not asked.labeller:
                 raise LobulaError("Nothing was imported, since other photos have been opened.")
             if asked.offered:
-                self._import(asked.offered, wanted, task)
+                self._import(asked.offered, wanted, task, all_classes)
 
-        if wanted is not None:
+        if wanted is not None or all_classes:
             self.enqueue(take, "Importing")
 
-    def export(self, kind: str, parent: Path) -> None:
+    def export(self, kind: str, parent: Path, all_classes: bool = False) -> None:
         def export(task: Task[None]) -> None:
             collection = self._once_saved(task).collection
             folder = parent / f"{collection.title}-{kind}-{datetime.now():%Y%m%d-%H%M%S}"
-            count = export_labels(collection, kind, folder, task.report)
+            count = export_labels(collection, kind, folder, task.report, all_classes)
             self.tell(f"Labels saved in {folder}: {count}.")
 
         self.enqueue(export, "Exporting")
@@ -292,12 +292,18 @@ class WalkwayController(Controller[WalkwayState]):
         # Without the wait, labels would pile up in memory.
         return self._once_saved(task, _MOST_UNSAVED).adopt(name, label)
 
-    def _import(self, annotations: Annotations, wanted: str | None, task: Task[None]) -> None:
+    def _import(
+        self,
+        annotations: Annotations,
+        wanted: str | None,
+        task: Task[None],
+        all_classes: bool = False,
+    ) -> None:
         adopt = partial(self._adopt, task)
         collection = self._once_saved(task).collection
-        result = import_labels(collection, annotations, wanted, adopt, task.report)
+        result = import_labels(collection, annotations, wanted, adopt, task.report, all_classes)
         self._once_saved(task)
-        self.tell(str(result), is_error=bool(result.problems))
+        self.tell(result.told(most_named=3), is_error=bool(result.problems))
 
 
 def _live_picture(connection: Connection | None) -> Image | None:

@@ -1,20 +1,24 @@
 """A folder of photos, and its labels in the workspace. The folder itself is never written to."""
 
 import contextlib
+import hashlib
 import logging
+import os
 from pathlib import Path
 
 from lobula.controllers.progress import Progress, Report, unwatched
 from lobula.controllers.walkway.store import migration
+from lobula.controllers.walkway.store.formats.labelme import embedded_photos
 from lobula.controllers.walkway.store.identity import Picture, PictureIndex
 from lobula.controllers.walkway.store.label import Label, State, Status, gives_way, read_status
 from lobula.controllers.walkway.store.label_store import LabelStore, Photo
 from lobula.controllers.walkway.store.layout import find_photos
-from lobula.controllers.walkway.store.sources import folder_of
+from lobula.controllers.walkway.store.sources import folder_of, photos_folder
 from lobula.controllers.workspace import Workspace
 from lobula.controllers.workspace.places import Place
 from lobula.drivers.cameras.photos import photos_in
 from lobula.drivers.errors import LobulaError, UnreadableImage
+from lobula.drivers.files import write_bytes
 
 _log = logging.getLogger(__name__)
 
@@ -178,5 +182,20 @@ class Collection:
 
 
 def open_collection(workspace: Workspace, source: Path, report: Report = unwatched) -> Collection:
-    """Of a folder, a photo's folder, or the frames of a video or recording."""
-    return Collection(workspace, folder_of(workspace, source, report))
+    """Of a folder, a photo's folder, or the frames of a video or recording.
+
+    Where a folder holds only labelme files, the photos in those are unpacked into the workspace.
+    """
+    collection = Collection(workspace, folder_of(workspace, source, report))
+    if collection.names:
+        return collection
+    root = collection.root
+    place = hashlib.sha256(os.fsencode(root)).hexdigest()[:10]
+    folder = photos_folder(workspace) / place / root.name
+    for name, content in embedded_photos(root, report):
+        if not ((path := folder / name).exists() and path.read_bytes() == content):
+            write_bytes(path, content)
+    if folder.exists():
+        collection = Collection(workspace, folder)
+        collection.root = root
+    return collection

@@ -1,6 +1,5 @@
 """What to train on: a data set's folders or a collection's labels."""
 
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,7 +9,8 @@ from lobula.controllers.progress import Report, unwatched
 from lobula.controllers.walkway.method.masks import ACTIONS, Mask
 from lobula.controllers.walkway.store.classes import ClassList, ClassStore
 from lobula.controllers.walkway.store.collection import Collection
-from lobula.controllers.walkway.store.formats.matching import aligned, by_name_or_stem
+from lobula.controllers.walkway.store.formats.fitting import PhotoFrame
+from lobula.controllers.walkway.store.formats.matching import masks_by_photo
 from lobula.controllers.walkway.store.label import ACCEPTED, Label
 from lobula.controllers.walkway.store.label_store import LabelStore, Photo
 from lobula.controllers.walkway.store.mask_files import read_mask
@@ -29,21 +29,6 @@ class Example:
     action: str = ""
     label: Callable[[], Label] | None = None
     """With every class that is in use. Only a collection's examples have it."""
-
-    def copy_photo(self, folder: Path) -> Mask:
-        """Under its `name`. Returns its mask. The copy is kept only if it is the mask's picture."""
-        assert self.photo
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(self.photo, folder / self.name)
-        except OSError as error:
-            cause = f"{self.photo.name} cannot be copied to {folder}: {error.strerror}."
-            raise LobulaError(cause) from error
-        try:
-            return self.mask()
-        except LobulaError:
-            (folder / self.name).unlink()
-            raise
 
 
 @dataclass(frozen=True)
@@ -64,7 +49,7 @@ def _subfolders(folder: Path) -> dict[str, Path]:
 
 
 def _mask_for(photo: Path, path: Path) -> Mask:
-    return aligned(lambda _size: read_mask(path), photo)
+    return PhotoFrame.of(photo).fitted(read_mask(path))
 
 
 def from_dataset(folder: Path) -> Examples:
@@ -72,13 +57,7 @@ def from_dataset(folder: Path) -> Examples:
     if not {"images", "masks"} <= parts.keys():
         raise LobulaError(f"{folder} is no data set: it needs the folders images and masks.")
     photos = photos_in(parts["images"])
-    masks, unclear = by_name_or_stem(
-        [each.name for each in photos], {each.stem: each for each in photos_in(parts["masks"])}
-    )
-    if unclear:
-        raise LobulaError(
-            f"Several photos are called {unclear[0]}. Name their masks as in a.jpg.png."
-        )
+    masks = masks_by_photo(photos, photos_in(parts["masks"]))
     labelled = [
         Example(photo.name, photo, partial(_mask_for, photo, masks[photo.name]))
         for photo in photos

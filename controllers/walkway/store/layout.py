@@ -1,5 +1,6 @@
 """Where data sets keep their photos and their labels, by the names that other tools use."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator
@@ -23,7 +24,10 @@ _DERIVED_FOLDER = re.compile(
     re.IGNORECASE,
 )
 _MASK_MARK = re.compile(r"^mask[-_]|[-_. ](masks?|labels?|gt|seg|segmentation)$", re.IGNORECASE)
-_SPLIT = re.compile(r"(train|val|test)(ing|id|idation)?\d*", re.IGNORECASE)
+_SPLIT = re.compile(
+    r"(train|val|test)(ing|id|idation)?\d*(annot|[-_ ](images?|imgs?|masks?|labels?))?",
+    re.IGNORECASE,
+)
 
 
 class FolderListing(NamedTuple):
@@ -46,6 +50,34 @@ def split_of(folder: Path) -> str:
     """`train`, `val` or `test`, by the innermost part of the path that names one, or empty."""
     found = (_SPLIT.fullmatch(part) for part in reversed(folder.parts))
     return next((each[1].lower() for each in found if each), "")
+
+
+def data_set_root(folder: Path) -> Path:
+    """The folder above those such as `labels/train`."""
+    while is_label_folder(folder.name) or is_photo_folder(folder.name) or _is_split(folder):
+        folder = folder.parent
+    return folder
+
+
+def photo_folders_for(folder: Path) -> list[Path]:
+    """Where the photos of a folder of labels may be, such as `images/val` for `labels/val`."""
+    for inner in (folder, *folder.parents[:DEEPEST_FOLDER]):
+        if is_label_folder(inner.name):
+            split, homes = split_of(Path(inner.name)), []
+            with contextlib.suppress(OSError):
+                homes = [
+                    each
+                    for each in listing_of(inner.parent).folders
+                    if split_of(Path(each.name)) == split
+                    and not is_label_folder(each.name)
+                    and (split or is_photo_folder(each.name))
+                ]
+            return [*(home / folder.relative_to(inner) for home in (*homes, inner.parent)), folder]
+    return [folder]
+
+
+def _is_split(folder: Path) -> bool:
+    return bool(_SPLIT.fullmatch(folder.name))
 
 
 def unmarked(stem: str) -> str:
@@ -108,7 +140,7 @@ def find_photos(root: Path) -> tuple[Path, list[str]]:
     own = _photos_among(top.files)
     is_data_set = not own or (root / "data.yaml").exists()
     for inner in top.folders:
-        if inner.name.lower() == "images":
+        if inner.name.lower() == "images" or (inner.name == "JPEGImages" and not own):
             stands_for_root = is_data_set or _photos_among(listing_of(inner).files)
             if stands_for_root and (names := _photos_below(inner)):
                 return inner, names
@@ -129,8 +161,6 @@ def _photos_below(root: Path) -> list[str]:
         names += [each.relative_to(root).as_posix() for each in _photos_among(listing.files)]
         if any(each.name.lower() in ("images", "jpegimages") for each in listing.folders):
             listing.folders[:] = [
-                each
-                for each in listing.folders
-                if is_photo_folder(each.name) or split_of(Path(each.name))
+                each for each in listing.folders if is_photo_folder(each.name) or _is_split(each)
             ]
     return names

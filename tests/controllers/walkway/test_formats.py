@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 from lobula.app.main import run
 from lobula.controllers.walkway.method.masks import overlap
 from lobula.controllers.walkway.service.exporting import export_labels
-from lobula.controllers.walkway.service.importing import chosen_class, import_labels
+from lobula.controllers.walkway.service.importing import import_labels
 from lobula.controllers.walkway.store.classes import WALKWAY
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.datasets import from_dataset, from_sorted_folders
@@ -35,13 +35,12 @@ def imported(workspace, photos, labels, wanted=None):
         masks[name] = label.mask([WALKWAY])
         return True
 
-    wanted = chosen_class(annotations, wanted)
     return masks, import_labels(Collection(workspace, photos), annotations, wanted, adopt)
 
 
 @pytest.mark.parametrize(
     ("kind", "least"),
-    [("png", 1), ("coco-rle", 1), ("labelme", 0.99), ("yolo", 0.99), ("coco", 0.96)],
+    [("png", 1), ("coco-rle", 1), ("voc", 1), ("labelme", 0.99), ("yolo", 0.99), ("coco", 0.98)],
 )
 def test_an_export_reads_back_with_its_holes_twins_and_empty_photos(
     workspace, tmp_path, kind, least
@@ -79,9 +78,8 @@ def test_outlines_enclose_exactly_the_mask(cells):
     mask = np.kron(cells, np.ones((4, 4), bool))
     drawn = np.zeros(mask.shape, np.uint8)
     for polygon in outlines(mask):
-        cv2.fillPoly(drawn, [polygon], 1)
-    assert (drawn > 0)[mask].all()
-    assert overlap(drawn > 0, mask) > 0.9, "only a cut to a hole may cross the background"
+        cv2.fillPoly(drawn, [polygon.astype(np.int32)], 1)
+    assert np.array_equal(drawn > 0, mask)
 
 
 @pytest.mark.parametrize(
@@ -107,14 +105,17 @@ def test_every_kind_of_png_gives_the_same_mask_on_a_turned_photo(workspace, tmp_
 
 
 def test_a_label_that_fits_two_photos_or_none_is_listed(workspace, tmp_path):
-    folder = photo_folder(tmp_path / "photos", 2)
+    folder = photo_folder(tmp_path / "photos", 3)
     save_sideways(folder / "0.jpg", path_photo())
     (labels := tmp_path / "labels").mkdir()
     PIL.Image.fromarray(path_mask()).save(labels / "0.png")
     PIL.Image.fromarray(path_mask()[:50]).save(labels / "1.png")
+    for name in ("2.png", "9.png"):
+        PIL.Image.fromarray(path_mask()).save(labels / name)
     masks, result = imported(workspace, folder, labels)
-    assert not masks
-    assert "Several photos or labels are called 0" in result.problems[0]
+    assert list(masks) == ["2.png"]
+    assert result.unmatched_labels == ["labels/9.png"]
+    assert result.problems[0] == "labels/0.png could be for several photos: 0.jpg and 0.png."
     assert "160 × 50" in result.problems[1]
 
 
@@ -134,7 +135,9 @@ def test_coco_goes_by_the_folder_and_takes_no_box_for_an_empty_mask(workspace, t
     masks, result = imported(workspace, photo_folder(tmp_path / "left", 2), path)
     assert [(name, mask.sum() < 60) for name, mask in masks.items()] == [("0.png", True)]
     assert "a box with no outline" in result.problems[0]
-    assert not imported(workspace, photo_folder(tmp_path / "other", 1), path)[0]
+    (alone := tmp_path / "alone").mkdir()
+    with pytest.raises(LobulaError, match=r"0\.png has two different labels"):
+        imported(workspace, photo_folder(tmp_path / "other", 1), path.rename(alone / path.name))
 
 
 def test_uncompressed_rle_counts_down_the_columns(workspace, tmp_path):
@@ -151,14 +154,15 @@ def test_uncompressed_rle_counts_down_the_columns(workspace, tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("0.txt", "0 0.5 0.5 0.2 0.2", "line 1: a YOLO-seg line"),
+        ("0.txt", "0 0.5 0.5 0.2 0.2", "only boxes"),
+        ("0.txt", "0 0.5 0.5", "line 1: a YOLO-seg line"),
         ("0.txt", "0 10 10 90 10 90 70", "not in pixels"),
         ("0.002.txt", "", "has the name of a label"),
-        ("0.json", '{"shapes": [{"label": null}]}', "not a whole labelme file"),
+        ("0.json", '{"shapes": [{"label": null}]}', r"0\.json is malformed"),
         ("0.json", "{", "not valid JSON"),
-        ("0.json", '{"shapes": [{}]}', "not a whole labelme file"),
-        ("0.json", '{"annotations": []}', "not a whole COCO file"),
-        ("0.json", "{}", "holds no PNG masks"),
+        ("0.json", '{"shapes": [{}]}', r"0\.json is malformed"),
+        ("0.json", '{"annotations": []}', "it lacks 'images'"),
+        ("0.json", "{}", "holds no masks"),
         ("9.txt", "", "has the name of a label"),
         ("0.txt", "0 0 0 1 0 1 1\r\n1 0 0 1 0 1 1", "Choose the class.*0, 1"),
     ],

@@ -1,82 +1,124 @@
-"""What the formats share. A photo's label is a function that draws one class when it is wanted."""
+"""What the formats share. A photo's label is drawn only when it is wanted."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lobula.controllers.walkway.method.masks import Mask
-from lobula.controllers.walkway.store.label import State
+from lobula.controllers.walkway.store.label import Label
+from lobula.drivers.cameras.photos import IMAGE_ERRORS
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import read_bytes
 
-CLASS = "walkway"
 MOST_BYTES = 512 * 1024 * 1024
-NAME_FILES = ("classes.txt", "class_names.txt", "obj.names")
-MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OSError, OverflowError)
-_MOST_PIXELS = 200_000_000
+MOST_PIXELS = 200_000_000
 
+_MALFORMED = (LookupError, TypeError, AttributeError, OverflowError, *IMAGE_ERRORS)
+_NO_CLASS = ("background", "ignore", "unlabeled", "unlabelled", "void")
 
 Size = tuple[int, int]
-Draw = Callable[[str, Size], Mask]
-"""From a class, and the upright photo's height and width, to a mask at the size it was drawn."""
+"""Height and width."""
+ClassIds = Mapping[str, int]
+"""For each of another tool's classes that is to be taken, the id of ours that it becomes."""
+
+
+@dataclass(frozen=True, eq=False)
+class ForeignLabel:
+    """What another tool's file says about one photo."""
+
+    file: Path
+    names: tuple[str, ...]
+    """What it calls the photo, the likeliest first: a path, a name or a stem."""
+    draw: Callable[[ClassIds, Size], Label]
+    """It is told the upright photo's size, but draws at the size that the file states."""
+    classes: tuple[str, ...] = ()
+    boxed: tuple[str, ...] = ()
+    """The classes of its objects that have no outline."""
+    subset: str | None = None
+    """In a file for many photos, the part of the data set, which may be empty. Otherwise None."""
+    embedded: Callable[[], bytes] | None = None
+    """The photo itself, where the file holds a copy."""
+    is_ours: bool = False
+    """Lobula stored it, so it has its own classes, state and action."""
+
+    def __str__(self) -> str:
+        file = f"{self.file.parent.name}/{self.file.name}"
+        return file if self.subset is None else f"{self.names[0]} in {file}"
 
 
 @dataclass
 class Annotations:
     """Another tool's labels, of any number of classes."""
 
-    kind: str
-    classes: list[str] = field(default_factory=list)
-    labels: dict[str, Draw] = field(default_factory=dict)
-    """By the photo's path, name or stem."""
-    own: dict[Draw, tuple[State, str]] = field(default_factory=dict)
-    """The state and action of those that Lobula stored."""
-
-
-@dataclass
-class LabelFile:
-    """A file that is offered to the readers, with the list of classes that lies near it."""
-
-    path: Path
-    class_names: list[str]
+    labels: list[ForeignLabel] = field(default_factory=list)
+    declared: dict[str, None] = field(default_factory=dict)
+    """The classes that the data set lists, in its order."""
+    aliases: dict[str, set[str]] = field(default_factory=dict)
+    """The classes that a number or a colour stands for."""
+    problems: list[str] = field(default_factory=list)
+    """Why a file or a label was refused."""
+    doubt: str = ""
+    """Why the list of classes is not trusted, so that a class must be chosen by its number."""
 
     @property
-    def suffix(self) -> str:
-        return self.path.suffix.lower()
+    def classes(self) -> list[str]:
+        """Those that have an outline somewhere."""
+        used = {name for label in self.labels for name in label.classes if not is_background(name)}
+        listed = [name for name in self.declared if name in used]
+        return listed + sorted(used - self.declared.keys(), key=lambda name: (len(name), name))
 
-    @cached_property
-    def document(self) -> Any:
-        """Empty unless it is a JSON file."""
-        try:
-            return json.loads(read_bytes(self.path, MOST_BYTES)) if self.suffix == ".json" else {}
-        except (ValueError, RecursionError) as error:
-            raise LobulaError(f"{self.path} is not valid JSON: {error}.") from None
+    @property
+    def only_boxed(self) -> list[str]:
+        return sorted({name for label in self.labels for name in label.boxed} - set(self.classes))
+
+    def alias(self, other_name: str, name: str) -> None:
+        self.aliases.setdefault(other_name, set()).add(name)
 
 
-def read_utf8(path: Path) -> str:
+def is_background(name: str) -> bool:
+    """Whether the name stands for no class, as `_background_` and `__ignore__` do."""
+    return name.strip("_").casefold() in _NO_CLASS
+
+
+@contextmanager
+def refusing(subject: object, problems: list[str]) -> Iterator[None]:
+    """End the block at whatever is wrong with one file or label, and note it by name."""
     try:
-        return read_bytes(path, MOST_BYTES).decode("utf-8-sig")
+        yield
+    except LobulaError as error:
+        problems.append(str(error))
+    except _MALFORMED as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        problems.append(f"{subject} is malformed: {cause}.")
+
+
+def read_utf8(path: Path, limit_bytes: int = MOST_BYTES) -> str:
+    try:
+        return read_bytes(path, limit_bytes).decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise LobulaError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        raise _not_utf8(path) from None
 
 
-def checked_size(height: Any, width: Any) -> Size:
-    if not (int(height) > 0 and 0 < int(height) * int(width) <= _MOST_PIXELS):
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_bytes(path, MOST_BYTES))
+    except UnicodeDecodeError:
+        raise _not_utf8(path) from None
+    except (ValueError, RecursionError) as error:
+        raise LobulaError(f"{path} is not valid JSON: {error}.") from None
+
+
+def _not_utf8(path: Path) -> LobulaError:
+    return LobulaError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+
+
+def stated_size(height: Any, width: Any) -> Size | None:
+    """None where a file leaves it out, or gives 0."""
+    rows, columns = int(float(height or 0)), int(float(width or 0))
+    if rows == columns == 0:
+        return None
+    if not (rows > 0 and 0 < rows * columns <= MOST_PIXELS):
         raise ValueError(f"a picture of {width} × {height}")
-    return int(height), int(width)
-
-
-def class_names_near(folder: Path) -> list[str]:
-    """From a list in the folder or up to two above it, in which line N names class N."""
-    for place in (folder, *folder.resolve().parents[:2]):
-        for name in NAME_FILES:
-            if (place / name).is_file():
-                return [line.strip() for line in read_utf8(place / name).splitlines()]
-    return []
-
-
-def class_name(number: int, names: list[str]) -> str:
-    return names[number] if number < len(names) and names[number] else str(number)
+    return rows, columns

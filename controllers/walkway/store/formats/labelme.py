@@ -1,56 +1,126 @@
-"""labelme: a JSON file of shapes beside each photo."""
+"""labelme and X-AnyLabeling: a JSON file of shapes for each photo."""
 
+import base64
+import io
 import json
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from lobula.controllers.walkway.store.datasets import Example
+import numpy as np
+import PIL.Image
+import PIL.ImageDraw
+
+from lobula.controllers.progress import Progress, Report
 from lobula.controllers.walkway.store.formats.annotations import (
-    CLASS,
     Annotations,
-    LabelFile,
-    checked_size,
+    Size,
+    read_json,
+    refusing,
+    stated_size,
 )
-from lobula.controllers.walkway.store.formats.polygons import draw_shapes, outlines
-from lobula.drivers.cameras.photos import is_photo
-from lobula.drivers.errors import LobulaError
+from lobula.controllers.walkway.store.formats.polygons import outlines
+from lobula.controllers.walkway.store.formats.shapes import Patch, Shape, corners, label_of_shapes
+from lobula.controllers.walkway.store.formats.writing import Export, objects_of
+from lobula.controllers.walkway.store.layout import walk
+from lobula.drivers.cameras.photos import is_photo, open_image
 from lobula.drivers.files import write_text
 
+_LINE_PX, _POINT_PX = 10, 5  # as labelme draws them
+_POLYGONS = ("polygon", "oriented_rectangle", "quadrilateral", "rotation")
+_DRAWN = (*_POLYGONS, "circle", "line", "linestrip", "mask", "point", "points", "rectangle")
 
-def read(result: Annotations, file: LabelFile) -> None:
-    path, document = file.path, file.document
-    shapes = document["shapes"]
-    size = (
-        checked_size(document["imageHeight"], document["imageWidth"])
-        if document.get("imageHeight")
-        else None
+
+def recognises(document: Any) -> bool:
+    return isinstance(document, dict) and "shapes" in document
+
+
+def read(result: Annotations, path: Path, document: Any) -> None:
+    shapes = [
+        Shape(each["label"].strip(), _drawer(each), each.get("group_id"))
+        for each in document["shapes"]
+    ]
+    # Files are renamed together with their photos far more often than `imagePath` is mended.
+    names: tuple[str, ...] = (path.stem,)
+    stated = PureWindowsPath(str(document.get("imagePath")))
+    if is_photo(Path(stated.name)):
+        is_renamed = path.stem not in (stated.stem, stated.name)
+        names = (*names, stated.as_posix()) if is_renamed else (stated.as_posix(),)
+    size = stated_size(document.get("imageHeight"), document.get("imageWidth"))
+    embedded = partial(_embedded_photo, path) if document.get("imageData") else None
+    result.labels.append(
+        label_of_shapes(path, names, shapes, size, in_order=True, embedded=embedded)
     )
-    result.classes += [shape["label"].strip() for shape in shapes]
-    name = str(document.get("imagePath"))
-    name = name if is_photo(Path(PureWindowsPath(name).name)) else path.stem
-    if name in result.labels:
-        raise LobulaError(f"{path} is for {name}, and so is another file beside it.")
-    result.labels[name] = partial(draw_shapes, shapes, size)
 
 
-def write(examples: Iterable[Example], folder: Path) -> None:
-    for example in examples:
-        mask = example.copy_photo(folder)
-        shape: dict[str, Any] = {
-            "label": CLASS,
-            "group_id": None,
-            "shape_type": "polygon",
-            "flags": {},
-        }
+def embedded_photos(root: Path, report: Report) -> Iterator[tuple[str, bytes]]:
+    """Each photo that a label file holds, under that file's path from `root`."""
+    for listing in walk(root):
+        for path in (each for each in listing.files if each.suffix.lower() == ".json"):
+            report(Progress(0, 0, f"Reading {path.name}"))
+            with refusing(path, []):  # importing the file says what is wrong with it
+                with open_image(io.BytesIO(content := _embedded_photo(path))) as photo:
+                    suffix = ".jpg" if photo.format in ("JPEG", "MPO") else f".{photo.format}"
+                yield path.relative_to(root).with_suffix(suffix.lower()).as_posix(), content
+
+
+def _embedded_photo(path: Path) -> bytes:
+    return base64.b64decode(read_json(path)["imageData"])
+
+
+def _drawer(shape: Any) -> Callable[[Size], Patch] | None:
+    kind = shape.get("shape_type") or "polygon"
+    return partial(_draw, kind, shape["points"], shape.get("mask")) if kind in _DRAWN else None
+
+
+def _draw(kind: str, stated: Any, mask: str, size: Size) -> Patch:
+    points = np.array([(x, y) for x, y in stated], np.float64)
+    if kind == "mask":
+        with open_image(io.BytesIO(base64.b64decode(mask))) as piece:
+            return Patch(int(points[0, 1]), int(points[0, 0]), np.asarray(piece.convert("L")) > 0)
+    if kind in _POLYGONS:
+        points = corners(points)
+    radius = math.dist(*points) if kind == "circle" else _POINT_PX
+    top, left, pixels = Patch.around(points, size, max(radius, _LINE_PX))
+    canvas = PIL.Image.new("L", pixels.shape[::-1])
+    draw, points = PIL.ImageDraw.Draw(canvas), points - (left, top)
+    if kind == "rectangle":
+        draw.rectangle([*points.min(axis=0), *points.max(axis=0)], fill=1)
+    elif kind in ("circle", "point", "points"):
+        for x, y in points[:1] if kind == "circle" else points:
+            draw.ellipse([x - radius, y - radius, x + radius, y + radius], fill=1, outline=1)
+    elif kind in ("line", "linestrip"):
+        draw.line(points.ravel().tolist(), fill=1, width=_LINE_PX)
+    else:
+        draw.polygon(points.ravel().tolist(), fill=1, outline=1)
+    return Patch(top, left, np.asarray(canvas) > 0)
+
+
+def write(export: Export) -> None:
+    for photo in export:
+        label, shapes = photo.copy_to(export.folder), []
+        for number, (class_id, mask) in enumerate(objects_of(label), 1):
+            polygons = outlines(mask)
+            shapes += [
+                {
+                    "label": export.class_names[class_id - 1],
+                    "points": polygon.round(2).tolist(),
+                    "group_id": number if len(polygons) > 1 else None,
+                    "shape_type": "polygon",
+                    "flags": {},
+                }
+                for polygon in polygons
+            ]
         document = {
             "version": "5.5.0",
             "flags": {},
-            "shapes": [shape | {"points": polygon.tolist()} for polygon in outlines(mask)],
-            "imagePath": example.name,
+            "shapes": shapes,
+            "imagePath": photo.name,
             "imageData": None,
-            "imageHeight": len(mask),
-            "imageWidth": mask.shape[1],
+            "imageHeight": len(label.objects),
+            "imageWidth": label.objects.shape[1],
         }
-        write_text(folder / f"{Path(example.name).stem}.json", json.dumps(document))
+        write_text(export.folder / f"{photo.stem}.json", json.dumps(document))
+    export.write_lines("labels.txt", ["__ignore__", "_background_", *export.class_names])

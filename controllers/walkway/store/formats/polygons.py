@@ -1,57 +1,94 @@
-"""From shapes, as labelme describes them, to a mask, and from a mask to polygons."""
+"""From an object's pixels to tidy polygons."""
 
-import base64
-import io
-import math
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import PIL.Image
-import PIL.ImageDraw
 
 from lobula.controllers.walkway.method.masks import Mask
-from lobula.controllers.walkway.store.formats.annotations import Size
-
-_LINE_PX, _POINT_PX = 10, 5  # as labelme draws them
+from lobula.controllers.walkway.store.formats.shapes import Points
 
 
-def draw_shapes(shapes: list[Any], drawn_size: Size | None, wanted: str, size: Size) -> Mask:
-    canvas = PIL.Image.new("1", (drawn_size or size)[::-1])
-    draw = PIL.ImageDraw.Draw(canvas)
-    for shape in (shape for shape in shapes if shape["label"].strip() == wanted):
-        points, kind = [(float(x), float(y)) for x, y in shape["points"]], shape.get("shape_type")
-        if not np.isfinite(points).all():
-            raise ValueError("a point that is not a number")
-        if kind == "mask":
-            piece = PIL.Image.open(io.BytesIO(base64.b64decode(shape["mask"]))).convert("L")
-            canvas.paste(
-                1,
-                (int(points[0][0]), int(points[0][1])),
-                piece.point(lambda level: 255 * (level > 0)),
-            )
-        elif kind == "rectangle":
-            draw.rectangle([*np.min(points, axis=0), *np.max(points, axis=0)], fill=1)
-        elif kind in ("circle", "point", "points"):
-            radius = math.dist(*points) if kind == "circle" else _POINT_PX
-            for x, y in points[: 1 if kind == "circle" else None]:
-                draw.ellipse([x - radius, y - radius, x + radius, y + radius], fill=1)
-        elif kind in ("line", "linestrip"):
-            draw.line(points, fill=1, width=_LINE_PX)
-        elif len(points) > 2:
-            draw.polygon(points, fill=1, outline=1)
-    return np.asarray(canvas).view(np.uint8) > 0
+@dataclass(frozen=True)
+class Tidiness:
+    """How much a polygon may leave out."""
+
+    least_error_px: float = 0.9
+    """A slanting edge is a staircase just under a pixel high, which should become one line."""
+    error_share: float = 1 / 2000
+    """Of the photo's long side. Nobody draws a large photo to the pixel."""
+    error_share_of_part: float = 1 / 20
+    """Of a part's mean thickness, at most, so that thin and small things keep their shape."""
+    least_speck_px: int = 9
+    speck_share: float = 1 / 50_000
+    """Of the photo. Smaller parts and holes are a brush's or a model's noise."""
 
 
-def outlines(mask: Mask) -> list[np.ndarray]:
-    """One polygon for each part. A hole is joined to its outline by a cut of no width."""
-    contours, family = cv2.findContours(
-        mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE
-    )
-    polygons = {place: each[:, 0] for place, each in enumerate(contours) if family[0, place, 3] < 0}
-    for place, contour in enumerate(contours):
-        if (parent := family[0, place, 3]) >= 0:
-            outer, hole = polygons[parent], contour[:, 0]
-            gate = int(np.linalg.norm(outer - hole[0], axis=1).argmin())
-            polygons[parent] = np.concatenate([outer[: gate + 1], hole, hole[:1], outer[gate:]])
-    return [polygon for polygon in polygons.values() if len(polygon) >= 3]
+TIDINESS = Tidiness()
+
+
+def outlines(mask: Mask, by_area: bool = False) -> list[Points]:
+    """One polygon for each part. A hole is joined to its outline by a cut of no width.
+
+    Ultralytics and labelme fill every pixel that a polygon touches, so the corners lie in the
+    middle of the outermost pixels. COCO fills `by_area`, so they then lie nearer to the edge.
+    """
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    if not width:
+        return []
+    scale = 2 if by_area else 1
+    cells = mask[top : top + height, left : left + width].repeat(scale, 0).repeat(scale, 1)
+    error_px = scale * max(TIDINESS.least_error_px, TIDINESS.error_share * max(mask.shape))
+    speck_px = scale**2 * max(TIDINESS.least_speck_px, TIDINESS.speck_share * mask.size)
+    polygons = [
+        (_joined([_simplified(ring, error_px) for ring in rings]) + 0.5) / scale + (left, top)
+        for rings in _parts(cells, speck_px)
+    ]
+    if not by_area and any(len(polygon) < 3 for polygon in polygons):  # a part one pixel wide
+        return outlines(mask, by_area=True)
+    return polygons
+
+
+def _parts(mask: Mask, speck_px: float) -> Iterator[list[np.ndarray]]:
+    """Each as its outline and then its holes. The largest is never taken for a speck."""
+    rings, family = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    parents = family[0, :, 3]
+    # A ring runs through the middle of the object's pixels, so half a rim is to be made up for.
+    rims = np.array([cv2.arcLength(ring, closed=True) / 2 for ring in rings])
+    areas = [cv2.contourArea(ring) for ring in rings] + np.where(parents < 0, rims, -rims) + 1
+    parts: dict[int, list[np.ndarray]] = defaultdict(list)
+    for place in np.flatnonzero(areas >= min(speck_px, areas.max())).tolist():
+        if parents[place] < 0:
+            parts[place].insert(0, rings[place])
+        else:
+            parts[parents[place]].append(rings[place])
+    yield from parts.values()
+
+
+def _simplified(ring: np.ndarray, error_px: float) -> Points:
+    thickness_px = 2 * cv2.contourArea(ring) / max(cv2.arcLength(ring, closed=True), 1)
+    error_px = min(error_px, TIDINESS.error_share_of_part * thickness_px)
+    return np.asarray(cv2.approxPolyDP(ring, error_px, closed=True)[:, 0], np.float64)
+
+
+def _joined(rings: list[Points]) -> Points:
+    """Each cut goes straight up from the top of a hole, so that it never leaves the object."""
+    polygon, *holes = rings
+    for hole in sorted(holes, key=lambda each: each[:, 1].min()):
+        hole = np.roll(hole, -hole[:, 1].argmin(), axis=0)
+        (x, y), starts, steps = hole[0], polygon, np.roll(polygon, -1, axis=0) - polygon
+        with np.errstate(divide="ignore", invalid="ignore"):
+            along = (x - starts[:, 0]) / steps[:, 0]
+            heights = starts[:, 1] + along * steps[:, 1]
+        crossed = np.flatnonzero((along >= 0) & (along <= 1))
+        if not len(crossed):  # a hole in a rim so thin that simplifying has left it outside
+            continue
+        gaps = y - heights[crossed]
+        edge = crossed[np.lexsort((np.abs(gaps), gaps < 0))[0]]
+        gate = [[x, heights[edge]]]
+        polygon = np.concatenate(
+            [polygon[: edge + 1], gate, hole, hole[:1], gate, polygon[edge + 1 :]]
+        )
+    return polygon

@@ -1,45 +1,56 @@
-"""Every label format. To add one, give it a module with `read` and `write`, and enter it here."""
+"""Every label format. To add one, give it a module with `read` or `write`, and enter it here."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from lobula.controllers.walkway.store.datasets import Example
-from lobula.controllers.walkway.store.formats import coco, labelme, png, yolo
-from lobula.controllers.walkway.store.formats.annotations import Annotations, LabelFile
+from lobula.controllers.walkway.store.formats import (
+    coco,
+    cvat,
+    label_studio,
+    labelme,
+    masks,
+    voc,
+    yolo,
+)
+from lobula.controllers.walkway.store.formats.annotations import Annotations
+from lobula.controllers.walkway.store.formats.writing import Export
 
 
-class LabelReader(NamedTuple):
-    """Adds the labels of one file to those read so far."""
+class DocumentReader(NamedTuple):
+    """Adds the labels of one parsed file to those read so far."""
 
-    title: str
-    recognises: Callable[[LabelFile], bool]
-    read: Callable[[Annotations, LabelFile], None]
+    recognises: Callable[[Any], bool]
+    read: Callable[[Annotations, Path, Any], None]
 
 
 class LabelWriter(NamedTuple):
-    """Writes examples into an empty folder."""
+    """Writes an export into its empty folder."""
 
     title: str
-    write: Callable[[Iterable[Example], Path], None]
+    write: Callable[[Export], None]
     needs_action: bool = False
 
 
-READERS = (
-    LabelReader("labelme", lambda file: "shapes" in file.document, labelme.read),
-    LabelReader("COCO", lambda file: "annotations" in file.document, coco.read),
-    LabelReader("YOLO-seg", lambda file: file.suffix == ".txt", yolo.read),
-    LabelReader("PNG", lambda file: file.suffix != ".json", png.read),
+JSON_READERS = (
+    DocumentReader(labelme.recognises, labelme.read),
+    DocumentReader(coco.recognises, coco.read),
+    DocumentReader(label_studio.recognises, label_studio.read),
 )
-"""A file goes to the first that recognises it. `reading` chooses which files of a folder to try."""
+XML_READERS = (
+    DocumentReader(cvat.recognises, cvat.read),
+    DocumentReader(voc.recognises, voc.read),
+)
+"""A file goes to the first that recognises it. `reading` hands text and images to their readers."""
 
 WRITERS = {
-    "png": LabelWriter("PNG masks", png.write),
+    "png": LabelWriter("PNG masks", masks.write),
     "labelme": LabelWriter("labelme JSON", labelme.write),
     "coco": LabelWriter("COCO polygons", coco.write),
     "coco-rle": LabelWriter("COCO RLE", partial(coco.write, as_rle=True)),
     "yolo": LabelWriter("YOLO-seg", yolo.write),
-    "steering": LabelWriter("Masks sorted by action", png.write_sorted, needs_action=True),
+    "voc": LabelWriter("Pascal VOC masks, for CVAT", voc.write),
+    "steering": LabelWriter("Masks sorted by action", masks.write_sorted, needs_action=True),
 }
 """By the name that `--format` takes."""

@@ -1,66 +1,146 @@
-"""YOLO-seg: a text file for each photo, with a class and a polygon on each line."""
+"""YOLO: a text file for each photo, with a class and a polygon or a box on each line."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from lobula.controllers.walkway.method.masks import Mask
-from lobula.controllers.walkway.store.datasets import Example
 from lobula.controllers.walkway.store.formats.annotations import (
-    CLASS,
     Annotations,
-    LabelFile,
     Size,
-    class_name,
     read_utf8,
+    refusing,
 )
-from lobula.controllers.walkway.store.formats.polygons import draw_shapes, outlines
+from lobula.controllers.walkway.store.formats.legends import Legend, LegendFinder
+from lobula.controllers.walkway.store.formats.polygons import outlines
+from lobula.controllers.walkway.store.formats.shapes import Patch, Points, Shape, label_of_shapes
+from lobula.controllers.walkway.store.formats.writing import Export, objects_of
+from lobula.controllers.walkway.store.layout import is_label_folder
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.files import write_text
 
-_MOST_YOLO_SHARE = 1.5
+_MOST_SHARE = 1.5
+_BOX_NUMBERS, _LEAST_POLYGON_NUMBERS = 4, 6
+_BOX_ERROR_SHARE = 0.005
+_ROW = re.compile(rb"^\s*\S+([ \t,;]+[-+.,\deE]+){4}", re.MULTILINE)
+_SNIFFED_BYTES = 4096
 
 
-def read(result: Annotations, file: LabelFile) -> None:
-    path, names = file.path, file.class_names
-    polygons = []
+class _Row(NamedTuple):
+    line: int
+    class_number: int
+    numbers: Points
+
+
+def is_label(path: Path) -> bool:
+    """Whether a text file that was found in a folder is meant as one, unlike a note or a list."""
+    if any(is_label_folder(folder.name) for folder in path.parents[:2]):
+        return True
+    with path.open("rb") as file:
+        start = file.read(_SNIFFED_BYTES).replace(b"\0", b"")
+    return not start.strip() or bool(_ROW.search(start))
+
+
+def read(result: Annotations, paths: Iterable[Path]) -> None:
+    folders: dict[Path, dict[Path, list[_Row]]] = defaultdict(dict)
+    for path in paths:
+        with refusing(path, result.problems):
+            folders[path.parent][path] = _rows(path)
+    legends = LegendFinder()
+    for folder, files in folders.items():
+        legend = legends.near(folder)
+        result.declared |= dict.fromkeys(legend.classes)
+        is_tracked = _end_in_track_ids([row for rows in files.values() for row in rows])
+        for path, rows in files.items():
+            with refusing(path, result.problems):
+                if is_tracked:
+                    rows = [row._replace(numbers=row.numbers[:-1]) for row in rows]
+                shapes = _shapes(path, rows, legend)
+                for row, shape in zip(rows, shapes, strict=True):
+                    result.alias(str(row.class_number), shape.class_name)
+                result.labels.append(label_of_shapes(path, (path.stem,), shapes, None))
+
+
+def _rows(path: Path) -> list[_Row]:
+    rows = []
     for number, line in enumerate(read_utf8(path).splitlines(), 1):
-        if words := line.split():
-            if (
-                len(words) < 7
-                or len(words) % 2 == 0
-                or not re.fullmatch(r"\d+( [-+.\deE]+)+", " ".join(words))
-            ):
-                raise LobulaError(
-                    f"{path}, line {number}: a YOLO-seg line is a class, then three or more points."
-                )
-            polygons.append((class_name(int(words[0]), names), [float(word) for word in words[1:]]))
-            if max(map(abs, polygons[-1][1])) > _MOST_YOLO_SHARE:
-                raise LobulaError(
-                    f"{path}, line {number}: YOLO points run from 0 to 1, not in pixels."
-                )
-    result.classes += [name for name, _ in polygons]
-    result.labels[path.stem] = partial(_draw_yolo, polygons)
+        if words := line.partition("#")[0].split():
+            try:
+                values = np.array(words, np.float64)
+            except ValueError:
+                raise _not_a_row(path, number) from None
+            is_whole = len(values) > _BOX_NUMBERS and np.isfinite(values).all()
+            if not is_whole or values[0] < 0 or values[0] % 1:
+                raise _not_a_row(path, number)
+            rows.append(_Row(number, int(values[0]), values[1:]))
+    return rows
 
 
-def write(examples: Iterable[Example], folder: Path) -> None:
-    for example in examples:
-        mask = example.copy_photo(folder / "images")
-        write_text(folder / "labels" / f"{Path(example.name).stem}.txt", _lines(mask))
-    write_text(folder / "classes.txt", f"{CLASS}\n")
+def _not_a_row(path: Path, line: int) -> LobulaError:
+    return LobulaError(
+        f"{path}, line {line}: a YOLO-seg line is a class, then three or more points."
+    )
 
 
-def _draw_yolo(polygons: list[tuple[str, list[float]]], wanted: str, size: Size) -> Mask:
-    shapes = [
-        {"label": name, "points": np.reshape(numbers, (-1, 2)) * size[::-1]}
-        for name, numbers in polygons
-    ]
-    return draw_shapes(shapes, None, wanted, size)
+def _end_in_track_ids(rows: list[_Row]) -> bool:
+    """A last 1 may as well be the photo's lower edge, so it takes a higher id to tell."""
+    ends = np.array([row.numbers[-1] for row in rows])
+    if not (len(rows) and ends.max() > 1 and (ends % 1 == 0).all()):
+        return False
+    return all(np.abs(row.numbers[:-1]).max() <= _MOST_SHARE for row in rows)
 
 
-def _lines(mask: Mask) -> str:
-    shares = ((polygon + 0.5) / mask.shape[::-1] for polygon in outlines(mask))
-    return "".join(f"0 {' '.join(f'{value:.6f}' for value in each.ravel())}\n" for each in shares)
+def _shapes(path: Path, rows: list[_Row], legend: Legend) -> list[Shape]:
+    """A number that is left over on every line is the confidence of a prediction."""
+    odd = [row for row in rows if len(row.numbers) % 2]
+    if odd and len(odd) < len(rows) and not legend.has_keypoints:
+        raise LobulaError(f"{path}, line {odd[0].line}: a point lacks one of its two numbers.")
+    shapes = []
+    for row in rows:
+        name = legend.numbers.get(row.class_number, str(row.class_number))
+        if legend.numbers and row.class_number not in legend.numbers:
+            raise LobulaError(f"{path}, line {row.line}: {legend.path} has no class {name}.")
+        if legend.has_keypoints or len(row.numbers) < _LEAST_POLYGON_NUMBERS:
+            shapes.append(Shape(name, None))
+            continue
+        if np.abs(row.numbers).max() > _MOST_SHARE:
+            raise LobulaError(
+                f"{path}, line {row.line}: YOLO points run from 0 to 1, not in pixels."
+            )
+        points = row.numbers[: len(row.numbers) // 2 * 2].reshape(-1, 2)
+        shapes.append(Shape(name, partial(_draw, _without_box(points))))
+    return shapes
+
+
+def _without_box(points: Points) -> Points:
+    """Some tools put the centre and size of a polygon's box in front of it."""
+    if len(rest := points[2:]) < 3:
+        return points
+    low, high = rest.min(axis=0), rest.max(axis=0)
+    is_box = np.abs(points[:2] - [(low + high) / 2, high - low]).max() < _BOX_ERROR_SHARE
+    return rest if is_box else points
+
+
+def _draw(shares: Points, size: Size) -> Patch:
+    """As Ultralytics fills it."""
+    points = shares * size[::-1]
+    top, left, pixels = Patch.around(points, size)
+    cv2.fillPoly(pixels.view(np.uint8), [points.astype(np.int32)], 1, offset=(-left, -top))
+    return Patch(top, left, pixels)
+
+
+def write(export: Export) -> None:
+    for photo in export:
+        label, lines = photo.copy_to(export.folder / "images"), []
+        for class_id, mask in objects_of(label):
+            for polygon in outlines(mask):
+                shares = (f"{share:.6f}" for share in (polygon / mask.shape[::-1]).ravel())
+                lines.append(" ".join([str(class_id - 1), *shares]))
+        export.write_lines(f"labels/{photo.stem}.txt", lines)
+    export.write_lines("classes.txt", export.class_names)
+    export.write_split_lists()
+    export.write_data_yaml(export.class_names)
