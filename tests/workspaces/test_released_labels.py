@@ -16,7 +16,7 @@ import pytest
 from lobula.app.main import run
 from lobula.controllers.progress import unwatched
 from lobula.controllers.walkway.controller.walkway import WalkwayController
-from lobula.controllers.walkway.store.classes import WALKWAY
+from lobula.controllers.walkway.store.classes import WALKWAY, ClassStore
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.identity import identify
 from lobula.controllers.walkway.store.label import State
@@ -63,7 +63,9 @@ def assert_whole(workspace, folder):
     for name, (lean, *facts) in LABELS.items():
         label = collection.label(name)
         assert [label.state, label.action, label.imported] == facts
-        assert np.array_equal(label.mask([WALKWAY]), path_mask(lean, SIZE))
+        assert np.array_equal(label.classes, np.where(path_mask(lean, SIZE), WALKWAY, 0))
+    (only,) = ClassStore(workspace).read()
+    assert (only.id, only.name, only.walkable) == (WALKWAY, "walkway", True)
 
 
 def old_labels(workspace):

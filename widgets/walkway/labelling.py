@@ -63,7 +63,7 @@ class LabelTab(QWidget):
             self._done = sum(state in ACCEPTED for state, _ in labeller.states.values())
         name = labeller.names[labeller.index]
         parts = [f"{name}, {labeller.index + 1} of {len(labeller.names)}, {self._done} accepted."]
-        if (editor := labeller.editor) and is_suggestion(editor.shown):
+        if (editor := labeller.editor) and is_suggestion(editor.shown) and editor.shown.class_ids:
             parts.append("Stripes are a suggestion.")
         if labeller.statuses.unread:
             parts.append(f"Photos still to be matched with labels: {labeller.statuses.unread}.")

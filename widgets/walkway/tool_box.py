@@ -3,6 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QButtonGroup, QGridLayout, QHBoxLayout, QSlider, QWidget
 
 from lobula.controllers.walkway.controller.labeller import Labeller
@@ -12,7 +13,7 @@ from lobula.widgets.walkway.canvas import MaskTool
 from lobula.widgets.walkway.class_list import KEYS, ClassListView
 from lobula.widgets.walkway.label_actions import LabelActions
 
-_WIDTH_IN_LETTERS = 30
+_WIDTH_IN_LETTERS = 27
 _CORNERS = "Drag a corner or an edge. A right click deletes a corner"
 _TOOLS = {
     MaskTool.CLICK: (
@@ -48,7 +49,7 @@ class ToolBox(QWidget):
         self.hint = label(wrap=True)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.hint.setFixedHeight(4 * self.fontMetrics().lineSpacing())
-        self.hint.setEnabled(False)  # for the theme's quieter colour
+        self.hint.setForegroundRole(QPalette.ColorRole.PlaceholderText)
         parts = (
             self._tools(),
             self.hint,
@@ -63,7 +64,7 @@ class ToolBox(QWidget):
             actions.key(key, partial(self.classes.press, key))
         actions.key("[", partial(self._resize_brush, 1 / 1.3))
         actions.key("]", partial(self._resize_brush, 1.3))
-        actions.key("Esc", self._canvas.drop_outline)
+        actions.key("Esc", self._drop)
         actions.key("Backspace", self._canvas.take_back_corner)
 
     def display(self, labeller: Labeller) -> None:
@@ -136,20 +137,29 @@ class ToolBox(QWidget):
 
     def _select(self, x_px: float, y_px: float) -> None:
         is_found = self._actions.edit(lambda editor: editor.pick(x_px, y_px))
-        self._selected_in = self._canvas.editor if is_found else None
+        if is_found:
+            self._selected_in = self._canvas.editor
+        else:
+            self._drop()
 
     def _choose_class(self, class_id: int) -> None:
         """Only an object that the user has just selected is given it."""
         if self._selected_in:
             self._actions.edit(lambda editor: editor.give_class(class_id))
         else:
-            self._actions.move(lambda labeller: labeller.palette.choose(class_id))
+            self._actions.move(lambda labeller: labeller.choose_class(class_id))
 
     def _start_object(self) -> None:
         self._canvas.close_outline()
         if self._canvas.tool in (MaskTool.SELECT, MaskTool.ERASER):
             self._use(MaskTool.CLICK)
         self._actions.edit(MaskEditor.start_object)
+
+    def _drop(self) -> None:
+        self._canvas.drop_outline()
+        if self._selected_in:
+            self._selected_in = None
+            self._actions.edit(MaskEditor.start_object)
 
     def _undo(self) -> None:
         if not self._canvas.take_back_corner():

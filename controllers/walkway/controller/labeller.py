@@ -135,6 +135,13 @@ class Labeller:
                 self.go_to(self.names.index(max(sorted(others), key=doubts.__getitem__)))
         return bool(others)
 
+    def choose_class(self, class_id: int) -> None:
+        with self.lock:
+            if editor := self.editor:
+                editor.choose_class(class_id)
+            else:
+                self.palette.choose(class_id)
+
     def add_photo(self, name: str) -> None:
         with self.lock:
             self.names = (*self.names, name)

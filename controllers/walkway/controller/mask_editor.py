@@ -77,6 +77,8 @@ class MaskEditor:
         numbers = [number for number, each in enumerate(class_ids, 1) if each == chosen_id]
         if self._taken is not None and self._taken in (NEW_OBJECT, *numbers):
             return self._taken
+        if self._taken is not None and self._taken > len(class_ids):  # its start was undone
+            return NEW_OBJECT
         return max(numbers, default=NEW_OBJECT)
 
     @property
@@ -117,6 +119,12 @@ class MaskEditor:
     def let_go(self) -> None:
         """Go back to the newest object of the chosen class."""
         self._taken = self._draft = None
+
+    def choose_class(self, class_id: int) -> None:
+        """A new object that was asked for will be of that class."""
+        if class_id != self.palette.chosen.id and self._taken != NEW_OBJECT:
+            self.let_go()
+        self.palette.choose(class_id)
 
     def start_object(self) -> None:
         self._taken, self._draft = NEW_OBJECT, None
@@ -181,7 +189,6 @@ class MaskEditor:
     def delete_object(self) -> None:
         if (mask := self.mask).any():
             self._erase(mask)
-            self.start_object()
 
     def split_object(self) -> None:
         """Make an object of each separate part of the one in hand, and keep the largest in hand."""

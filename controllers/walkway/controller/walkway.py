@@ -135,7 +135,9 @@ class WalkwayController(Controller[WalkwayState]):
         """It becomes the chosen one. The name of a removed class brings that back."""
 
         def add(labeller: Labeller) -> None:
-            labeller.palette.choose(self._classes.add(name).id)
+            added = self._classes.add(name)
+            labeller.refresh_classes()
+            labeller.choose_class(added.id)
 
         self._edit_classes(add)
 

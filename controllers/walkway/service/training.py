@@ -28,6 +28,8 @@ def train(
     report: Report = unwatched,
 ) -> TrainingResult:
     """`kind` is one of `MODEL_KINDS`. The seed is a segmenter's, and the steps the light one's."""
+    if not examples.classes.walkable_ids:
+        raise LobulaError("No class is marked as walkable. Tick one in the list under Label.")
     if kind in STEERING_KINDS:
         return _train_steering(examples, kind == "original", report)
     from lobula.controllers.walkway.service.segmenter_training import train_large, train_light
