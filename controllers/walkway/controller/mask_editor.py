@@ -10,7 +10,7 @@ from lobula.controllers.walkway.controller.palette import ClassPalette
 from lobula.controllers.walkway.controller.undo_history import UndoHistory
 from lobula.controllers.walkway.method.clicks import Clicker
 from lobula.controllers.walkway.method.masks import Mask
-from lobula.controllers.walkway.method.objects import Objects, looked_up, parts_of
+from lobula.controllers.walkway.method.objects import Objects, looked_up, painted, parts_of
 from lobula.controllers.walkway.method.outlines import (
     Outline,
     Point,
@@ -249,8 +249,9 @@ class MaskEditor:
         number, class_ids, mask = self.in_hand, self.shown.class_ids, self.mask
         if number == NEW_OBJECT:
             number, class_ids = len(class_ids) + 1, (*class_ids, self.palette.chosen.id)
-        others = self.shown.objects.astype(np.min_scalar_type(len(class_ids)))
-        np.copyto(others, 0, where=mask)
+            others = self.shown.objects
+        else:
+            others = painted(self.shown.objects, mask, 0)
         self._guesses.discard(number)
         return _Draft(number, class_ids, others, mask)
 
@@ -288,15 +289,12 @@ class MaskEditor:
         self._taken, self._draft = draft.number, draft
 
     def _drafted(self, draft: _Draft, mask: Mask) -> Label:
-        objects = draft.others.copy()
-        np.copyto(objects, draft.number, where=mask)
-        return self._edited(objects, draft.class_ids)
+        return self._edited(painted(draft.others, mask, draft.number), draft.class_ids)
 
     def _erase(self, area: Mask) -> None:
         """From every object that is seen."""
-        objects = self.shown.objects.copy()
-        np.copyto(objects, 0, where=area & self.shown.mask(self.palette.classes.ids))
-        self._edit(objects, self.shown.class_ids)
+        seen = area & self.shown.mask(self.palette.classes.ids)
+        self._edit(painted(self.shown.objects, seen, 0), self.shown.class_ids)
 
     def _edit(self, objects: Objects, class_ids: tuple[int, ...]) -> None:
         self._note_guesses()

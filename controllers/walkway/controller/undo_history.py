@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lobula.controllers.walkway.method.objects import runs_of
 from lobula.controllers.walkway.store.identity import Picture
 from lobula.controllers.walkway.store.label import Label, Status
 
@@ -58,9 +59,7 @@ class UndoHistory:
 def _pack(label: Label | None) -> _Packed | None:
     if label is None:
         return None
-    flat = label.objects.ravel()
-    starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
-    runs = np.array([flat[starts], np.diff(starts, append=flat.size)], np.uint32)
+    runs = np.array(runs_of(label.objects), np.uint32)
     return _Packed(zlib.compress(runs.data, 1), label.objects.shape, label.class_ids, label.status)
 
 

@@ -41,7 +41,7 @@ from lobula.drivers.errors import LobulaError
 from lobula.drivers.sim.catalogue import PARK
 
 _MOST_UNSAVED = 8
-_SORTED_SIZE = (512, 512)
+_SORTED_SIZE = (256, 256)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,20 +16,37 @@ MOST_OBJECTS = 2**16 - 1
 _SPECK = 1e-4  # of the photo: about seven pixels square on the screen
 
 
+def runs_of(objects: Objects) -> tuple[npt.NDArray[Any], npt.NDArray[np.intp]]:
+    """The number and the length of each run of equal pixels, row after row.
+
+    A large photo has far fewer runs than pixels, so most work is quicker on these.
+    """
+    flat = objects.ravel()
+    changes = np.packbits(flat[1:] != flat[:-1])  # so that eight are searched at a time
+    busy = np.flatnonzero(changes != 0)
+    bits = np.flatnonzero(np.unpackbits(changes[busy]))
+    starts = np.append(0, busy[bits // 8] * 8 + bits % 8 + 1)
+    return flat[starts], np.diff(starts, append=flat.size)
+
+
 def looked_up(objects: Objects, values: Sequence[int]) -> npt.NDArray[Any]:
     """With `values[0]` in the place of object 1, and so on. In bytes, where they fit."""
-    table = np.zeros(max(len(values) + 1, 256), np.min_scalar_type(max(values, default=0)))
-    table[1 : len(values) + 1] = values
-    if objects.dtype == table.dtype == np.uint8:
-        return cv2.LUT(objects, table[:256])
-    return np.asarray(table[objects])
+    table = np.array([0, *values], np.min_scalar_type(max(values, default=0)))
+    numbers, lengths = runs_of(objects)
+    return np.repeat(table[numbers], lengths).reshape(objects.shape)
 
 
 def numbers_in(objects: Objects) -> list[int]:
     """In rising order, and without 0."""
-    flat = objects.ravel()
-    run_starts = flat[1:][flat[1:] != flat[:-1]]  # far fewer to sort than the pixels
-    return [int(number) for number in np.union1d(flat[:1], run_starts) if number]
+    return [int(number) for number in np.unique(runs_of(objects)[0]) if number]
+
+
+def painted(objects: Objects, mask: npt.NDArray[np.bool_], number: int) -> npt.NDArray[Any]:
+    """A copy, with that number within the mask."""
+    result = objects.astype(np.result_type(objects, np.min_scalar_type(number)))
+    within = mask.view(np.uint8)  # OpenCV sets these several times as fast as numpy
+    cv2.subtract(result, result, result, within)
+    return cv2.add(result, np.full(4, number, np.float64), result, within)
 
 
 def resampled(objects: npt.NDArray[Any], height: int, width: int) -> npt.NDArray[Any]:
