@@ -55,7 +55,7 @@ def test_click_accept_and_take_the_suggestion(user, panel, editor):
     user.until(lambda: "press N" in panel.notice.text())
     editor.click(80, 100)
     assert overlap(editor.mask, path_mask()) > 0.9
-    assert panel.labelling.verdicts.sorts["straight"].text() == "Straight?"
+    assert panel.labelling.verdicts.sorts["straight"].text() == "?"
     editor.press(Key.Key_Up)
     editor.press(Key.Key_Return)
     user.until(lambda: overlap(editor.mask, path_mask(lean_of(1))) > 0.9)

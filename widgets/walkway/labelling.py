@@ -23,8 +23,8 @@ class LabelTab(QWidget):
         self._revision: object = None
         self.canvas, self.filmstrip = MaskCanvas(), Filmstrip()
         self._actions = actions = LabelActions(self, controller, self.canvas)
-        self.tool_box, self.verdicts = ToolBox(actions), VerdictBar(actions)
-        self.video = VideoBar(actions)
+        self.tool_box, self.video = ToolBox(actions), VideoBar(actions)
+        self.verdicts = VerdictBar(actions, self.video.back, self.video.forward)
         self.caption, self.saved = readout(), tipped(label(), "Every edit is saved as it happens")
         (status := row(self.caption, self.saved)).setStretch(0, 1)
         (middle := column(self.canvas, self.verdicts, self.video, status)).setStretch(0, 1)

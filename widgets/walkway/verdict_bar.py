@@ -1,6 +1,5 @@
 """Under the photo: going from one to another, help with its label, and the verdict on it."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from lobula.controllers.walkway.controller.mask_editor import MaskEditor
 from lobula.controllers.walkway.service.training import STEERING_KINDS
 from lobula.controllers.walkway.store.models import STARTER
 from lobula.widgets.dock import Latest
-from lobula.widgets.views.controls import STRETCH, choose_path, menu_button, row
+from lobula.widgets.views.controls import STRETCH, choose_path, label, menu_button, row
 from lobula.widgets.walkway.label_actions import LabelActions
 
 _SORTS = {
@@ -27,7 +26,8 @@ _EMPTY = "The label is empty. If this photo shows nothing to label, press N."
 class VerdictBar(QWidget):
     """Steps through the photos, and accepts their labels."""
 
-    def __init__(self, actions: LabelActions) -> None:
+    def __init__(self, actions: LabelActions, *aids: QWidget) -> None:
+        """`aids` are further ways to get labels, which stand beside Pre-label."""
         super().__init__()
         self._actions, self._controller = actions, actions.controller
         self._label, self._models = Latest(), Latest()
@@ -53,7 +53,7 @@ class VerdictBar(QWidget):
             "Accept", "check", "Accept this label, and go on", "Return Enter", self._accept
         )
         self.accept.setDefault(True)
-        going = back, on, self.least_certain, STRETCH, self.prelabel, STRETCH
+        going = back, on, self.least_certain, STRETCH, *aids, self.prelabel, STRETCH, label("Steer")
         self.setLayout(
             layout := row(*going, *self.sorts.values(), STRETCH, self.nothing, self.accept)
         )
@@ -62,15 +62,14 @@ class VerdictBar(QWidget):
     def display(self, labeller: Labeller) -> None:
         if self._models.changed(models := self._controller.state.models):
             self._list_models(self._prelabel_menu, models)
-        label, classes = labeller.editor and labeller.editor.shown, labeller.palette.classes
-        if self._label.changed(label, classes):
-            chosen, suggested = label.action if label else "", ""
-            if label and not chosen:
-                suggested = self._controller.suggested_action(label, classes)
+        shown, classes = labeller.editor and labeller.editor.shown, labeller.palette.classes
+        if self._label.changed(shown, classes):
+            chosen, suggested = shown.action if shown else "", ""
+            if shown and not chosen:
+                suggested = self._controller.suggested_action(shown, classes)
             for action, control in self.sorts.items():
                 control.setChecked(action == chosen)
-                control.setText(action.capitalize() + ("?" if action == suggested else ""))
-                control.setStyleSheet("font-weight: bold" if action in (chosen, suggested) else "")
+                control.setText("?" if action == suggested else "")
 
     def _sort_button(self, action: str) -> QPushButton:
         def sort() -> None:
@@ -81,11 +80,11 @@ class VerdictBar(QWidget):
         tip = f"Sort as: steer {action}. A ? marks the suggestion"
         control = self._actions.button("", icon, tip, key, sort)
         control.setCheckable(True)
-        control.setMinimumWidth(self.fontMetrics().horizontalAdvance(f"{action}?nnnnnn"))
+        control.setFixedWidth(self.fontMetrics().horizontalAdvance("nnnnnn"))
         return control
 
     def _list_models(self, menu: QMenu, models: tuple[Path, ...]) -> None:
-        prelabel: Callable[[str | Path], None] = self._controller.prelabel
+        prelabel = self._controller.prelabel
         segmenters = [path for path in models if Path(path.stem).suffix[1:] not in STEERING_KINDS]
         menu.clear()
         for path in segmenters[:_MODELS_LISTED]:

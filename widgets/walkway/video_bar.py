@@ -15,7 +15,7 @@ from lobula.widgets.walkway.label_actions import LabelActions
 
 
 class VideoBar(QWidget):
-    """The row under the verdicts."""
+    """It takes room only for a video or for drafts. `back` and `forward` are shown elsewhere."""
 
     def __init__(self, actions: LabelActions) -> None:
         super().__init__()
@@ -25,16 +25,16 @@ class VideoBar(QWidget):
         self._counts = Counter[State]()
         carrying = controller.carrying
         self.back = actions.button(
-            "Carry back",
+            "",
             "rewind",
-            "Follow this frame's objects through the frames before it",
+            "Carry this frame's objects back through the frames before it",
             "Shift+V",
             partial(actions.move, partial(carrying.carry, direction=-1)),
         )
         self.forward = actions.button(
-            "Carry forward",
+            "Carry",
             "fast-forward",
-            "Follow this frame's objects through the frames after it",
+            "Carry this frame's objects through the frames after it",
             "V",
             partial(actions.move, partial(carrying.carry, direction=1)),
         )
@@ -59,12 +59,11 @@ class VideoBar(QWidget):
         self.rate.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.rate.activated.connect(lambda: controller.choose_rate(self.rate.currentData()))
         self._rate_chooser = boxed(row(label("Frames a second"), self.rate))
-        layout = row(
-            self.back, self.forward, self.check, self.drafts, self.tally, self._rate_chooser
-        )
+        layout = row(self.check, self.drafts, self.tally, self._rate_chooser)
         layout.setStretchFactor(self.tally, 1)
         layout.setContentsMargins(0, 0, 0, 0)
         self.setLayout(layout)
+        self.hide()
         for control in (self.drafts, self.rate):
             control.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
@@ -83,6 +82,7 @@ class VideoBar(QWidget):
         self.drafts.setEnabled(has_drafts and is_idle)
         self.rate.setEnabled(is_idle)
         rates = self._controller.state.frame_rates
+        self.setVisible(has_drafts or rates is not None)
         if self._rates.changed(rates, is_idle) and is_idle:
             self._show_rates(rates)
 

@@ -138,11 +138,14 @@ class MaskEditor:
         return bool(number)
 
     def click(self, x_px: float, y_px: float, on: bool) -> None:
-        """A first click that removes does so from whichever object it is on."""
-        if self._is_within(x_px, y_px):
-            if not (on or self.prompts):
+        """A first click goes to the object that it is on, unless it adds to another class."""
+        if not self._is_within(x_px, y_px):
+            return
+        if not self.prompts and (number := self._number_at(x_px, y_px)):
+            is_of_class = self.shown.class_ids[number - 1] == self.palette.chosen.id
+            if not on or (is_of_class and self.in_hand != NEW_OBJECT):
                 self.pick(x_px, y_px)
-            self._prompt(Click(int(x_px), int(y_px), on))
+        self._prompt(Click(int(x_px), int(y_px), on))
 
     def box(self, box: Box) -> None:
         """Add what it surrounds. If it is clear of the object in hand, it starts a new one."""

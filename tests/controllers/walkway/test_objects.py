@@ -81,6 +81,14 @@ def test_objects_that_touch_stay_separate_through_undo(editor):
     assert objects_of(editor) == [(CAR, 1600), (CAR, 1600)], "a second try is still a new object"
 
 
+def test_a_first_click_on_an_object_of_its_class_refines_that_one(editor):
+    editor.box(Box(0, 0, 20, 20))
+    editor.box(Box(100, 0, 20, 20))
+    editor.let_go()
+    editor.click(10, 10, True)
+    assert objects_of(editor) == [(WALKWAY, 900), (WALKWAY, 400)]
+
+
 def test_a_click_takes_from_the_object_that_it_is_on_and_gives_it_back(editor):
     editor.fill(corners(0, 0, 100, 100), True)
     editor.choose_class(CAR)
@@ -149,7 +157,7 @@ def test_a_closed_polygon_is_reshaped_and_uncovers_what_was_under_it(editor):
 def test_moving_a_corner_leaves_no_sliver_and_keeps_the_rest_of_the_mask(editor):
     ring = cv2.circle(np.zeros(SIZE, np.uint8), (80, 60), 50, 1, cv2.FILLED)
     cv2.circle(ring, (60, 60), 12, 0, cv2.FILLED)
-    editor.carry_over(Label.of_mask(ring > 0, State.DONE))
+    editor.label = Label.of_mask(ring > 0, State.DONE)
     assert len(editor.outline.rings) == 2
     editor.reshape(editor.outline.moving(editor.outline.corner_near((130, 60), 15), (100, 60)))
     assert not editor.mask[58:63, 115:].any()
@@ -170,7 +178,7 @@ def test_a_removed_class_is_out_of_reach_and_keeps_its_objects(editor, store):
 
 def test_the_256th_object_is_as_separate_as_the_first(editor, tmp_path):
     dots = ((CAR, block(n % 100, n // 100, n % 100 + 1, n // 100 + 1)) for n in range(255))
-    editor.carry_over(Label.of_objects(SIZE, dots, State.DONE))
+    editor.label = Label.of_objects(SIZE, dots, State.DONE)
     editor.click(100, 100, True)
     editor.undo()
     editor.redo()
