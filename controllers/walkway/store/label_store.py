@@ -90,12 +90,13 @@ class LabelStore:
     def replace(self, photo: Photo, seen: Label | None, label: Label | None) -> None:
         """Put `label` in the place of `seen`, or raise `LabelConflict` if that is not stored.
 
-        A suggestion that has come meanwhile is replaced unseen.
+        A suggestion is nobody's work, so one that has come or gone meanwhile does not count.
         """
         path, name = self.path_of(photo.key), photo.path.name
         with self._locked(photo.picture):
             stored = self.read(photo)
-            if not (are_alike(stored, seen) or is_suggestion(stored)):
+            is_free = is_suggestion(stored) or (stored is None and is_suggestion(seen))
+            if not (is_free or are_alike(stored, seen)):
                 raise LabelConflict(name)
             if photo.unmoved and photo.unmoved.exists() and path.exists():
                 raise LabelConflict(name)  # a copy's label, which the unmoved one has been hiding

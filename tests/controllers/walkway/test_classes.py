@@ -106,6 +106,16 @@ def test_training_goes_by_the_walkable_classes_as_they_are_now(workspace, tmp_pa
     assert np.array_equal(example().label().classes, image)
 
 
+def test_a_suggestion_that_was_discarded_meanwhile_can_still_be_accepted(workspace, tmp_path):
+    folder = photo_folder(tmp_path / "photos", 1)
+    ours, theirs = Collection(workspace, folder), Collection(workspace, folder)
+    theirs.save("0.png", Label.of_mask(path_mask(), State.SUGGESTED))
+    ours.label("0.png")
+    theirs.save("0.png", None)
+    ours.save("0.png", done(path_mask()))
+    assert theirs.states() == {"0.png": (State.DONE, "")}
+
+
 def test_prelabels_replace_no_label_and_are_none(workspace, tmp_path, capsys):
     collection = Collection(workspace, folder := photo_folder(tmp_path / "photos", 4))
     (folder / "broken.png").touch()
