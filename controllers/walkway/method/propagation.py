@@ -26,8 +26,8 @@ class CarryingSettings:
     """SAM's windows of attention fit it with no padding. 512 is slower, and little better."""
     recent_frames: int = 1
     """How many SAM recalls in full, besides the labelled one. More cost time, and gain little."""
-    least_expected_iou: float = 0.8
-    """Below this, SAM's own estimate of its overlap makes an object unsure."""
+    least_expected_iou: float = 0.88
+    """Below it an object is unsure. SAM's estimate runs high, and this stands for about 0.8."""
     flow_size_px: tuple[int, int] = (360, 640)
     """Height and width. Frames are stretched to it, so that any size takes the same time."""
     most_round_trip_px: float = 2.0
