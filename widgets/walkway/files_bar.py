@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from lobula.controllers.walkway.controller.walkway import WalkwayController
@@ -15,17 +16,15 @@ from lobula.widgets.views.controls import (
     boxed,
     button,
     choose_path,
-    column,
     label,
     menu_button,
-    readout,
     row,
     tipped,
 )
 
 
 class FilesBar(QWidget):
-    """The buttons above the photo, and the question of which class to import."""
+    """The buttons beside the tabs. Its `question`, of which class to import, is shown below."""
 
     def __init__(self, controller: WalkwayController) -> None:
         super().__init__()
@@ -67,7 +66,6 @@ class FilesBar(QWidget):
         menu.addSeparator()
         self.only_walkable = menu.addAction("Only the walkable classes, as one")
         self.only_walkable.setCheckable(True)
-        self.title = readout(bold=True)
         self.classes = tipped(QComboBox(), "The classes that these labels hold")
         self.take = button("Import only it", "check", "Take this class as the walkway", self._take)
         self.take_all = button(
@@ -77,21 +75,21 @@ class FilesBar(QWidget):
             lambda: controller.take_class(None, all_classes=True),
         )
         drop = button("Cancel", "close", "Import nothing", lambda: controller.take_class(None))
-        self._question = boxed(
+        self.question = boxed(
             row(self.take_all, label("or the walkway:"), self.classes, self.take, drop, STRETCH)
         )
-        top = row(self.open, self.capture, self.title, self.import_button, self.export)
-        top.setStretch(2, 1)
-        self.setLayout(layout := column(top, self._question))
+        buttons = self.open, self.capture, self.import_button, self.export
+        self.setLayout(layout := row(*buttons))
         layout.setContentsMargins(0, 0, 0, 0)
+        for control in (*buttons, self.take_all, self.take, drop):
+            control.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys to the photo
 
     def refresh(self) -> None:
         labeller, offered = self._controller.state.labeller, self._controller.state.offered
-        self.title.setText(labeller.collection.title if labeller else "")
         for control in (self.import_button, self.export):
             control.setEnabled(labeller is not None)
         if self._offered.changed(offered):
-            self._question.setVisible(offered is not None)
+            self.question.setVisible(offered is not None)
             self.classes.clear()
             self.classes.addItems(offered.classes if offered else [])
 

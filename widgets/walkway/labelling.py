@@ -29,7 +29,7 @@ class LabelTab(QWidget):
         (status := row(self.caption, self.saved)).setStretch(0, 1)
         (middle := column(self.canvas, self.verdicts, self.video, status)).setStretch(0, 1)
         self.setLayout(layout := row(self.tool_box, middle, self.filmstrip))
-        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setContentsMargins(0, 6, 0, 0)
         self.setFocusProxy(self.canvas)
         self._connect()
 
@@ -61,7 +61,7 @@ class LabelTab(QWidget):
         if self._revision != (revision := (labeller, labeller.revision)):
             self._revision = revision
             self._done = sum(state in ACCEPTED for state, _ in labeller.states.values())
-        name = labeller.names[labeller.index]
+        name = f"{labeller.collection.title}: {labeller.names[labeller.index]}"
         parts = [f"{name}, {labeller.index + 1} of {len(labeller.names)}, {self._done} accepted."]
         if (editor := labeller.editor) and is_suggestion(editor.shown) and editor.shown.class_ids:
             parts.append("Stripes are a suggestion.")

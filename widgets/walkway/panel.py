@@ -1,6 +1,6 @@
 """From a folder of photos to a robot on a path."""
 
-from PySide6.QtWidgets import QTabWidget, QWidget
+from PySide6.QtWidgets import QTabWidget
 
 from lobula.controllers.controller import Notice
 from lobula.controllers.walkway.controller.walkway import WalkwayController
@@ -25,18 +25,19 @@ class WalkwayPanel(Panel):
         self.stack = OrEmpty(
             self.labelling,
             "Mark walkways, or any other class, by clicking on them. Each label that you accept "
-            "improves the suggestion for the next.\nOpen your own photos above.",
+            "improves the suggestion for the next.\n"
+            "For your own photos, press Open at the top right.",
             "Label photos of the simulated park",
             controller.open_park,
         )
-        (label_tab := QWidget()).setLayout(layout := column(self.files, self.stack))
-        layout.setStretch(1, 1)
-        self.tabs = QTabWidget()
-        self.tabs.addTab(label_tab, "Label")
+        self.tabs = QTabWidget(documentMode=True)
+        self.tabs.setCornerWidget(self.files)
+        self.tabs.addTab(self.stack, "Label")
         self.tabs.addTab(self.training, "Train")
         self.tabs.addTab(self.following, "Follow")
         self.notice, self.task_bar = NoticeLabel(), TaskBar(pausable=False)
-        self.setLayout(layout := column(self.tabs, self.task_bar, self.notice))
+        self.setLayout(layout := column(self.tabs, self.files.question, self.task_bar, self.notice))
+        layout.setContentsMargins(6, 0, 6, 0)
         layout.setStretch(0, 1)
 
     def refresh(self) -> None:
@@ -46,6 +47,7 @@ class WalkwayPanel(Panel):
         self.files.refresh()
         self.stack.show_content(state.labeller is not None, "Opening…" if controller.busy else "")
         if self._labeller.changed(state.labeller) and state.labeller:
+            self.tabs.setCurrentWidget(self.stack)
             self.labelling.setFocus()
         (self.labelling, self.training, self.following)[self.tabs.currentIndex()].refresh()
 
