@@ -1,1 +1,1 @@
-"""Byte streams to robots: serial, TCP and Bluetooth."""
+"""Byte streams to robots: serial, TCP, UDP and Bluetooth."""

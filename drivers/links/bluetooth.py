@@ -1,31 +1,45 @@
-"""Bluetooth discovery and RFCOMM, through PyBluez."""
+"""Bluetooth: searching through PyBluez, and RFCOMM through Python's own sockets."""
 
 import contextlib
 import importlib
 import re
 import select
+import socket
 from typing import Any
 
 from lobula.drivers.address import Address
 from lobula.drivers.errors import DeviceError
 from lobula.drivers.links.ports import POLL_S
 
-WITHOUT_PYBLUEZ = (
-    "Bluetooth addresses need Lobula's `bluetooth` extra. Without it, pair the robot in your "
-    "system's settings and connect to its serial port: an outgoing COM port on Windows, "
+_NO_SEARCH = (
+    "Searching for Bluetooth devices needs Lobula's `bluetooth` extra. Without it, pair the robot "
+    "in your system's settings. Then type its address, as in "
+    "epuck+bluetooth://10:00:E8:52:A9:C1, or connect to its serial port."
+)
+_NO_SOCKETS = (
+    "This Python has no Bluetooth sockets. Install Lobula's `bluetooth` extra, or pair the robot "
+    "in your system's settings and connect to its serial port: an outgoing COM port on Windows, "
     "/dev/cu.NAME on macOS, or on Linux /dev/rfcomm0 after `sudo rfcomm bind 0 ADDRESS CHANNEL`."
 )
-
 _MAC = re.compile(r"[0-9A-F]{2}(:[0-9A-F]{2}){5}")
 _INQUIRY_UNITS = 6  # of 1.28 s
 _SEND_TIMEOUT_S = 0.3
 
 
-def _pybluez() -> Any:
+def _pybluez(without: str = _NO_SEARCH) -> Any:
     try:
         return importlib.import_module("bluetooth")
     except ImportError as error:
-        raise DeviceError(WITHOUT_PYBLUEZ) from error
+        raise DeviceError(without) from error
+
+
+def _new_socket() -> Any:
+    """Python has no Bluetooth sockets on macOS, nor where it was built without BlueZ's headers."""
+    family, protocol = (getattr(socket, name, None) for name in ("AF_BLUETOOTH", "BTPROTO_RFCOMM"))
+    if family is not None and protocol is not None:
+        return socket.socket(family, socket.SOCK_STREAM, protocol)
+    pybluez = _pybluez(_NO_SOCKETS)
+    return pybluez.BluetoothSocket(pybluez.RFCOMM)
 
 
 def nearby() -> list[tuple[str, str]]:
@@ -49,10 +63,9 @@ class Rfcomm:
     def __init__(self, address: Address, channel: int) -> None:
         if not _MAC.fullmatch(mac := address.target.rstrip("/").upper().replace("-", ":")):
             raise address.error("a Bluetooth address looks like 10:00:E8:52:A9:C1.")
-        pybluez = _pybluez()
         with contextlib.ExitStack() as unless_connected:
             try:
-                self._socket = pybluez.BluetoothSocket(pybluez.RFCOMM)
+                self._socket = _new_socket()
                 unless_connected.callback(self.close)
                 self._socket.connect((mac, channel))
                 self._socket.settimeout(_SEND_TIMEOUT_S)

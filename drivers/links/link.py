@@ -9,9 +9,11 @@ from lobula.drivers.errors import DeviceError
 from lobula.drivers.links.bluetooth import Rfcomm
 from lobula.drivers.links.exchanges import SILENCE_S, BadReply
 from lobula.drivers.links.ports import Port, open_serial, open_tcp
+from lobula.drivers.links.udp import UdpPort
 
 Result = TypeVar("Result")
 
+_OPTIONS_BY_LINK = {"serial": (), "tcp": (), "udp": ("listen",), "bluetooth": ("channel",)}
 _BITS_PER_BYTE = 11
 _MOST_UNREAD_BYTES = 65536
 
@@ -31,14 +33,16 @@ class Link:
     def open(
         cls, address: Address, *options: str, baud: int, stop_bits: int = 1, channel: int = 1
     ) -> "Link":
-        """Open `+serial`, `+tcp` or `+bluetooth`. `options` are those that the driver reads."""
-        own = ("baud", "channel") if address.link == "bluetooth" else ("baud",)
-        address.allow(*own, *options, links=("serial", "tcp", "bluetooth"))
+        """Open the link that the address names. `options` are those that the driver reads."""
+        own = _OPTIONS_BY_LINK.get(address.link, ())
+        address.allow("baud", *own, *options, links=tuple(_OPTIONS_BY_LINK))
         baud = address.whole_number("baud", 300, 4_000_000) or baud
         if address.link == "serial":
             return cls(open_serial(address, baud, stop_bits), baud)
         if address.link == "tcp":
             return cls(open_tcp(address), baud)
+        if address.link == "udp":
+            return cls(UdpPort(address), baud)
         return cls(Rfcomm(address, address.whole_number("channel", 1, 30) or channel), baud)
 
     def send(self, request: bytes, reply_bytes: int = 0) -> None:

@@ -13,6 +13,7 @@ from serial.tools.list_ports_common import ListPortInfo
 from lobula.drivers import discovery
 from lobula.drivers.emulators.wire import Firmware, TcpWire
 from lobula.drivers.errors import DeviceError
+from lobula.drivers.links import bluetooth
 from lobula.drivers.registry import open_device
 from tests.support import ROOT, Cruise, eventually
 
@@ -47,11 +48,13 @@ def test_ports_and_cameras_are_named_and_none_is_opened(monkeypatch, tmp_path):
     ]
 
 
-def test_bluetooth_finds_and_drives_through_pybluez(bench, monkeypatch):
+@pytest.mark.parametrize("has_sockets", [True, False])
+def test_bluetooth_finds_by_pybluez_and_drives_without_it(bench, monkeypatch, has_sockets):
     robot, dialled = bench("epuck2", tcp=True), []
 
     class BluetoothSocket(socket.socket):
-        def __init__(self, protocol):
+        def __init__(self, *kind):
+            dialled.append(kind)
             super().__init__()
 
         def connect(self, address):
@@ -63,15 +66,23 @@ def test_bluetooth_finds_and_drives_through_pybluez(bench, monkeypatch):
     pybluez.discover_devices = lambda **_: [("10:00:e8:52:a9:c1", "e-puck2_04001")]
     monkeypatch.setitem(sys.modules, "bluetooth", pybluez)
     (found,) = discovery.bluetooth_devices()
+    sockets = types.SimpleNamespace()
+    if has_sockets:
+        monkeypatch.setitem(sys.modules, "bluetooth", None)
+        sockets = types.SimpleNamespace(
+            AF_BLUETOOTH=31, SOCK_STREAM=1, BTPROTO_RFCOMM=3, socket=BluetoothSocket
+        )
+    monkeypatch.setattr(bluetooth, "socket", sockets)
     with closing(open_device(found.address())) as device:
         assert device.read().sensors["battery"] == 100
         robot.unplug()
         with pytest.raises(DeviceError, match="link is broken"):
             device.read()
-    assert dialled == [("10:00:E8:52:A9:C1", 2)]
+    assert dialled == [(31, 1, 3) if has_sockets else (3,), ("10:00:E8:52:A9:C1", 2)]
 
 
-def test_without_pybluez_the_serial_port_is_explained(monkeypatch):
+def test_with_no_bluetooth_sockets_the_serial_port_is_explained(monkeypatch):
+    monkeypatch.delattr(socket, "AF_BLUETOOTH", raising=False)
     monkeypatch.setitem(sys.modules, "bluetooth", None)
     with pytest.raises(DeviceError, match=r"pair the robot.*rfcomm0"):
         open_device("epuck+bluetooth://10:00:E8:52:A9:C1")
