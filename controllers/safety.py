@@ -180,13 +180,15 @@ class Arbiter:
         """What the motors should do now."""
         with self._lock:
             orders = {} if self._stop.latched else self._live_orders()
-        return Command(
-            **{
-                field: _bounded(getattr(order.command, field))
-                for actuator, order in orders.items()
-                for field in actuator.value
-            }
-        )
+        speeds = {
+            field: _bounded(getattr(order.command, field))
+            for actuator, order in orders.items()
+            for field in actuator.value
+        }
+        aim = orders.get(Actuator.PAN_TILT)
+        # A preset moves the lens too, so it gives way to whoever zooms.
+        preset = aim.command.preset if aim and not speeds.get("zoom") else ""
+        return Command(**speeds, preset=preset)
 
     def _order(self, command: Command, age_s: float = 0.0) -> _Order:
         return _Order(command, self._clock() + COMMAND_LIFETIME_S - age_s)

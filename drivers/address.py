@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from urllib.parse import parse_qsl, quote
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 from urllib.request import url2pathname
 
 from lobula.drivers.errors import LobulaError
@@ -33,7 +33,10 @@ _URL_IN_TEXT = re.compile(r"\b[a-z][\w.+-]{1,30}://\S*[^\s.,:;)'\"]", re.I)
 
 _SECRETLESS_PROTOCOLS = (FILE, SIM, "camera", "ros2")
 _LOCAL_LINKS = ("serial", "bluetooth")
-_ROBOT_OPTIONS = {"baud", "channel", "pixels", "camera", "camera_port", "pan", "tilt", "span"}
+_ROBOT_OPTIONS = {
+    *("baud", "channel", "listen", "pixels", "camera", "camera_port"),
+    *("pan", "tilt", "span", "stream", "speed", "view", "delay"),
+}
 """Our own robot drivers'. Any other option may be a secret."""
 
 
@@ -58,6 +61,14 @@ def without_secrets(text: str) -> str:
         return str(address) if address.has_secrets else url[0]
 
     return _URL_IN_TEXT.sub(shown, text)
+
+
+@dataclass(frozen=True)
+class Login:
+    """The name and password before an address's host."""
+
+    name: str = field(repr=False)
+    password: str = field(repr=False)
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,6 +124,24 @@ class Address:
         return f"{self.scheme}://{self.target}{query}"
 
     @property
+    def login(self) -> Login | None:
+        if not ((host := _find_host(self.target)) and host.start()):
+            return None
+        name, _, password = self.target[: host.start() - 1].partition(":")
+        return Login(unquote(name), unquote(password))
+
+    def with_login(self, login: Login | None) -> "Address":
+        """In place of any that it has."""
+        host = _find_host(self.target)
+        rest = self.target[host.start() :] if host else self.target
+        start = f"{quote(login.name, safe='')}:{quote(login.password, safe='')}@" if login else ""
+        return replace(self, target=start + rest, number=0)
+
+    def with_option(self, option: str, value: str) -> "Address":
+        options = {**self.options, option: value}
+        return replace(self, options=options, query=urlencode(options, quote_via=quote), number=0)
+
+    @property
     def scheme(self) -> str:
         return f"{self.protocol}+{self.link}" if self.link else self.protocol
 
@@ -132,7 +161,7 @@ class Address:
             return bool(_MISTYPED_URL.match(self.target)) and not os.path.lexists(self.target)
         if self.protocol in _SECRETLESS_PROTOCOLS:
             return False
-        is_robot = self.link or self.protocol == "pitanq"
+        is_robot = self.link or self.protocol in ("pitanq", "onvif")
         has_plain_query = self.options.keys() <= _ROBOT_OPTIONS if is_robot else not self.query
         return not has_plain_query or self.target.rstrip("/") != self.place.rstrip("/")
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from types import MappingProxyType
 
@@ -19,6 +19,7 @@ class Actuator(Enum):
     DRIVE = ("left", "right")
     LIFT = ("lift",)
     PAN_TILT = ("pan", "tilt")
+    ZOOM = ("zoom",)
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,17 @@ class Command:
     lift: float = 0.0
     pan: float = 0.0
     tilt: float = 0.0
+    zoom: float = 0.0
+    """Above 0 it magnifies."""
+    preset: str = ""
+    """One of the description's `presets`, to move to in place of `pan`, `tilt` and `zoom`.
+
+    It belongs to `Actuator.PAN_TILT`. Like a speed, it holds only while it is commanded.
+    """
+
+    def at_speeds(self, speeds: Mapping[str, float]) -> "Command":
+        """A copy with these speeds, by motor."""
+        return replace(self, **speeds, preset=self.preset)
 
 
 STOP = Command()
@@ -56,6 +68,10 @@ RANGE = Sensor("range", "m")
 LEFT_TRAVEL = Sensor("left_travel", "m")
 RIGHT_TRAVEL = Sensor("right_travel", "m")
 PAN, TILT = Sensor("pan", "°"), Sensor("tilt", "°")
+ZOOM = Sensor("zoom", "%")
+"""Of the lens's travel, from its widest."""
+AT_PRESET = Sensor("at_preset")
+"""1 once the preset that is being commanded has been reached, and else 0."""
 BATTERY = Sensor("battery", "%")
 LINK_QUALITY = Sensor("link_quality", "%")
 """The share of recent requests that were answered well."""
@@ -115,6 +131,12 @@ class Description:
     """For a pan-tilt unit with a camera of its own, where it is known."""
     most_zoom: float = 1.0
     """How many times its lens can magnify."""
+    presets: tuple[str, ...] = ()
+    """The names of the views that a pan-tilt unit has stored."""
+    streams: tuple[str, ...] = ()
+    """The titles of those that the address's option `stream` chooses from, counting from 1."""
+    stream_number: int = 0
+    """Of the one in use."""
     turns_on_the_spot: bool = True
     """A car does not: it turns only while it drives."""
     is_playback: bool = False
@@ -168,6 +190,14 @@ class Device(ABC):
 
     def write(self, command: Command) -> None:  # noqa: B027  # a camera has nothing to write
         """Set the motors. Blocks and raises as `read` does."""
+
+    @property
+    def is_stopping(self) -> bool:
+        """For a driver whose `write` does not wait: whether the device has yet to take a stop."""
+        return False
+
+    def confirm_stop(self) -> None:  # noqa: B027
+        """For such a driver: block until it has. Raises `DeviceError` if it does not."""
 
     def close(self) -> None:  # noqa: B027
         """Let go of the link. The motors have been sent a stop already."""

@@ -27,14 +27,14 @@ class Found:
     """A serial port, a Bluetooth device or a camera that could be connected."""
 
     kind: str
-    """`serial`, `bluetooth`, `camera` or `ros2`."""
+    """`serial`, `bluetooth`, `camera`, `onvif` or `ros2`."""
     name: str
     target: str
     protocol: str = ""
     """Where the name or the USB identity gives it away."""
 
     def address(self, protocol: str = "") -> str:
-        if self.kind in ("camera", "ros2"):
+        if self.kind in ("camera", "onvif", "ros2"):
             return f"{self.kind}://{self.target}"
         address = f"{protocol or self.protocol or 'PROTOCOL'}+{self.kind}://{self.target}"
         if self.kind == "bluetooth" and self.name.lower().startswith("e-puck2"):
@@ -82,6 +82,13 @@ def bluetooth_devices() -> list[Found]:
     return [
         Found("bluetooth", name, mac, _protocol_by_name(name)) for mac, name in bluetooth.nearby()
     ]
+
+
+def onvif_cameras() -> list[Found]:
+    """Only on request, since it calls out on the network. Blocks for 3 s."""
+    from lobula.drivers.onvif.search import search
+
+    return [Found("onvif", name, place, "onvif") for place, name in search().items()]
 
 
 def ros_robots(domain: int) -> list[Found]:

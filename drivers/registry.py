@@ -9,7 +9,8 @@ from lobula.drivers.device import Device
 from lobula.drivers.sim.catalogue import SIMULATORS, body_at, simulated_robot, world_at
 
 ENTRY_POINT_GROUP = "lobula.drivers"
-STREAM_PROTOCOLS = ("rtsp", "rtsps", "http", "https")
+STREAM_PROTOCOLS = ("rtsp", "rtsps", "http", "https", "onvif")
+"""Those of network cameras."""
 
 _BUILT_IN = {
     SIM: "lobula.drivers.sim.line_camera.robot:SimulatedRobot",
@@ -22,7 +23,9 @@ _BUILT_IN = {
     "mavlink": "lobula.drivers.robots.mavlink_gimbal:MavlinkGimbal",
     "pitanq": "lobula.drivers.robots.pitanq:PiTanq",
     "ros2": "lobula.drivers.ros.devices:open_ros",
-    **dict.fromkeys(STREAM_PROTOCOLS, "lobula.drivers.cameras.stream:Stream"),
+    "onvif": "lobula.drivers.onvif.camera:OnvifCamera",
+    **dict.fromkeys(("rtsp", "rtsps"), "lobula.drivers.cameras.stream:Stream"),
+    **dict.fromkeys(("http", "https"), "lobula.drivers.cameras.snapshots:open_web_camera"),
     FILE: "lobula.drivers.cameras.files:open_path",
 }
 

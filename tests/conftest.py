@@ -13,6 +13,7 @@ from lobula.controllers import evolution, surveillance
 from lobula.controllers.station import Station
 from lobula.controllers.workspace import ENVIRONMENT_VARIABLE, Workspace
 from lobula.drivers.kernels.cache import load_kernels
+from tests.onvif_rig import WatchedCamera
 from tests.rigs import EmulatedRobot
 from tests.support import eventually, guardians
 
@@ -93,6 +94,23 @@ def workspace(tmp_path, monkeypatch):
 def station(workspace, bench):
     with Station(workspace) as station:
         yield station
+
+
+@pytest.fixture
+def onvif(station):
+    """Makes cameras, and switches them off once the station has let go of them."""
+    made = []
+
+    def onvif(*quirks, **choices):
+        made.append(WatchedCamera(*quirks, **choices))
+        return made[-1]
+
+    yield onvif
+    for camera in made:
+        camera.linked.set()
+    station.close()
+    for camera in made:
+        camera.close()
 
 
 @pytest.fixture

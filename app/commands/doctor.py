@@ -22,7 +22,7 @@ commands = typer.Typer()
 OK, ABSENT, FAULT = "ok", "absent", "fault"
 
 _EXTRAS = {
-    "bluetooth": ("bluetooth", "Bluetooth addresses and searching"),
+    "bluetooth": ("bluetooth", "searching for Bluetooth devices"),
     "dask": ("distributed", "studies on a cluster"),
     "dynamixel": ("dynamixel_sdk", "Dynamixel servos"),
     "gamepad": ("sdl2", "gamepads"),
@@ -101,6 +101,17 @@ def _bluetooth() -> Iterator[Finding]:
         yield Finding("Bluetooth", ABSENT, str(error))
 
 
+def _onvif() -> Iterator[Finding]:
+    """It only looks at this computer's adapters, and calls out on none."""
+    from lobula.drivers.onvif.search import own_addresses
+
+    if own := [ip for ip in own_addresses() if not ip.startswith("127.")]:
+        detail = f"`lobula devices --network` would search for cameras from {', '.join(own)}."
+        yield Finding("ONVIF", OK, detail)
+    else:
+        yield Finding("ONVIF", ABSENT, "This computer is on no network. Join the camera's.")
+
+
 def _extras() -> Iterator[Finding]:
     for extra, (module, purpose) in _EXTRAS.items():
         remedy = (
@@ -140,6 +151,7 @@ def doctor(
         _workspace(workspace_for(context, workspace)),
         _ports_and_cameras(),
         _bluetooth(),
+        _onvif(),
         _keyring(),
         _extras(),
         _models(),

@@ -1,4 +1,4 @@
-"""`devices`, `drive`, `record`, `emulate` and `sketch`."""
+"""`devices`, `drive`, `aim`, `record`, `emulate` and `sketch`."""
 
 import contextlib
 import sys
@@ -17,10 +17,11 @@ from lobula.app.commands.terminal import (
     WorkspaceOption,
     check_range,
     finish,
+    shown_progress,
     workspace_for,
 )
 from lobula.controllers.outputs import Outputs, copy_of
-from lobula.drivers.emulators.catalogue import EMULATED
+from lobula.drivers.emulators.catalogue import EMULATED, OnvifQuirk, OnvifScene
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import read_bytes
 from lobula.resources import SKETCH
@@ -34,6 +35,9 @@ def devices(
     bluetooth: Annotated[
         bool, Option(help="Search for Bluetooth devices too, which takes about 8 s.")
     ] = True,
+    network: Annotated[
+        bool, Option(help="Search your networks for ONVIF cameras too, which takes 3 s.")
+    ] = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -50,6 +54,8 @@ def devices(
             found += discovery.bluetooth_devices()
         except LobulaError as error:
             print(error, file=sys.stderr)
+    if network:
+        found += discovery.onvif_cameras()
     rows += [(each.kind, each.name, each.address()) for each in found]
     rows += [("simulated", title, address) for address, title in SIMULATORS.items()]
     width = max(len(name) for _, name, _ in rows)
@@ -98,6 +104,48 @@ def drive(
 
 
 @commands.command()
+def aim(
+    context: typer.Context,
+    uri: DeviceArgument,
+    pan: Annotated[float, Option(help="From -1, left, to 1 of the top speed.")] = 0.0,
+    tilt: Annotated[float, Option(help="From -1, down, to 1 of the top speed.")] = 0.0,
+    zoom: Annotated[float, Option(help="From -1, out, to 1 of the top speed.")] = 0.0,
+    seconds: Annotated[float, Option(help="For how long.")] = 1.0,
+    preset: Annotated[str, Option(metavar="NAME", help="Go to this stored view instead.")] = "",
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Pan, tilt or zoom a camera, or go to a preset. Without a move, list presets and streams."""
+    from lobula.app.commands.live import connected
+    from lobula.controllers.driving import service
+    from lobula.drivers.device import STOP, Command
+
+    for name, speed in (("pan", pan), ("tilt", tilt), ("zoom", zoom)):
+        check_range(name, speed, -1, 1)
+    check_range("seconds", seconds, 0.05, MAX_SECONDS)
+    speeds = Command(pan=pan, tilt=tilt, zoom=zoom)
+    if preset and speeds != STOP:
+        raise LobulaError("Give either --preset, or --pan, --tilt and --zoom.")
+    with connected(workspace_for(context, workspace), uri) as (_, camera):
+        assert camera.offered is not None
+        presets, streams = camera.offered.presets, camera.offered.streams
+        if preset:
+            with shown_progress() as report:
+                service.go_to_preset(camera, preset, report)
+            lines = [f"{camera.name} is at {preset}."]
+        elif speeds != STOP:
+            with shown_progress() as report:
+                service.turn(camera, speeds, seconds, report)
+            lines = [f"Moved {camera.name} for {seconds:g} s."]
+        else:
+            lines = [camera.name, *(f"preset    {name}" for name in presets)]
+            lines += [f"stream {number:<2} {title}" for number, title in enumerate(streams, 1)]
+    assert camera.snapshot is not None
+    result = {"device": camera.name, "presets": presets, "streams": streams}
+    finish(result | {"sensors": camera.snapshot.reading.sensors}, "\n".join(lines), as_json)
+
+
+@commands.command()
 def record(
     context: typer.Context,
     uri: DeviceArgument,
@@ -127,13 +175,20 @@ def emulate(
         int | None, Option(min=300, max=4_000_000, help="Default: the robot's.")
     ] = None,
     seed: Annotated[int | None, Option(min=0, max=2**31 - 1, help="Picks the room.")] = None,
+    scene: Annotated[
+        OnvifScene | None, Option(help="What an ONVIF camera sees. Default: room.")
+    ] = None,
+    quirk: Annotated[
+        list[OnvifQuirk] | None, Option(help="Of an ONVIF camera. Repeat it for several.")
+    ] = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Serve a simulated robot in a real protocol, until Ctrl+C, and print its address."""
     from lobula.drivers.emulators import catalogue
 
-    with contextlib.closing(catalogue.emulate(protocol, port, baud, seed)) as emulator:
+    emulator = catalogue.emulate(protocol, port, baud, seed, scene, quirk or ())
+    with contextlib.closing(emulator):
         finish({"address": emulator.address}, emulator.address, as_json)
         sys.stdout.flush()
         print("Connect to that address. Ctrl+C ends the emulator.", file=sys.stderr)

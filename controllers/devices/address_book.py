@@ -112,6 +112,11 @@ class AddressBook:
         self._secrets.put(name, address.with_password())
         return address
 
+    def renew(self, address: Address) -> None:
+        """Store its new password, if an old one is stored."""
+        if (name := self._secret_name(str(address))) and self._secrets.get(name):
+            self._secrets.put(name, address.with_password())
+
     def release(self, shown: str) -> None:
         """Delete an address's secrets, unless something in the workspace still opens it."""
         with self._workspace.database() as database:

@@ -104,6 +104,7 @@ class DeviceLoop:
         del self._device.attend, self._device.before_sending
         with contextlib.closing(self._device), contextlib.suppress(DeviceError):
             self._device.write(STOP)
+            self._device.confirm_stop()
             self._controls.may_be_moving = False
             if self._heartbeat:
                 self._heartbeat.beat(may_be_moving=False)
@@ -124,7 +125,8 @@ class DeviceLoop:
         self._controls.may_be_moving |= command != STOP
         self._show_life()  # the guardian knows of the motion before the robot does
         self._device.write(command)
-        self._written, self._controls.may_be_moving = command, command != STOP
+        self._written = command
+        self._controls.may_be_moving = command != STOP or self._device.is_stopping
         self._show_life()
 
     def _show_life(self) -> None:

@@ -169,6 +169,7 @@ class _Watch:
             if self._identity in (None, _usb_identity(self._address)):
                 with contextlib.closing(self._driver(self._address)) as device:
                     device.write(STOP)
+                    device.confirm_stop()
                     return True
         return False
 

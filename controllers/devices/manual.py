@@ -9,6 +9,8 @@ def mix(actuator: Actuator, right: float, forward: float) -> Command:
     """A stick's position as a command. Motors are scaled together, so that the curve is kept."""
     if actuator is Actuator.PAN_TILT:
         return Command(pan=right, tilt=forward)
+    if actuator is Actuator.ZOOM:
+        return Command(zoom=forward)
     scale = max(abs(forward) + abs(right), 1.0)
     return Command(left=(forward + right) / scale, right=(forward - right) / scale)
 

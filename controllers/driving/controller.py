@@ -11,13 +11,21 @@ from lobula.controllers.devices.connection import Connection
 from lobula.controllers.devices.gamepad import Gamepad
 from lobula.controllers.devices.recorder import new_recording_path
 from lobula.controllers.devices.tuning import Tuning
-from lobula.controllers.progress import Cancelled
+from lobula.controllers.driving import service
+from lobula.controllers.progress import Cancelled, Progress
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task
-from lobula.drivers.errors import LobulaError
+from lobula.drivers.address import Address, Login
+from lobula.drivers.errors import DeviceError, LobulaError
 
 if TYPE_CHECKING:
     from lobula.drivers.discovery import Found
+
+_POLL_S = 0.1
+_NO_CAMERA = (
+    "No camera answered. Switch on ONVIF in the camera's own settings, or type its address, "
+    "as in onvif://192.168.1.30:80."
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class DrivingState(ControllerState):
     saved: dict[str, Tuning] = field(default_factory=dict)
     plugged_in: tuple["Found", ...] = ()
     bluetooth: tuple["Found", ...] = ()
+    on_the_network: tuple["Found", ...] = ()
     last_recording: Path | None = None
 
 
@@ -37,6 +46,7 @@ class DrivingController(Controller[DrivingState]):
         super().__init__(station, DrivingState())
         self.gamepad = Gamepad(lambda: station.current)
         self._looking: Task[None] | None = None
+        self._preset_move: Task[None] | None = None
 
     def window_focused(self, has_focus: bool) -> None:
         self.gamepad.window_has_focus = has_focus
@@ -75,6 +85,47 @@ class DrivingController(Controller[DrivingState]):
 
         self.update(notice=None)
         self.run_beside(search, "Searching for Bluetooth devices")
+
+    def search_network(self) -> None:
+        def search(_task: Task[None]) -> None:
+            from lobula.drivers import discovery
+
+            self.update(on_the_network=(found := tuple(discovery.onvif_cameras())))
+            self.tell(
+                f"Network cameras: {len(found)}. They are under Find." if found else _NO_CAMERA
+            )
+
+        self.update(notice=None)
+        self.run_beside(search, "Searching for network cameras")
+
+    def log_in(self, connection: Connection, login: Login) -> None:
+        """Open it anew with that name and password. Once they work, they replace stored ones."""
+
+        def renew(task: Task[None]) -> None:
+            with contextlib.suppress(DeviceError):  # the connection shows its own error
+                while not reopened.wait_open(_POLL_S):
+                    task.report(Progress())
+                self.station.book.renew(reopened.address)
+
+        reopened = self._reopen(connection, connection.address.with_login(login))
+        self.run_beside(renew)
+
+    def choose_stream(self, connection: Connection, number: int) -> None:
+        self._reopen(connection, connection.address.with_option("stream", str(number)))
+
+    def go_to_preset(self, connection: Connection, name: str) -> None:
+        """In place of any such move that is under way."""
+        earlier = self._preset_move
+
+        def move(task: Task[None]) -> None:
+            if earlier:
+                earlier.cancel()
+                earlier.wait()
+            with self.station.standing_by():
+                service.go_to_preset(connection, name, task.report, task.asked_at)
+
+        self.update(notice=None)
+        self._preset_move = self.run_beside(move, f"Going to {name}")
 
     def tune(self, connection: Connection, **changes: Any) -> None:
         """It takes effect at once, and the connection is saved."""
@@ -118,6 +169,11 @@ class DrivingController(Controller[DrivingState]):
 
         self.update(notice=None)
         self.run_beside(record, "Recording")
+
+    def _reopen(self, connection: Connection, address: Address) -> Connection:
+        self.update(notice=None)
+        self.station.disconnect(connection)
+        return self.station.connect(address.with_password())
 
     def _list_saved(self) -> None:
         self.update(saved=self.station.book.entries())

@@ -13,6 +13,8 @@ from lobula.drivers.cameras.video import upright_image
 from lobula.drivers.device import Description, Device, Reading
 from lobula.drivers.errors import DeviceError, Refused
 
+WRONG_LOGIN = "it wants the right name and password, typed before the host"
+
 _POLL_S, _CLOSE_PATIENCE_S = 0.05, 0.5
 _MOST_PACKETS = 600
 _OPTIONS = {
@@ -24,7 +26,7 @@ _OPTIONS = {
     "fpsprobesize": "0",
 }
 _REMEDIES: dict[type[Exception], str] = {
-    av.HTTPUnauthorizedError: "it wants the right name and password, typed before the host",
+    av.HTTPUnauthorizedError: WRONG_LOGIN,
     av.HTTPNotFoundError: "the camera has no stream at that path",
     av.InvalidDataError: "what it sends is not an RTSP or MJPEG stream",
     av.ExitError: "it does not answer",

@@ -2,6 +2,8 @@
 
 import pkgutil
 import sys
+from collections.abc import Collection
+from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from lobula.drivers.address import SIM, Address
@@ -24,10 +26,35 @@ EMULATED: dict[str, tuple[str, float | None]] = {
     "epuck2": ("epuck", 0.141),
     "pitanq": ("khepera", None),
     "ros2": ("park", None),
+    "onvif": ("room", None),
     "lobula": ("khepera", None),
     "lobula-blimp": ("blimp", None),
     **dict.fromkeys(("lobula-gimbal", *_GIMBALS), ("khepera", None)),
 }
+
+
+class OnvifScene(StrEnum):
+    """The simulators that an emulated ONVIF camera can stand in."""
+
+    ROOM = "room"
+    GIMBAL = "gimbal"
+
+
+class OnvifQuirk(StrEnum):
+    """Ways in which real ONVIF cameras differ. docs/onvif.md describes each."""
+
+    PASSWORD = "password"
+    DIGEST = "digest"
+    WRONG_CLOCK = "wrong-clock"
+    WRONG_HOST = "wrong-host"
+    NO_POSITION = "no-position"
+    FAKE_POSITION = "fake-position"
+    FEW_COMMANDS = "few-commands"
+    LATE = "late"
+    NO_TIMEOUT = "no-timeout"
+    SNAPSHOTS_ONLY = "snapshots-only"
+    FIXED = "fixed"
+    DISCOVERABLE = "discoverable"
 
 
 def new_world(name: str, seed: int | None = None, lockstep: bool = False) -> "World":
@@ -54,13 +81,24 @@ def new_firmware(name: str, world: "World") -> "Firmware":
 
 
 def emulate(
-    name: str, port: int | None = None, baud: int | None = None, seed: int | None = None
+    name: str,
+    port: int | None = None,
+    baud: int | None = None,
+    seed: int | None = None,
+    scene: OnvifScene | None = None,
+    quirks: Collection[OnvifQuirk] = (),
 ) -> "Emulator":
     """Start serving: on a pseudo-terminal, or on that loopback port (0 for any)."""
     from lobula.drivers.emulators.wire import TcpWire, TerminalWire
 
     if (name := name.lower().replace("e-puck", "epuck")) not in EMULATED:
         raise LobulaError(f"There is no emulator of '{name}'. Use {', '.join(EMULATED)}.")
+    if name == "onvif":
+        from lobula.drivers.emulators.onvif.server import OnvifEmulator
+
+        return OnvifEmulator(scene or OnvifScene.ROOM, quirks, port or 0, seed)
+    if scene or quirks:
+        raise LobulaError("Only the ONVIF emulator has scenes and quirks to choose from.")
     if name == "ros2":
         if port or baud:
             raise LobulaError("ROS 2 has no port or baud rate to choose. Leave the option out.")

@@ -102,7 +102,7 @@ class Recording(Playback):
                     arriving[pair.key], has_state = float(pair.value), True
                 elif topic == COMMAND:
                     joints = JointStates.FromString(message.data).joints
-                    command = Command(**{joint.name: joint.effort for joint in joints})
+                    command = Command().at_speeds({joint.name: joint.effort for joint in joints})
                     has_state = True
             if has_state:
                 sensors, arriving = arriving, {}

@@ -108,7 +108,7 @@ class MavlinkGimbal(LinkedRobot):
 
     def write(self, command: Command) -> None:
         """Control is held only about a movement, so that a pilot or a mission gets it back."""
-        command = replace(command, **dict.fromkeys(self._missing, 0.0))
+        command = command.at_speeds(dict.fromkeys(self._missing, 0.0))
         self._goals.advance(command)
         now_s = time.monotonic()
         if command.pan or command.tilt:

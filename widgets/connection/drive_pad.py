@@ -12,7 +12,7 @@ from lobula.drivers.device import Actuator
 from lobula.widgets.views.picture import fitted
 from lobula.widgets.views.theme import BLUE, ink, paper
 
-_REPEAT_MS = 100
+REPEAT_MS = 100
 _KEY_TURN = 0.5
 _KEYS = {
     **dict.fromkeys((Qt.Key.Key_Up, Qt.Key.Key_W), QPointF(0, 1)),
@@ -20,7 +20,7 @@ _KEYS = {
     **dict.fromkeys((Qt.Key.Key_Left, Qt.Key.Key_A), QPointF(-_KEY_TURN, 0)),
     **dict.fromkeys((Qt.Key.Key_Right, Qt.Key.Key_D), QPointF(_KEY_TURN, 0)),
 }
-_LETTING_GO = (
+LETTING_GO = (
     QEvent.Type.FocusOut,
     QEvent.Type.WindowDeactivate,
     QEvent.Type.Hide,
@@ -43,7 +43,7 @@ class DrivePad(QWidget):
         self._keys: set[Qt.Key] = set()
         self._dragged: QPointF | None = None
         self._pressed_at = QPointF()
-        self._repeat = QTimer(self, interval=_REPEAT_MS)
+        self._repeat = QTimer(self, interval=REPEAT_MS)
         self._repeat.timeout.connect(self._send)
         self.setEnabled(False)
 
@@ -55,7 +55,7 @@ class DrivePad(QWidget):
             self.setEnabled(arbiter is not None)
 
     def event(self, event: QEvent) -> bool:
-        if event.type() in _LETTING_GO:
+        if event.type() in LETTING_GO:
             self._let_go()
         return super().event(event)
 

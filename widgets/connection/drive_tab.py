@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QSlider, QWidget
 
 from lobula.controllers.controller import Notice
 from lobula.controllers.devices.connection import Connection, LinkState
-from lobula.controllers.devices.gamepad import Gamepad
-from lobula.controllers.station import Station
+from lobula.controllers.driving.controller import DrivingController
 from lobula.drivers.device import Actuator
+from lobula.widgets.connection.camera_controls import CameraControls
 from lobula.widgets.connection.drive_pad import DrivePad
 from lobula.widgets.views.controls import (
     STRETCH,
@@ -36,11 +36,12 @@ def _motor_text(connection: Connection | None) -> str:
 class DriveTab(QWidget):
     """Drives the selected device by hand."""
 
-    def __init__(self, station: Station, gamepad: Gamepad) -> None:
+    def __init__(self, controller: DrivingController) -> None:
         super().__init__()
-        self._station, self._gamepad = station, gamepad
+        self._station, self._gamepad = controller.station, controller.gamepad
         self.pad = DrivePad(Actuator.DRIVE, "drive")
         self.look_pad = DrivePad(Actuator.PAN_TILT, "look")
+        self.camera = CameraControls(controller)
         self.motors = readout()
         self.limit = QSlider(Qt.Orientation.Horizontal)
         self.limit.setRange(2, 100)
@@ -48,7 +49,7 @@ class DriveTab(QWidget):
         self.limit.valueChanged.connect(self._set_limit)
         self.limit_text = label()
         self.limit_text.setMinimumWidth(self.fontMetrics().horizontalAdvance("100%, 0000 mm/s"))
-        self.gamepad = check_box("Gamepad", "Drive with its left stick", gamepad.enable)
+        self.gamepad = check_box("Gamepad", "Drive with its left stick", self._gamepad.enable)
         self.gamepad_status = tipped(readout(), "The gamepad in use")
         self.hover = check_box("Hold altitude", "Starts when you drive. Untick to land", self._hold)
         self.warning = NoticeLabel()
@@ -59,7 +60,9 @@ class DriveTab(QWidget):
         switches.setStretch(2, 1)
         limit = row(label("Speed limit"), self.limit, self.limit_text)
         self.setLayout(
-            layout := column(sticks, self.motors, limit, switches, self.warning, STRETCH)
+            layout := column(
+                sticks, self.motors, self.camera, limit, switches, self.warning, STRETCH
+            )
         )
         layout.setStretch(0, 1)
 
@@ -70,9 +73,10 @@ class DriveTab(QWidget):
         live = current and current.state is LinkState.CONNECTED and not self._station.stop.latched
         for pad, actuator in ((self.pad, Actuator.DRIVE), (self.look_pad, Actuator.PAN_TILT)):
             pad.attach(current.arbiter if current and live and actuator in actuators else None)
-        self.pad.setHidden(actuators == {Actuator.PAN_TILT})
+        self.pad.setHidden(bool(actuators) and actuators <= {Actuator.PAN_TILT, Actuator.ZOOM})
         self.look_pad.setVisible(Actuator.PAN_TILT in actuators)
         self.motors.setText(_motor_text(current))
+        self.camera.refresh()
         self.hover.setVisible(Actuator.LIFT in actuators)
         self.hover.setEnabled(bool(live))
         self.hover.setChecked(bool(current and current.hover.engaged))

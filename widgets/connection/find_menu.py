@@ -15,7 +15,7 @@ from lobula.widgets.views.controls import choose_path
 _VIDEOS = "Videos and images (*.mp4 *.avi *.mov *.mkv *.webm *.jpg *.jpeg *.png)"
 
 
-def _plain(text: str) -> str:
+def menu_text(text: str) -> str:
     return text.replace("&", "&&").replace("\t", " ")
 
 
@@ -45,6 +45,7 @@ class FindMenu:
         menu.addSection("Plugged in or in range")
         self._add_found(choices)
         menu.addAction("Search for Bluetooth devices", self._devices.search_bluetooth)
+        menu.addAction("Search for network cameras", self._devices.search_network)
         menu.addSection("Simulated")
         for address, title in SIMULATORS.items():
             self._add(menu, f"Simulated {title}", address)
@@ -61,17 +62,17 @@ class FindMenu:
 
         if not choices.plugged_in:
             self._menu.addAction("No serial port or camera").setEnabled(False)
-        for found in (*choices.plugged_in, *choices.bluetooth):
+        for found in (*choices.plugged_in, *choices.bluetooth, *choices.on_the_network):
             text = f"{found.name} ({found.target})"
-            if found.kind == "camera":
+            if found.kind in ("camera", "onvif"):
                 self._add(self._menu, text, found.address())
                 continue
-            robots = self._menu.addMenu(_plain(text))
+            robots = self._menu.addMenu(menu_text(text))
             for protocol in sorted(PROTOCOLS, key=lambda each: each != found.protocol):
                 self._add(robots, PROTOCOLS[protocol], found.address(protocol))
 
     def _add(self, menu: QMenu, text: str, address: str) -> None:
-        menu.addAction(_plain(text), lambda: self._connect(address))
+        menu.addAction(menu_text(text), lambda: self._connect(address))
 
     def _pick(self, title: str, kinds: str | None, folder: Path | None) -> None:
         parent = self._menu.parentWidget()

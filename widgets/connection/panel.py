@@ -9,6 +9,7 @@ from lobula.controllers.devices.connection import Connection, LinkState
 from lobula.controllers.driving.controller import DrivingController
 from lobula.widgets.connection.drive_tab import DriveTab
 from lobula.widgets.connection.find_menu import FindMenu
+from lobula.widgets.connection.login_form import LoginForm
 from lobula.widgets.connection.set_up import SetUpTab
 from lobula.widgets.dock import Latest, Panel
 from lobula.widgets.views.controls import (
@@ -84,7 +85,8 @@ class ConnectionPanel(Panel):
         self.devices.set_visible_rows(3)
         self.devices.chosen.connect(self._choose)
         self.notice = NoticeLabel()
-        self.driving = DriveTab(station, controller.gamepad)
+        self.login = LoginForm(controller)
+        self.driving = DriveTab(controller)
         self.set_up = SetUpTab(station, controller)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.driving, "Drive")
@@ -92,8 +94,8 @@ class ConnectionPanel(Panel):
 
         top = row(self.address, self.connect_button)
         buttons = row(self.find_button, STRETCH, self.record, self.replay, self.disconnect_button)
-        layout = column(top, buttons, self.devices, self.notice, self.tabs)
-        layout.setStretch(4, 1)
+        layout = column(top, buttons, self.devices, self.notice, self.login, self.tabs)
+        layout.setStretch(5, 1)
         self.setLayout(scrolling(layout))
 
     def refresh(self) -> None:
@@ -117,6 +119,7 @@ class ConnectionPanel(Panel):
         relabel(self.record, *(("Finish", "stop") if recording else ("Record", "record")))
         self.record.setEnabled(recording or bool(current and not current.is_stale))
         self.replay.setVisible(self._controller.state.last_recording is not None)
+        self.login.refresh()
         self.driving.refresh()
         self.set_up.refresh()
 

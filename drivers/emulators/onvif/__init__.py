@@ -1,0 +1,1 @@
+"""An ONVIF camera in a simulated room, or on the simulated gimbal."""

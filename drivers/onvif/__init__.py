@@ -1,0 +1,1 @@
+"""ONVIF cameras: finding them, their pictures, and their pan, tilt and zoom."""
