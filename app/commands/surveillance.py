@@ -78,12 +78,20 @@ def watch(
     learn_frames: Annotated[
         int | None, Option(min=10, help="Learn anew from this many frames.")
     ] = None,
-    report: Annotated[Path | None, Option(metavar="CSV", help="For frame,score,alarm.")] = None,
+    report: Annotated[
+        Path | None, Option(metavar="CSV", help="For frame,score,alarm,labels.")
+    ] = None,
     masks: Annotated[Path | None, Option(metavar="DIR", help="For each frame's mask.")] = None,
     seconds: Annotated[float | None, Option(help="For how long. Default: until Ctrl+C.")] = None,
     patrol: Annotated[bool, Option(help="Turn a camera that has motors.")] = True,
     relearn: Annotated[bool, Option("--relearn", help="Learn a saved scene again.")] = False,
     sensitivity: Annotated[int | None, Option(min=SENSITIVITIES[0], max=SENSITIVITIES[-1])] = None,
+    detector: Annotated[
+        Path | None, Option(metavar="ONNX", help="Your own YOLO model, to name intruders.")
+    ] = None,
+    original: Annotated[
+        bool, Option("--original", help="Use the Shuffled Linear Model alone.")
+    ] = False,
     mqtt: Annotated[str | None, Option(metavar="URL", envvar="LOBULA_MQTT")] = None,
     webhook: Annotated[str | None, Option(metavar="URL", envvar="LOBULA_WEBHOOK")] = None,
     workspace: WorkspaceOption = None,
@@ -99,12 +107,22 @@ def watch(
     from lobula.controllers.surveillance.store.frame_reports import writing_reports
 
     place = workspace_for(context, workspace)
+    own_detector = service.load_detector(detector) if detector else None
     with (
         writing_reports(Outputs(place, *sources), report, masks) as on_frame,
         contextlib.closing(AlarmStore(place, lambda alarm: _tell(_line(alarm)))) as store,
     ):
         options = WatchOptions(
-            patrol, seconds or math.inf, learn_frames, relearn, sensitivity, broker, hook, on_frame
+            patrol,
+            seconds or math.inf,
+            learn_frames,
+            relearn,
+            sensitivity,
+            broker,
+            hook,
+            on_frame,
+            detector=own_detector,
+            original=original,
         )
         if files:
             with shown_progress() as progress:

@@ -20,6 +20,7 @@ from lobula.drivers.address import Address
 from lobula.drivers.errors import LobulaError
 
 if TYPE_CHECKING:
+    from lobula.controllers.pretrained.detector import Detector
     from lobula.controllers.surveillance.job.pipeline import CameraPipeline
     from lobula.controllers.surveillance.job.session import CameraSession
 
@@ -70,11 +71,18 @@ def watch_file(
     with closing(open_path(address)) as source:
         camera = WatchedCamera(str(address), source.description.name, is_live=False, hurried=True)
         with closing(CameraPipeline(store, camera, options)) as pipeline:
-            pipeline.open()
+            pipeline.open(report)
             job = WatchJob(pipeline, patrols=False)
             for reading, _ in run_offline(job, source, options.seconds):
                 report(Progress(reading.time_s, source.duration_s, f"At {reading.time_s:.0f} s"))
     return pipeline
+
+
+def load_detector(path: Path) -> "Detector":
+    """The user's own ONNX file, to name intruders in place of DETR."""
+    from lobula.controllers.pretrained.yolo import YoloDetector
+
+    return YoloDetector(path)
 
 
 def check_armed(pipeline: "CameraPipeline") -> None:

@@ -89,7 +89,7 @@ def clip(place, saved):
 def scene(place, saved):
     arrays = scenes.copy_of(ChangeDetector(Size(160, 120)), PatrolCalibration())
     for number in itertools.count(1):
-        scenes.write(place.folder / "a.npz", arrays | {"threshold": number})
+        scenes.write(place.folder / "a.npz", arrays | {"advance_sign": number})
         saved(number)
 
 
@@ -114,7 +114,7 @@ KINDS = {
     labels: labels_found,
     recording: lambda place: frames_in(Recording(place.folder / "a.mcap")),
     clip: lambda place: frames_in(Video(place.folder / "a.mp4")),
-    scene: lambda place: scenes.read(place.folder / "a.npz")[0].calibrated,
+    scene: lambda place: scenes.read(place.folder / "a.npz")[1].advance_sign,
     transitions: lambda place: len(read_transitions(place.folder / "a.npz").episodes),
     document: lambda place: Trim.of(place.folder / "a.mcap").start_s,
 }

@@ -88,7 +88,7 @@ class AlarmTracker:
         signs = {
             AlarmKind.INTRUDER: sighted
             or (detection.out_of_sight and AlarmKind.INTRUDER in self._open),
-            AlarmKind.COVERED: lasting is Visibility.COVERED,
+            AlarmKind.COVERED: lasting in (Visibility.COVERED, Visibility.DARK),
             AlarmKind.KNOCKED: lasting is Visibility.KNOCKED or detection.jolted,
             AlarmKind.LIGHT: detection.light_switched,
         }

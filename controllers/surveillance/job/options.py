@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from lobula.drivers.address import Address
 
 if TYPE_CHECKING:
+    from lobula.controllers.pretrained.detector import Detector
     from lobula.controllers.surveillance.store.frame_reports import FrameListener
 
 
@@ -33,3 +34,7 @@ class WatchOptions:
     mqtt: Address | None = None
     webhook: Address | None = None
     on_frame: "FrameListener | None" = None
+    detector: "Detector | None" = None
+    """Names intruders, in place of DETR."""
+    original: bool = False
+    """The Shuffled Linear Model alone finds change."""

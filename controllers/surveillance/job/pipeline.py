@@ -9,8 +9,10 @@ import numpy as np
 
 from lobula.controllers.boxes import Box
 from lobula.controllers.camera_checks import check_picture
+from lobula.controllers.progress import Report
 from lobula.controllers.surveillance.job.alarm_tracker import AlarmTracker, as_text
 from lobula.controllers.surveillance.job.learning import SceneLearning
+from lobula.controllers.surveillance.job.naming import Naming
 from lobula.controllers.surveillance.job.notifiers import Notifiers
 from lobula.controllers.surveillance.job.options import WatchedCamera, WatchOptions
 from lobula.controllers.surveillance.job.preview import Preview
@@ -33,7 +35,7 @@ class PictureClock:
     """Runs with a camera's pictures, on through silences and restarts of the device's clock."""
 
     def __init__(self) -> None:
-        self.time_s = self.silent_s = 0.0
+        self.time_s = self.silent_s = self.gap_s = 0.0
         self.pictured_s = -np.inf
         """When a picture last came, on the monotonic clock."""
         self._reading_s = np.inf
@@ -42,7 +44,7 @@ class PictureClock:
         gap_s = reading_s - self._reading_s
         if self.silent_s or not 0 < gap_s < _LONGEST_GAP_S:
             gap_s = self.silent_s + _USUAL_GAP_S
-        self.time_s += gap_s
+        self.time_s, self.gap_s = self.time_s + gap_s, gap_s
         self.silent_s, self._reading_s, self.pictured_s = 0.0, reading_s, time.monotonic()
 
 
@@ -59,6 +61,7 @@ class CameraPipeline:
         """The latest of an intruder."""
         self.clock = PictureClock()
         self.learning = SceneLearning(options.learn_frames)
+        self.naming = Naming(options.detector, waits=not camera.is_live)
         self.preview = Preview()
         given = {"mqtt": options.mqtt, "webhook": options.webhook}
         if not camera.is_live:
@@ -78,9 +81,9 @@ class CameraPipeline:
     def faults(self) -> list[str]:
         """What has gone wrong without ending the watch."""
         faults = self.alarms.clips.error, self._scene.error, *self._notifiers.faults
-        return [text for text in faults if text]
+        return [text for text in (*faults, self.naming.fault) if text]
 
-    def open(self) -> None:
+    def open(self, report: Report | None = None) -> None:
         """Call it first. It takes up the saved scene, if there is one."""
         if self.camera.is_live:
             self._scene.claim(self.camera.name)
@@ -91,6 +94,7 @@ class CameraPipeline:
         self._notifiers.follow_settings()
         self._store.readers += (self._follow_store,)
         self._store.edit()
+        self.naming.open(report)
 
     def step(self, reading: Reading) -> Command:
         image, clock, learning = reading.image, self.clock, self.learning
@@ -108,7 +112,8 @@ class CameraPipeline:
                 detector.arm()
                 self._save(detector)
             detector.sensitivity = _SENSITIVITY_STEP ** (self.sensitivity - USUAL_SENSITIVITY)
-            detection = detector.see(image, learning.motors.done(reading))
+            detector.is_original = self._options.original
+            detection = detector.see(image, learning.motors.done(reading), clock.gap_s)
             self.is_armed = detector.armed
             self.alarms.note(image, detection, clock.time_s, detector.armed)
         if detection.intruders:
@@ -116,6 +121,7 @@ class CameraPipeline:
         if self._options.on_frame:
             self._options.on_frame(self.frames, detection, detector.mask)
         self.frames += 1
+        self.naming.step(detector, learning.share)
         self.preview.note(image, detection, clock.time_s, detector, learning.patrol)
         if clock.pictured_s > self._scene.due_s:
             self._save(detector)
@@ -148,6 +154,7 @@ class CameraPipeline:
             if self.detector and self.frames:
                 self._save(self.detector)
             self.detector = None  # its views are large, and a panel may keep an ended watch
+        self.naming.close()
         self.alarms.clips.close()
         self._scene.close()
         store.flush()

@@ -12,21 +12,23 @@ from lobula.controllers.surveillance.method.geometry import (
     Plane,
     Size,
     about,
+    finer,
     from_numbers,
     inverse,
+    median,
     moved,
     shift,
     turn,
+    warped,
 )
+from lobula.controllers.surveillance.method.tuning import TUNING
 from lobula.drivers.device import Image
 from lobula.drivers.kernels.jit import kernel
 
 LEVELS = 3
-BLACK = 12.0
-"""Added before a logarithm, so that noise in the dark is not taken for contrast."""
 
 _BAND_PX = 5
-_LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + BLACK)
+_LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + TUNING.black_levels)
 _LEAST_SLOPE = 0.006
 _NOISE = 0.012
 _MOST_STEPS, _SETTLED_PX = 6, 0.06
@@ -47,6 +49,10 @@ class Edges:
 
     def __getitem__(self, level: int) -> Plane:
         return self._coarser[level - 1] if level else self.fine
+
+    @property
+    def contrast(self) -> float:
+        return float(cv2.norm(self[1], cv2.NORM_L1))
 
     @cached_property
     def _coarser(self) -> tuple[Plane, Plane]:
@@ -150,6 +156,12 @@ def _normal_equations(
     return sums, (cost + 1) / (count + 1), product / np.sqrt(ours * theirs + 1e-9), count
 
 
+def _thumbnail(grey: Image) -> Plane:
+    share = 1 / 2 ** (LEVELS - 1)
+    small = cv2.resize(grey, None, None, share, share, cv2.INTER_AREA)
+    return np.asarray(cv2.blur(cv2.LUT(small, _LOGARITHMS), (3, 3)), np.float32)
+
+
 class Landmarks:
     """The edges of a view that hold still."""
 
@@ -164,6 +176,19 @@ class Landmarks:
             noise[inside == 0] = np.inf
             self._levels.append(_strongest(band, np.asarray(noise, np.float32), block_px))
         self._outline = np.where(inside, band, np.float32(0))
+        self._thumbnail = np.where(inside, _thumbnail(grey), np.float32(np.nan))
+
+    def unlikeness(self, grey: Image, pose: Homography) -> float:
+        """From 0 to 1, how much of the picture differs from the view. It needs no landmarks."""
+        seen = _thumbnail(grey)
+        to_view = finer(inverse(pose), 1 / 2 ** (LEVELS - 1))
+        size = Size(*seen.shape[::-1])
+        misses = seen - warped(self._thumbnail, to_view, size, border=cv2.BORDER_REPLICATE)
+        misses = misses[np.isfinite(misses)]
+        if not len(misses):
+            return 0.0
+        squares = (misses - median(misses)) ** 2
+        return float(np.mean(squares / (squares + TUNING.changed_contrast**2)))
 
     def refine(
         self,

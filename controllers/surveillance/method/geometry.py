@@ -37,11 +37,25 @@ class Size(NamedTuple):
         right, bottom = self.width - 1.0, self.height - 1.0
         return np.array([(0, 0), (right, 0), (right, bottom), (0, bottom)])
 
+    def times(self, factor: int) -> "Size":
+        return Size(self.width * factor, self.height * factor)
+
 
 def working_size(image: Image) -> Size:
+    """That of the small picture in which the camera's pose is found."""
     aspect = min(max(image.shape[1] / image.shape[0], 1 / _WIDEST), _WIDEST)
     width = math.sqrt(_WORKING_PIXELS * aspect)
     return Size(*(round(side / CELL_PX) * CELL_PX for side in (width, width / aspect)))
+
+
+def detail_for(image: Image) -> int:
+    """How many times finer than its `working_size` a picture is compared with the memory."""
+    return 2 if image.shape[1] >= 3 * working_size(image).width else 1
+
+
+def median(values: npt.NDArray[Any]) -> float:
+    """The upper one, in a fifth of the time that numpy's takes on a small array."""
+    return float(np.partition(values, values.size // 2, axis=None)[values.size // 2])
 
 
 def shrunk(image: Image, size: Size) -> Image:
@@ -63,9 +77,9 @@ def rescaled(box: Box, old: Size, new: Size) -> Box:
 
 
 def box_mask(box: Box, size: Size) -> Image:
-    left, top, width, height = np.round(box).clip(0).astype(int)
+    left, top, right, bottom = np.round([*box[:2], *(box[:2] + box.size)]).clip(0).astype(int)
     mask = np.zeros(size[::-1], np.uint8)
-    mask[top : top + height + 1, left : left + width + 1] = 1
+    mask[top : bottom + 1, left : right + 1] = 1
     return mask
 
 
@@ -75,6 +89,14 @@ def shift(x: float, y: float) -> Homography:
 
 def inverse(homography: Homography) -> Homography:
     return np.asarray(cv2.invert(homography)[1], float)
+
+
+def finer(homography: Homography, factor: float) -> Homography:
+    """The same mapping, between two pictures that have that many times the pixels each way."""
+    if factor == 1:
+        return homography
+    scaling = shift((factor - 1) / 2, (factor - 1) / 2) @ np.diag([factor, factor, 1])
+    return np.asarray(scaling @ homography @ inverse(scaling))
 
 
 def moved(homography: Homography, points: npt.ArrayLike) -> npt.NDArray[np.float64]:
@@ -147,9 +169,12 @@ def magnification(homography: Homography, start: npt.NDArray[np.float64]) -> flo
 
 
 def warped(
-    source: npt.NDArray[Any], to_source: Homography, size: Size, how: int = cv2.INTER_LINEAR
+    source: npt.NDArray[Any],
+    to_source: Homography,
+    size: Size,
+    how: int = cv2.INTER_LINEAR,
+    border: int = cv2.BORDER_CONSTANT,
 ) -> npt.NDArray[Any]:
-    """0 where the source has nothing."""
-    return np.asarray(
-        cv2.warpPerspective(source, to_source, size, flags=how | cv2.WARP_INVERSE_MAP)
-    )
+    """0 where the source has nothing, unless another `border` is given."""
+    flags = how | cv2.WARP_INVERSE_MAP
+    return np.asarray(cv2.warpPerspective(source, to_source, size, None, flags, border))

@@ -48,6 +48,7 @@ class Zones:
         if (zones := self.in_picture()) is None:
             return evidence
         only_some = Zone.WATCH in self._kinds()
+        zones = np.asarray(cv2.resize(zones, evidence.shape[::-1], interpolation=cv2.INTER_NEAREST))
         return np.where(zones == Zone.WATCH if only_some else zones != Zone.IGNORE, evidence, 0)
 
     def _kinds(self) -> set[Zone]:

@@ -15,6 +15,8 @@ from lobula.drivers.errors import LobulaError
 FrameListener = Callable[[int, Detection, Callable[[], Image]], None]
 """Is given a frame's number, its detection, and a function that makes its mask."""
 
+_HEADINGS = "frame,score,alarm,labels", "frame,score,alarm"
+"""Today's, and that of 0.2.0."""
 _MASK_SOFTWARE = "Lobula, intruders"
 
 
@@ -24,7 +26,8 @@ def writing_reports(
 ) -> Iterator[FrameListener]:
     def note(number: int, detection: Detection, make_mask: Callable[[], Image]) -> None:
         if write:
-            write(number, f"{detection.score:.3f}", int(bool(detection.intruders)))
+            labels = " ".join(sorted({each.label for each in detection.intruders if each.label}))
+            write(number, f"{detection.score:.3f}", int(bool(detection.intruders)), labels)
         if masks:
             mask = PIL.Image.fromarray(make_mask())
             try:
@@ -36,6 +39,6 @@ def writing_reports(
     (mark := PngInfo()).add_text("Software", _MASK_SOFTWARE)
     if masks:
         outputs.series(masks, picture("mask of intruders", _MASK_SOFTWARE), r"\d{6,}\.png")
-    rows = outputs.writing_csv(report, "frame,score,alarm") if report else contextlib.nullcontext()
+    rows = outputs.writing_csv(report, *_HEADINGS) if report else contextlib.nullcontext()
     with rows as write:
         yield note

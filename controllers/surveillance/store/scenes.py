@@ -20,9 +20,11 @@ from lobula.controllers.workspace.places import Place
 from lobula.drivers.arrays import Damaged, reading_arrays, write_arrays
 from lobula.drivers.errors import LobulaError
 
-VERSION = 1
+VERSION = 2
+"""Version 1 had no `detail`, `tours` or poses of rest."""
 
 _SUMS = ("weights", "first", "products", "squares")
+_VIEW_PARTS = ("memory", "light", "zones")
 _SAVE_EVERY_S = 1800.0
 _log = logging.getLogger(__name__)
 
@@ -80,7 +82,8 @@ def copy_of(detector: ChangeDetector, calibration: PatrolCalibration) -> dict[st
     atlas, model = detector.atlas, detector.model
     arrays: dict[str, Any] = {
         "size": detector.size,
-        "threshold": detector.calibrated,
+        "detail": atlas.detail,
+        "tours": detector.bearings.tours,
         "views": list(atlas.views),
         "pose": atlas.pose,
         "powers": calibration.powers,
@@ -92,8 +95,9 @@ def copy_of(detector: ChangeDetector, calibration: PatrolCalibration) -> dict[st
         arrays |= {f"{name}.{part}": getattr(regression, part) for part in _SUMS}
     for number, view in atlas.views.items():
         links = [(other, *link.ravel()) for other, link in view.links.items()]
-        arrays |= {f"{number}.{part}": getattr(view, part) for part in ("memory", "light", "zones")}
+        arrays |= {f"{number}.{part}": getattr(view, part) for part in _VIEW_PARTS}
         arrays[f"{number}.links"] = np.reshape(links, (-1, 10))
+        arrays[f"{number}.rest"] = view.rest
     return {name: np.array(value) for name, value in arrays.items()}
 
 
@@ -105,18 +109,21 @@ def read(path: Path) -> tuple[ChangeDetector, PatrolCalibration]:
     """The detector is armed."""
     with reading_arrays(path, VERSION, "a learned scene") as stored:
         detector = ChangeDetector(Size(*stored["size"].tolist()))
-        detector.armed, detector.calibrated = True, float(stored["threshold"])
-        model, atlas = detector.model, detector.atlas
+        model, atlas, is_first = detector.model, detector.atlas, stored["version"] == 1
+        detector.armed = True
+        if not is_first:
+            atlas.detail, detector.bearings.tours = int(stored["detail"]), bool(stored["tours"])
         model.centres = stored["centres"]
         for name, regression in (("pixels", model.pixels), ("motions", model.motions)):
             for part in _SUMS:
                 getattr(regression, part)[:] = stored[f"{name}.{part}"]
         atlas.views.clear()
         for number in stored["views"].tolist():
-            view = View(number, detector.size)
-            for part in ("memory", "light", "zones"):
+            view = View(number, detector.size, atlas.detail)
+            for part in _VIEW_PARTS:
                 getattr(view, part)[:] = stored[f"{number}.{part}"]
             view.links = {int(row[0]): row[1:].reshape(3, 3) for row in stored[f"{number}.links"]}
+            view.rest = view.home if is_first else stored[f"{number}.rest"]
             atlas.enter(view, stored["pose"])
         return detector, PatrolCalibration(
             stored["powers"], float(stored["advance_sign"]), bool(stored["has_learned"])

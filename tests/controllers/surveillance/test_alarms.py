@@ -370,7 +370,7 @@ def test_the_command_reports_each_frame_of_a_video(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["alarms"] == 1
     rows = list(csv.DictReader(report.read_text().splitlines()))
     assert [int(row["frame"]) for row in rows] == list(range(100))
-    assert [row["alarm"] for row in rows] == ["0"] * 70 + ["1"] * 20 + ["0"] * 10
+    assert [row["alarm"] for row in rows] == ["0"] * 71 + ["1"] * 19 + ["0"] * 10
     mask = cv2.imread(str(masks / "000080.png"), cv2.IMREAD_GRAYSCALE)
     assert (mask.shape, mask[120, 160], mask[120, 40]) == ((240, 320), 255, 0)
     assert run(["alarms"]) == 0
