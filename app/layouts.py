@@ -8,9 +8,6 @@ from PySide6.QtWidgets import QMainWindow
 from lobula.app.jobs.declaration import Layout
 from lobula.widgets.dock import Dock
 
-# A saved layout of another version is set aside for the default one.
-VERSION = 1
-
 
 class Layouts:
     """Arranges a window's docks."""
@@ -23,9 +20,35 @@ class Layouts:
         settings: QSettings,
     ) -> None:
         self._window, self._docks, self._settings = window, docks, settings
+        self._is_full_screen = False
         self.by_name = {layout.name: layout for layout in layouts}
         last, first = settings.value("layout"), max(layouts, key=lambda layout: layout.is_first)
         self.current = last if isinstance(last, str) and last in self.by_name else first.name
+
+    @property
+    def layout(self) -> Layout:
+        return self.by_name[self.current]
+
+    def toggle_full_screen(self) -> None:
+        """The main panel fills the screen, below the toolbar with its emergency stop."""
+        if self._leave_full_screen():
+            return
+        self.save()
+        for title, dock in self._docks.items():
+            dock.setVisible(title == self.layout.main_title)
+        self._window.menuBar().setMaximumHeight(0)  # hidden, it would lose its shortcuts
+        self._window.setWindowState(self._window.windowState() | Qt.WindowState.WindowFullScreen)
+        self._is_full_screen = True
+
+    def _leave_full_screen(self) -> bool:
+        was_full_screen, self._is_full_screen = self._is_full_screen, False
+        if was_full_screen:
+            self._window.setWindowState(
+                self._window.windowState() & ~Qt.WindowState.WindowFullScreen
+            )
+            self._window.menuBar().setMaximumHeight(self._window.maximumHeight())
+            self.restore()
+        return was_full_screen
 
     def switch(self, name: str) -> None:
         self.save()
@@ -33,14 +56,19 @@ class Layouts:
         self.restore()
 
     def save(self) -> None:
+        self._leave_full_screen()
         self._settings.setValue("layout", self.current)
-        self._settings.setValue(f"layouts/{self.current}", self._window.saveState(VERSION))
+        self._settings.setValue(
+            f"layouts/{self.current}", self._window.saveState(self.layout.revision)
+        )
 
     def restore(self) -> None:
         state = self._settings.value(f"layouts/{self.current}")
         for dock in self._docks.values():
             dock.hide()
-        if not (isinstance(state, QByteArray) and self._window.restoreState(state, VERSION)):
+        if not (
+            isinstance(state, QByteArray) and self._window.restoreState(state, self.layout.revision)
+        ):
             self.reset()
             return
         for dock in self._docks.values():  # one that the saved layout has never heard of
@@ -49,7 +77,7 @@ class Layouts:
                 dock.hide()
 
     def reset(self) -> None:
-        window, layout = self._window, self.by_name[self.current]
+        window, layout = self._window, self.layout
         for dock in self._docks.values():
             dock.setFloating(False)
             window.removeDockWidget(dock)

@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from lobula.app.jobs.declaration import JobDeclaration
@@ -43,12 +44,21 @@ class PanelFactory:
         panel: Panel = make(self.controller(title))
         panel.wants_panel.connect(self._go_to)
         panel.hands_over.connect(self._hand_over)
+        panel.sends_recording.connect(self._send_recording)
+        for job in self._jobs:
+            if job.takes_recordings_in:
+                panel.offer_recordings_to(job.layout.name, job.layout.icon)
         return panel
 
     def _controller_of(self, job: JobDeclaration) -> Controller[Any]:
         if job.controller not in self._controllers:
             self._controllers[job.controller] = pkgutil.resolve_name(job.controller)(self._station)
         return self._controllers[job.controller]
+
+    def _send_recording(self, name: str, path: Path) -> None:
+        (job,) = (job for job in self._jobs if job.layout.name == name)
+        self._controller_of(job).take_recording(path)
+        self._go_to(job.takes_recordings_in)
 
     def _hand_over(self, target: Target) -> None:
         if job := next((job for job in self._jobs if job.takes_targets_in), None):

@@ -15,6 +15,7 @@ def keys_of(jobs: Sequence[JobDeclaration]) -> dict[str, dict[str, str]]:
     anywhere = {
         "Space, Esc": "Emergency stop, while a motor is under command",
         f"Ctrl+1 to Ctrl+{len(jobs)}": ", ".join(job.layout.name for job in jobs),
+        "F11": "Fill the screen with the main panel, or go back",
         "F1": "This list",
         "Ctrl+Q": "Quit",
     }

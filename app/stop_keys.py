@@ -1,5 +1,7 @@
 """Space and Esc as the emergency stop, wherever the focus is."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 
@@ -11,16 +13,21 @@ _STOP_KEYS = (Qt.Key.Key_Space, Qt.Key.Key_Escape)
 class StopKeys(QObject):
     """While no motor is under command, both keys keep their usual meaning."""
 
-    def __init__(self, station: Station, parent: QObject) -> None:
+    def __init__(
+        self, station: Station, parent: QObject, other_keys: Callable[[QKeyEvent], bool]
+    ) -> None:
+        """Each filter in Python slows every event, so this one also serves `other_keys`."""
         super().__init__(parent)
-        self._station = station
+        self._station, self._other_keys = station, other_keys
         self._held: set[int] = set()
         if application := QCoreApplication.instance():
             application.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if not isinstance(event, QKeyEvent) or event.key() not in _STOP_KEYS:
+        if not isinstance(event, QKeyEvent):
             return False
+        if event.key() not in _STOP_KEYS:
+            return self._other_keys(event)
         releasing = event.type() is QEvent.Type.KeyRelease
         if not releasing and self._station.under_command:
             self._station.stop.press()

@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar
 
 from lobula.app.alerts import Alerts
+from lobula.app.driving_keys import DrivingKeys
 from lobula.app.jobs.declaration import JobDeclaration
 from lobula.app.layouts import Layouts
 from lobula.app.panels import PanelFactory
@@ -42,9 +43,10 @@ class MainWindow(QMainWindow):
         path = station.workspace.folder / Place.WINDOW
         self._settings = QSettings(str(path), QSettings.Format.IniFormat, self)
         self.layouts = Layouts(self, self.docks, [job.layout for job in jobs], self._settings)
-        for title in self.layouts.by_name[self.layouts.current].titles:
+        for title in self.layouts.layout.titles:
             self.docks[title].load()
-        self._stop_keys = StopKeys(station, self)
+        self._driving_keys = DrivingKeys(station, self, lambda: self.layouts.layout.drives)
+        self._stop_keys = StopKeys(station, self, self._driving_keys.take)
         self._make_bars()
         self._make_menus()
 
@@ -160,6 +162,7 @@ class MainWindow(QMainWindow):
         view = self.menuBar().addMenu("&View")
         view.addActions(list(self.layout_actions.values()))
         self.reset_layout = view.addAction("&Reset this layout", self.layouts.reset)
+        view.addAction("&Full screen", QKeySequence("F11"), self.layouts.toggle_full_screen)
         view.addSeparator()
         for dock in self.docks.values():
             view.addAction(dock.toggleViewAction())
@@ -172,6 +175,7 @@ class MainWindow(QMainWindow):
         )
 
     def _follow_focus(self) -> None:
+        self._driving_keys.refresh()
         for controller in self.panels.controllers:
             controller.window_focused(self.isActiveWindow())
 

@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from lobula.controllers.boxes import Box
@@ -133,6 +134,9 @@ class Controller(Generic[State]):
 
     def window_closing(self) -> None:
         """The devices are still connected."""
+
+    def take_recording(self, path: Path) -> None:
+        """Only for a job that is declared to take recordings."""
 
     def take_target(self, target: Target) -> None:
         """Only for a job that is declared to take targets."""

@@ -137,6 +137,8 @@ class Description:
     """The titles of those that the address's option `stream` chooses from, counting from 1."""
     stream_number: int = 0
     """Of the one in use."""
+    wheel_base_m: float | None = None
+    """From its left wheel to its right, where it is known. With it, a trail can be drawn."""
     turns_on_the_spot: bool = True
     """A car does not: it turns only while it drives."""
     is_playback: bool = False

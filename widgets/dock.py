@@ -17,6 +17,11 @@ class Panel(QWidget):
     """Asks the window to show the panel with that title."""
     hands_over = Signal(object)
     """Offers a `Target` to the job that follows targets."""
+    sends_recording = Signal(str, object)
+    """Hands a recording's path to the job whose layout has that name."""
+
+    def offer_recordings_to(self, job: str, icon: str) -> None:
+        """Called once for each job that takes recordings, with its layout's name and icon."""
 
     def refresh(self) -> None:
         """Called often while the panel is in view, so it returns quickly if nothing is new."""

@@ -38,6 +38,10 @@ def devices(
     network: Annotated[
         bool, Option(help="Search your networks for ONVIF cameras too, which takes 3 s.")
     ] = False,
+    ros: Annotated[
+        int | None,
+        Option(metavar="DOMAIN", min=0, max=232, help="Search the network for ROS 2 robots too."),
+    ] = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -56,6 +60,8 @@ def devices(
             print(error, file=sys.stderr)
     if network:
         found += discovery.onvif_cameras()
+    if ros is not None:
+        found += discovery.ros_robots(ros)
     rows += [(each.kind, each.name, each.address()) for each in found]
     rows += [("simulated", title, address) for address, title in SIMULATORS.items()]
     width = max(len(name) for _, name, _ in rows)

@@ -18,8 +18,17 @@ class Layout:
     """Left to right: each column's cells from the top, and its share of the width in percent."""
     heights: dict[str, int] = field(default_factory=dict)
     """The share of its column, in percent, for the first tab of each cell."""
+    drives: bool = False
+    """Whether the driving keys work all over it."""
+    revision: int = 1
+    """Raise it to set aside what users have saved of it, as when it gains a main panel."""
     is_first: bool = False
     """Whether a new workspace opens on it."""
+
+    @property
+    def main_title(self) -> str:
+        """Of the panel at the top of the widest column."""
+        return max(self.columns, key=self.columns.__getitem__)[0][0]
 
     @property
     def titles(self) -> list[str]:
@@ -40,5 +49,7 @@ class JobDeclaration:
     keys: dict[str, dict[str, str]] = field(default_factory=dict)
     """For the list under Help: where they apply, then each key and what it does."""
     starts_with_window: bool = False
+    takes_recordings_in: str = ""
+    """The title of the panel that shows a recording which is handed over from the browser."""
     takes_targets_in: str = ""
     """The title of the panel that shows a `Target` which another job hands over."""

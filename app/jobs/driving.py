@@ -7,6 +7,8 @@ JOB = JobDeclaration(
     controller="lobula.controllers.driving.controller:DrivingController",
     panels={
         "Connection": "lobula.widgets.connection.panel:ConnectionPanel",
+        "Video": "lobula.widgets.video:VideoPanel",
+        "Recordings": "lobula.widgets.recordings:RecordingsPanel",
         "Camera": "lobula.widgets.camera:CameraPanel",
         "Arena": "lobula.widgets.arena:ArenaPanel",
         "Sensors": "lobula.widgets.sensors:SensorsPanel",
@@ -18,14 +20,14 @@ JOB = JobDeclaration(
         "Connect a device and drive it",
         columns={
             (("Connection",),): 29,
-            (("Camera",), ("Sensors",)): 43,
-            (("Arena",), ("Log",)): 28,
+            (("Video", "Sensors", "Arena", "Recordings", "Log"),): 71,
         },
-        heights={"Camera": 64, "Sensors": 36, "Arena": 55, "Log": 45},
+        drives=True,
+        revision=2,
     ),
     commands=(commands,),
     keys={
-        "On a stick, once you have clicked it": {
+        "In the Drive, Track and Teach layouts, or on a stick": {
             "W, A, S, D or the arrows": "Drive, or turn the camera"
         }
     },

@@ -11,6 +11,7 @@ JOB = JobDeclaration(
         "target",
         "Keep a target in the middle with a gimbal",
         columns={(("Gimbal", "Connection"),): 100},
+        drives=True,
     ),
     commands=(track_command, commands),
     takes_targets_in="Gimbal",

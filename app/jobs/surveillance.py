@@ -16,5 +16,6 @@ JOB = JobDeclaration(
         columns={(("Surveillance",),): 69, (("Alarms", "Arena", "Connection"),): 31},
     ),
     commands=(commands,),
+    takes_recordings_in="Surveillance",
     starts_with_window=True,
 )

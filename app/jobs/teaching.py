@@ -12,6 +12,8 @@ JOB = JobDeclaration(
         "Drive a task, and have the robot repeat it",
         columns={(("Teaching",),): 70, (("Arena", "Camera"), ("Connection",)): 30},
         heights={"Arena": 36, "Connection": 64},
+        drives=True,
     ),
     commands=(commands,),
+    takes_recordings_in="Teaching",
 )

@@ -13,6 +13,7 @@ JOB = JobDeclaration(
         columns={(("Walkway", "Arena", "Camera", "Connection"),): 100},
     ),
     commands=(commands,),
+    takes_recordings_in="Walkway",
     keys={
         "While labelling": {
             "1 to 9, 0": "Choose a class, or give it to the object that is selected",

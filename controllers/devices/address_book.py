@@ -14,6 +14,7 @@ from lobula.drivers.address import HIDDEN, Address
 from lobula.drivers.errors import LobulaError
 
 _FIRST_UNSTORED_NUMBER = 1001
+_MOST_RECENT = 8
 _log = logging.getLogger(__name__)
 
 
@@ -86,8 +87,29 @@ class AddressBook:
         camera = self.tuning(address).camera
         with self._workspace.database() as database:
             database.execute("DELETE FROM connections WHERE key = ?", (_key(address),))
-        self.release(str(address))
+        self._drop_recent(str(address))
         self.release(camera)
+
+    def recent(self) -> list[str]:
+        """The addresses that the window has opened, as they are shown, the latest first."""
+        with self._workspace.database() as database:
+            rows = database.execute("SELECT address FROM recent_addresses ORDER BY rowid DESC")
+            return [address for (address,) in rows]
+
+    def note_recent(self, address: Address) -> None:
+        """For one that has opened, so its secrets replace any that are stored."""
+        if address.is_simulated or address.is_file:
+            return
+        with self._workspace.database() as database:
+            shown = str(self.keep(address))
+            database.execute("INSERT OR REPLACE INTO recent_addresses VALUES (?)", (shown,))
+        for oldest in self.recent()[_MOST_RECENT:]:
+            self._drop_recent(oldest)
+
+    def _drop_recent(self, shown: str) -> None:
+        with self._workspace.database() as database:
+            database.execute("DELETE FROM recent_addresses WHERE address = ?", (shown,))
+        self.release(shown)
 
     def whole(self, address: Address) -> Address:
         """Ready to be opened and shown: with its secrets, and with its number."""
@@ -112,16 +134,12 @@ class AddressBook:
         self._secrets.put(name, address.with_password())
         return address
 
-    def renew(self, address: Address) -> None:
-        """Store its new password, if an old one is stored."""
-        if (name := self._secret_name(str(address))) and self._secrets.get(name):
-            self._secrets.put(name, address.with_password())
-
     def release(self, shown: str) -> None:
         """Delete an address's secrets, unless something in the workspace still opens it."""
         with self._workspace.database() as database:
             uses = database.execute(
                 "SELECT 1 FROM connections WHERE address = :plain OR instr(tuning, :quoted) "
+                "UNION SELECT 1 FROM recent_addresses WHERE address = :plain "
                 "UNION SELECT 1 FROM runs WHERE device = :plain UNION SELECT 1 "
                 "FROM watch_settings WHERE name != 'sensitivities' AND instr(value, :quoted)",
                 {"plain": shown, "quoted": json.dumps(shown)},

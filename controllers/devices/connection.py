@@ -13,6 +13,7 @@ from lobula.controllers.devices.frozen_camera import FreezeDetector
 from lobula.controllers.devices.guardian import Guardian
 from lobula.controllers.devices.heartbeat import Heartbeat, turn_to_open
 from lobula.controllers.devices.hover import Hover
+from lobula.controllers.devices.odometry import Odometer
 from lobula.controllers.devices.player import Player
 from lobula.controllers.progress import Cancelled
 from lobula.controllers.safety import COMMAND_LIFETIME_S, EmergencyStop
@@ -96,6 +97,7 @@ class Connection(Controls):
         """An outside camera whose pictures stand in for the device's own."""
         self.player: Player | None = None
         self.hover = Hover(self.arbiter)
+        self.odometer = Odometer()
         self.view = FreezeDetector()
         """Of its own camera."""
         self.offered: Description | None = None
@@ -299,6 +301,8 @@ class Connection(Controls):
         elif reading.image is not None and not self.address.is_simulated:
             self.view.see(reading.image, now_s)
         self.hover.step(reading)
+        if not self.lockstep and (description := self.description):
+            self.odometer.note(reading, description)
         self._longest_silence_s = pace.longest_silence_s
         number = self.snapshot.number + 1 if self.snapshot else 0
         snapshot = Snapshot(

@@ -102,8 +102,9 @@ def _usb_identity(address: Address) -> tuple[object, ...] | None:
 
 
 def _is_pseudo_terminal(descriptor: int) -> bool:
-    with contextlib.suppress(OSError):
-        return bool(_PSEUDO_TERMINAL.fullmatch(os.ttyname(descriptor)))
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            return bool(_PSEUDO_TERMINAL.fullmatch(os.ttyname(descriptor)))
     return False
 
 

@@ -28,6 +28,7 @@ def _path(address: Address) -> Path:
     in_memory = os.environ.get("XDG_RUNTIME_DIR", "")
     folder = Path(in_memory) if os.access(in_memory, os.W_OK) else platformdirs.user_cache_path()
     place = f"{address.link}://{address.target.strip('/')}"
+    place += address.options.get("drive", "")  # ROS robots of one domain differ by their topics
     return folder / "lobula" / "heartbeats" / hashlib.sha256(os.fsencode(place)).hexdigest()[:16]
 
 

@@ -49,6 +49,8 @@ def sever(descriptor: int) -> None:
 
 
 def _leads_to(descriptor: int, address: Address) -> bool:
+    if sys.platform == "win32":
+        return False
     status = os.fstat(descriptor)
     if address.link == "serial":
         port = serial_path(address).stat()

@@ -12,6 +12,7 @@ from lobula.controllers.devices.gamepad import Gamepad
 from lobula.controllers.devices.recorder import new_recording_path
 from lobula.controllers.devices.tuning import Tuning
 from lobula.controllers.driving import service
+from lobula.controllers.driving.recordings import RecordingFile, list_recordings
 from lobula.controllers.progress import Cancelled, Progress
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task
@@ -26,6 +27,12 @@ _NO_CAMERA = (
     "No camera answered. Switch on ONVIF in the camera's own settings, or type its address, "
     "as in onvif://192.168.1.30:80."
 )
+SEARCHES = {
+    "Bluetooth devices": ("bluetooth_devices", (), "No Bluetooth device is in range."),
+    "network cameras": ("onvif_cameras", (), _NO_CAMERA),
+    "ROS 2 robots": ("ros_robots", (0,), "No ROS 2 robot answers in domain 0."),
+}
+"""Each one's function in `discovery`, its arguments, and what to say if it finds nothing."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +41,10 @@ class DrivingState(ControllerState):
 
     saved: dict[str, Tuning] = field(default_factory=dict)
     plugged_in: tuple["Found", ...] = ()
-    bluetooth: tuple["Found", ...] = ()
-    on_the_network: tuple["Found", ...] = ()
+    found: dict[str, tuple["Found", ...]] = field(default_factory=dict)
+    """By the search that found them."""
+    recent: tuple[str, ...] = ()
+    recordings: tuple[RecordingFile, ...] = ()
     last_recording: Path | None = None
 
 
@@ -46,6 +55,7 @@ class DrivingController(Controller[DrivingState]):
         super().__init__(station, DrivingState())
         self.gamepad = Gamepad(lambda: station.current)
         self._looking: Task[None] | None = None
+        self._listing: Task[None] | None = None
         self._preset_move: Task[None] | None = None
 
     def window_focused(self, has_focus: bool) -> None:
@@ -58,9 +68,11 @@ class DrivingController(Controller[DrivingState]):
         """To an address, or a saved connection's name."""
         self.update(notice=None)
         try:
-            self.station.connect(address_named(self.state.saved, text))
+            connection = self.station.connect(address_named(self.state.saved, text))
         except LobulaError as error:
             self.tell(str(error), is_error=True)
+        else:
+            self._remember_once_open(connection)
 
     def look(self) -> None:
         """List the saved connections, ports and cameras."""
@@ -76,39 +88,33 @@ class DrivingController(Controller[DrivingState]):
         if not (self._looking and self._looking.active):
             self._looking = self.station.tasks.start("", look)
 
-    def search_bluetooth(self) -> None:
+    def search(self, what: str) -> None:
+        """One of `SEARCHES`. Nothing is sent to the network, or over the air, before this."""
+        function, arguments, advice = SEARCHES[what]
+
         def search(_task: Task[None]) -> None:
             from lobula.drivers import discovery
 
-            self.update(bluetooth=(found := tuple(discovery.bluetooth_devices())))
-            self.tell(f"Bluetooth devices in range: {len(found)}. They are under Find.")
+            found = tuple(getattr(discovery, function)(*arguments))
+            self.update(found=self.state.found | {what: found})
+            self.tell(f"{len(found)} found. They are under Find." if found else advice)
 
         self.update(notice=None)
-        self.run_beside(search, "Searching for Bluetooth devices")
+        self.run_beside(search, f"Searching for {what}")
 
-    def search_network(self) -> None:
-        def search(_task: Task[None]) -> None:
-            from lobula.drivers import discovery
+    def look_for_recordings(self) -> None:
+        def look(_task: Task[None]) -> None:
+            found = list_recordings(self.station.workspace, self.state.recordings)
+            if found != self.state.recordings:
+                self.update(recordings=found)
 
-            self.update(on_the_network=(found := tuple(discovery.onvif_cameras())))
-            self.tell(
-                f"Network cameras: {len(found)}. They are under Find." if found else _NO_CAMERA
-            )
-
-        self.update(notice=None)
-        self.run_beside(search, "Searching for network cameras")
+        if not (self._listing and self._listing.active):
+            self._listing = self.run_beside(look)
 
     def log_in(self, connection: Connection, login: Login) -> None:
         """Open it anew with that name and password. Once they work, they replace stored ones."""
-
-        def renew(task: Task[None]) -> None:
-            with contextlib.suppress(DeviceError):  # the connection shows its own error
-                while not reopened.wait_open(_POLL_S):
-                    task.report(Progress())
-                self.station.book.renew(reopened.address)
-
         reopened = self._reopen(connection, connection.address.with_login(login))
-        self.run_beside(renew)
+        self._remember_once_open(reopened)
 
     def choose_stream(self, connection: Connection, number: int) -> None:
         self._reopen(connection, connection.address.with_option("stream", str(number)))
@@ -175,5 +181,16 @@ class DrivingController(Controller[DrivingState]):
         self.station.disconnect(connection)
         return self.station.connect(address.with_password())
 
+    def _remember_once_open(self, connection: Connection) -> None:
+        def wait(task: Task[None]) -> None:
+            with contextlib.suppress(DeviceError):  # the connection shows its own error
+                while not connection.wait_open(_POLL_S):
+                    task.report(Progress())
+                self.station.book.note_recent(connection.address)
+                self._list_saved()
+
+        self.run_beside(wait)
+
     def _list_saved(self) -> None:
-        self.update(saved=self.station.book.entries())
+        book = self.station.book
+        self.update(saved=book.entries(), recent=tuple(book.recent()))

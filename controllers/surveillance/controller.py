@@ -86,6 +86,9 @@ class SurveillanceController(Controller[SurveillanceState]):
 
         self.enqueue(resume)
 
+    def take_recording(self, path: Path) -> None:
+        self.watch(self.station.connect(str(path)))
+
     def watch(self, connection: Connection | None = None) -> None:
         """Without a device, the simulated room."""
         device, book = connection or self.station.connect(ROOM.address), self.station.book

@@ -132,7 +132,7 @@ class TeachingController(Controller[TeachingState]):
         seed = time.time_ns() % 2**31
         self._change(partial(self._demonstrate, device, episodes=1, seed=seed), "Demonstrating")
 
-    def add_recording(self, path: Path) -> None:
+    def take_recording(self, path: Path) -> None:
         self._change(lambda _: task_folders.copy_recording(path, self._folder))
 
     def add_tub(self, tub: Path) -> None:

@@ -71,6 +71,7 @@ _MIGRATIONS: tuple[tuple[str | _Step, ...], ...] = (
         "CREATE TABLE watch_settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     ),
     (
+        "CREATE TABLE recent_addresses (address TEXT PRIMARY KEY)",
         """CREATE TABLE addresses (
             short_form TEXT PRIMARY KEY,
             place TEXT NOT NULL,

@@ -126,6 +126,10 @@ class TcpWire(_Wire):
 class TerminalWire(_Wire):
     """A program that sets another baud rate, or other stop bits, gets garbage."""
 
+    _master: int
+    _slave: int
+    _link: Path | None
+
     def __init__(self, firmware: Firmware, link: Path | None = None, paced: bool = True) -> None:
         if sys.platform == "win32":
             raise LobulaError("Windows has no pseudo-terminals. Use --port.")
@@ -150,6 +154,8 @@ class TerminalWire(_Wire):
             os.write(self._master, data)
 
     def _settings_match(self) -> bool:
+        if sys.platform == "win32":
+            return False
         import termios
 
         _, _, control, _, _, speed, _ = termios.tcgetattr(self._slave)

@@ -112,6 +112,7 @@ class EPuck(LinkedRobot):
             has_camera=True,
             actuators=frozenset({Actuator.DRIVE}),
             sensors=(LEFT_TRAVEL, RIGHT_TRAVEL, *PROXIMITY, *battery, LINK_QUALITY),
+            wheel_base_m=0.053,
             top_speed_m_s=_TOP_STEPS_S * _STEP_M,
             speed_limit=_FIRST_SPEED_LIMIT,
             field_of_view_deg=self._window.view_deg,

@@ -60,6 +60,7 @@ class Khepera(LinkedRobot):
             has_camera=has_camera,
             actuators=frozenset({Actuator.DRIVE}),
             sensors=(LEFT_SPEED, RIGHT_SPEED, *PROXIMITY, LINK_QUALITY),
+            wheel_base_m=0.052,
             top_speed_m_s=_TOP_SPEED_UNITS * _SPEED_UNIT_M_S,
             has_watchdog=True,
             speed_limit=_FIRST_SPEED_UNITS / _TOP_SPEED_UNITS,

@@ -32,6 +32,7 @@ class RoverModel(NamedTuple):
             actuators=frozenset({Actuator.DRIVE}),
             top_speed_m_s=self.top_speed_m_s,
             has_watchdog=True,
+            wheel_base_m=self.track_m,
             field_of_view_deg=self.view_deg,
         )
 

@@ -20,7 +20,7 @@ def test_find_log_in_zoom_go_to_a_preset_and_choose_a_stream(user, onvif, monkey
     assert not searches
     assert not panel.login.isVisible()
     user.pick(panel.find_button, "Search for network cameras")
-    user.until(lambda: "Network cameras: 1" in panel.notice.text())
+    user.until(lambda: "1 found" in panel.notice.text())
     user.pick(panel.find_button, "Gate && yard")
     log_in(user, panel, "hunter2")
     user.until(lambda: "refuses that name and password" in panel.notice.text())

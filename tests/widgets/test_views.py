@@ -125,6 +125,7 @@ def test_help_lists_every_shortcut(user):
     user.window.shortcuts.trigger()
     text = (dialog := user.window.findChild(ShortcutsDialog)).text.toPlainText()
     listed = set(text.replace(",", " ").split()) | {"Return", "Left", "Up", "Right", "Ctrl+Shift+Z"}
+    listed |= {"Del", *"2345678"} if {"Delete", "1", "to", "9"} <= listed else set()
     keys = {key.toString() for each in user.window.findChildren(QShortcut) for key in each.keys()}  # noqa: SIM118
     assert len(keys) > 10
     assert keys <= listed

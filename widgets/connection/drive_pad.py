@@ -14,7 +14,7 @@ from lobula.widgets.views.theme import BLUE, ink, paper
 
 REPEAT_MS = 100
 _KEY_TURN = 0.5
-_KEYS = {
+DRIVING_KEYS = {
     **dict.fromkeys((Qt.Key.Key_Up, Qt.Key.Key_W), QPointF(0, 1)),
     **dict.fromkeys((Qt.Key.Key_Down, Qt.Key.Key_S), QPointF(0, -1)),
     **dict.fromkeys((Qt.Key.Key_Left, Qt.Key.Key_A), QPointF(-_KEY_TURN, 0)),
@@ -33,12 +33,12 @@ class DrivePad(QWidget):
 
     def __init__(self, actuator: Actuator, verb: str) -> None:
         super().__init__(accessibleName=verb.capitalize())
-        self.setToolTip(f"Drag to {verb}. Or click here, then hold the arrow keys or W, A, S and D")
+        self.setToolTip(f"Drag to {verb}. Or hold the arrow keys or W, A, S and D")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(100, 100)
         self.setMaximumSize(170, 170)
         self._arbiter: Arbiter | None = None
-        self._actuator, self._verb = actuator, verb
+        self.actuator, self._verb = actuator, verb
         self._grip: Grip | None = None
         self._keys: set[Qt.Key] = set()
         self._dragged: QPointF | None = None
@@ -63,7 +63,7 @@ class DrivePad(QWidget):
         chord = event.modifiers() & ~(
             Qt.KeyboardModifier.KeypadModifier | Qt.KeyboardModifier.ShiftModifier
         )
-        if event.key() not in _KEYS or chord:
+        if event.key() not in DRIVING_KEYS or chord:
             super().keyPressEvent(event)
         elif not event.isAutoRepeat():
             self._keys.add(Qt.Key(event.key()))
@@ -125,14 +125,14 @@ class DrivePad(QWidget):
     def _position(self) -> QPointF:
         if self._dragged is not None:
             return self._dragged
-        held = sum((_KEYS[key] for key in self._keys), QPointF())
+        held = sum((DRIVING_KEYS[key] for key in self._keys), QPointF())
         return held / max(math.hypot(held.x(), held.y()), 1.0)
 
     def _send(self) -> None:
         if self._arbiter is None:
             return
         if self._grip is None:
-            self._grip = Grip(self._arbiter, self._actuator)
+            self._grip = Grip(self._arbiter, self.actuator)
             self._repeat.start()
         held, position = self._keys or self._dragged is not None, self._position()
         if not (held and self._grip.push(position.x(), position.y())):

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from PySide6.QtWidgets import QMenu
 
-from lobula.controllers.driving.controller import DrivingController, DrivingState
+from lobula.controllers.driving.controller import SEARCHES, DrivingController, DrivingState
 from lobula.controllers.workspace import Workspace
 from lobula.controllers.workspace.places import Place
 from lobula.drivers.sim.catalogue import SIMULATORS
@@ -42,16 +43,20 @@ class FindMenu:
             menu.addSection("Saved")
         for address, tuning in choices.saved.items():
             self._add(menu, tuning.name or address, address)
+        if recent := [address for address in choices.recent if address not in choices.saved]:
+            menu.addSection("Recent")
+        for address in recent:
+            self._add(menu, address, address)
         menu.addSection("Plugged in or in range")
         self._add_found(choices)
-        menu.addAction("Search for Bluetooth devices", self._devices.search_bluetooth)
-        menu.addAction("Search for network cameras", self._devices.search_network)
+        for what in SEARCHES:
+            menu.addAction(f"Search for {what}", partial(self._devices.search, what))
         menu.addSection("Simulated")
         for address, title in SIMULATORS.items():
             self._add(menu, f"Simulated {title}", address)
         menu.addSection("Files")
         for text, kinds, folder in (
-            ("A recording", "Recordings (*.mcap)", self._recordings),
+            ("A recording", "Recordings and bags (*.mcap *.bag *.db3)", self._recordings),
             ("A video or image", _VIDEOS, None),
             ("A folder of images", None, None),
         ):
@@ -62,9 +67,9 @@ class FindMenu:
 
         if not choices.plugged_in:
             self._menu.addAction("No serial port or camera").setEnabled(False)
-        for found in (*choices.plugged_in, *choices.bluetooth, *choices.on_the_network):
+        for found in chain(choices.plugged_in, *choices.found.values()):
             text = f"{found.name} ({found.target})"
-            if found.kind in ("camera", "onvif"):
+            if found.kind not in ("serial", "bluetooth"):
                 self._add(self._menu, text, found.address())
                 continue
             robots = self._menu.addMenu(menu_text(text))

@@ -125,6 +125,7 @@ class ConnectionPanel(Panel):
 
     def _connect_typed(self) -> None:
         self._connect(self.address.text())
+        self.address.clearFocus()  # or the driving keys would be typed into it
 
     def _connect(self, text: str) -> None:
         self.address.setText(text)

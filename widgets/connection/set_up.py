@@ -47,6 +47,8 @@ class SetUpTab(QWidget):
             )
             for motor in _MOTORS
         }
+        for box in self.inverted.values():
+            box.hide()  # all at once, they would widen the panel
         self.camera = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
         self.camera.setToolTip("The address of a camera to use in place of the robot's own")
         self.camera.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)

@@ -109,7 +109,7 @@ class DemonstrateTab(QWidget):
             self._controller.toggle_recording(device)
 
     def _add_recording(self) -> None:
-        add = self._controller.add_recording
+        add = self._controller.take_recording
         folder = self._station.workspace.folder / Place.RECORDINGS
         choose_path(self, "Add a recording", add, "Recordings (*.mcap)", folder=folder)
 

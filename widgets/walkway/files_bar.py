@@ -34,7 +34,7 @@ class FilesBar(QWidget):
         for text, kinds, folder in (
             ("A folder or DonkeyCar tub", None, None),
             ("A video", "Videos (*.mp4 *.avi *.mov *.mkv *.webm)", None),
-            ("A recording", "Recordings (*.mcap)", workspace.folder / Place.RECORDINGS),
+            ("A recording", "Recordings (*.mcap *.bag *.db3)", workspace.folder / Place.RECORDINGS),
             ("Earlier captures or frames", None, photos_folder(workspace)),
         ):
             menu.addAction(

@@ -82,6 +82,9 @@ class WalkwayController(Controller[WalkwayState]):
         error = self.state.autosaver.error
         return [f"Some labels cannot be saved. {error}"] if error else []
 
+    def take_recording(self, path: Path) -> None:
+        self.open(path)
+
     def open(self, source: Path) -> None:
         self.enqueue(lambda task: self._open(source, task), "Opening")
 

@@ -68,6 +68,7 @@ class SimulatedRobot(Simulator):
             sensors=_sensors(body),
             top_speed_m_s=body.top_speed_m_s,
             has_watchdog=True,
+            wheel_base_m=None if body.flies else body.motor_spacing_m,
             field_of_view_deg=math.degrees(body.view_rad),
         )
         self._travel_m = np.zeros(2)
