@@ -69,4 +69,4 @@ class LabelTab(QWidget):
             parts.append(f"Photos still to be matched with labels: {labeller.statuses.unread}.")
         if labeller.problems:
             parts.append(f"Skipped as unreadable: {', '.join(list(labeller.problems)[:5])}.")
-        return " ".join([*parts, self._controller.state.features.status])
+        return " ".join([*parts, self._controller.state.encoder.status])

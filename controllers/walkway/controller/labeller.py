@@ -17,7 +17,7 @@ from lobula.controllers.walkway.controller.suggester import MaskSuggester
 from lobula.controllers.walkway.controller.thumbnails import Thumbnail, Thumbnails
 from lobula.controllers.walkway.controller.undo_history import UndoHistory
 from lobula.controllers.walkway.method.clicks import Clicker
-from lobula.controllers.walkway.service.clicking import FeatureSource
+from lobula.controllers.walkway.service.encoding import PhotoEncoder
 from lobula.controllers.walkway.store.classes import ClassStore
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.identity import stamp_of
@@ -35,6 +35,7 @@ from lobula.drivers.errors import LobulaError
 
 _HISTORIES_KEPT = 50
 _POLL_S = 0.1
+_ENCODED_AHEAD = 8
 _WATCH_S, _WATCHED_A_SIDE = 0.5, 20
 _log = logging.getLogger(__name__)
 
@@ -57,13 +58,13 @@ class Labeller:
     """
 
     def __init__(
-        self, collection: Collection, autosaver: Autosaver, source: FeatureSource, tasks: Tasks
+        self, collection: Collection, autosaver: Autosaver, encoder: PhotoEncoder, tasks: Tasks
     ) -> None:
         self.collection, self._autosaver = collection, autosaver
         self.names = tuple(collection.names)
         self.palette = ClassPalette(ClassStore(collection.workspace))
         self.statuses = StatusIndex(collection, autosaver)
-        self.suggester = MaskSuggester(collection, autosaver, self.statuses, source, self._offer)
+        self.suggester = MaskSuggester(collection, autosaver, self.statuses, encoder, self._offer)
         self.problems: dict[str, str] = {}
         """Why each unreadable photo is skipped."""
         self._revision = 0
@@ -291,6 +292,10 @@ class Labeller:
         names = (self.names[place] for place in places if 0 <= place < len(self.names))
         return [name for name in names if name not in self.problems]
 
+    def _ahead(self) -> tuple[str, ...]:
+        """The open photo, and those that follow it in the way that the user is going."""
+        return self.names[self.index :: self._direction][: 1 + _ENCODED_AHEAD]
+
     def _skip(self, name: str, error: LobulaError) -> None:
         _log.warning("Skipped: %s", error)
         with self.lock:
@@ -359,14 +364,14 @@ class Labeller:
             editors = {
                 name: self._editors[name] for name in self._nearby() if name in self._editors
             }
-            work = self.suggester.next_step(editors, self.names[self.index], self.problems)
+            work = self.suggester.next_step(editors, self._ahead(), self.problems)
             if work is None:
                 return False
             name, step = work
-            editor, origin = self._editors.get(name), self._origins.get(name)
+            origin = self._origins.get(name)
         try:
             photo = origin.photo if origin else self.collection.photo(name)
-            step(photo, self.suggester.features(photo, editor, task.cancelled))
+            step(photo, task.cancelled)
         except PhotoChanged:
             pass  # the loader will notice
         except LobulaError as error:
@@ -374,6 +379,7 @@ class Labeller:
         return True
 
     def _offer(self, editor: MaskEditor, clicker: Clicker) -> None:
+        clicker.take_over(editor.clicker)  # outside the lock, since it may answer prompts anew
         with self.lock:
             if self._editors.get(editor.name) is editor:
                 editor.improve(clicker)

@@ -21,7 +21,7 @@ from lobula.controllers.walkway.method.segmenter import square
 from lobula.controllers.walkway.method.steering import SteeringClassifier, action_for, middle_offset
 from lobula.controllers.walkway.method.training_result import TrainingResult
 from lobula.controllers.walkway.service import training
-from lobula.controllers.walkway.service.clicking import FeatureSource
+from lobula.controllers.walkway.service.encoding import PhotoEncoder
 from lobula.controllers.walkway.service.exporting import export_labels
 from lobula.controllers.walkway.service.frames import open_for_labelling
 from lobula.controllers.walkway.service.importing import import_labels
@@ -49,7 +49,7 @@ class WalkwayState(ControllerState):
     """The open photos, and the models that were trained on them."""
 
     autosaver: Autosaver
-    features: FeatureSource
+    encoder: PhotoEncoder
     labeller: Labeller | None = None
     frame_rates: FrameRates | None = None
     """Only while a video or a recording is open."""
@@ -70,10 +70,10 @@ class WalkwayController(Controller[WalkwayState]):
 
     def __init__(self, station: Station) -> None:
         autosaver = Autosaver(LabelStore(station.workspace))
-        super().__init__(station, WalkwayState(autosaver=autosaver, features=FeatureSource()))
+        super().__init__(station, WalkwayState(autosaver=autosaver, encoder=PhotoEncoder()))
         self.carrying = CarryingActions(self, self._once_saved)
         self._classifier: SteeringClassifier | None = None
-        self._has_features = False
+        self._has_encoder = False
         self._classes, self._class_edits = ClassStore(station.workspace), TaskQueue(station.tasks)
         station.tasks.start("", autosaver.run)
         station.tasks.start("", lambda _: self._list_models())
@@ -257,27 +257,29 @@ class WalkwayController(Controller[WalkwayState]):
         collection, rates = open_for_labelling(self.station.workspace, source, rate_hz, task.report)
         if not collection.names:
             raise LobulaError(f"{collection.folder} holds no images.")
-        if not self._has_features:
-            self._has_features = True
-            self.station.tasks.start("", self._keep_features)
+        if not self._has_encoder:
+            self._has_encoder = True
+            self.station.tasks.start("", self._keep_encoder)
         earlier = self.state
         self.update(labeller=None, offered=None)
         if earlier.labeller:
             earlier.labeller.close()
-        labeller = Labeller(collection, earlier.autosaver, earlier.features, self.station.tasks)
+        labeller = Labeller(collection, earlier.autosaver, earlier.encoder, self.station.tasks)
         self.update(labeller=labeller, frame_rates=rates)
         return labeller
 
-    def _keep_features(self, task: Task[None]) -> None:
-        features = self.state.features
+    def _keep_encoder(self, task: Task[None]) -> None:
+        encoder = self.state.encoder
         loading: Task[None] = self.station.tasks.start(
-            "Loading DINOv2", lambda task: features.load(task.report, task.cancelled), is_setup=True
+            "Loading SAM and DINOv2",
+            lambda task: encoder.load(task.report, task.cancelled),
+            is_setup=True,
         )
         task.cancelled.wait()
         loading.wait()
         if labeller := self.state.labeller:
             labeller.close()
-        features.close()
+        encoder.close()
 
     def _once_saved(self, task: Task[None], most_unsaved: int = 0) -> Labeller:
         labeller, autosaver = self.state.labeller, self.state.autosaver

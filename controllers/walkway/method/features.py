@@ -1,4 +1,4 @@
-"""What each patch of a photo looks like: by DINOv2, or offline by colour and texture."""
+"""What each patch of a photo looks like, by colour and texture. It needs no download."""
 
 from functools import cache
 
@@ -72,4 +72,5 @@ def smoothed(features: Features, photo: Image) -> Features:
 
 
 def quick_features(photo: Image) -> Features:
-    return smoothed(colour_and_texture(photo), photo)
+    small = in_colour(photo, *PHOTO_SIZE)
+    return smoothed(colour_and_texture(small), small)

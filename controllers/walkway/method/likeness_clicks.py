@@ -1,4 +1,4 @@
-"""From clicks to a mask: patches join the click they look like, and edges hug the photo's."""
+"""Clicks without SAM: patches join the click they look like, and edges hug the photo's."""
 
 import threading
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from lobula.controllers.boxes import Box
-from lobula.controllers.walkway.method.features import COLUMNS, ROWS, Features
+from lobula.controllers.walkway.method.features import COLUMNS, ROWS, quick_features
 from lobula.controllers.walkway.method.masks import Mask, Scores, above, coverage, resized, within
 from lobula.controllers.walkway.method.prompts import Click, Prompt
 from lobula.drivers.device import Image
@@ -44,8 +44,9 @@ def _attached(region: Mask, point: tuple[int, int]) -> Mask:
 class LikenessClicker:
     """One photo, made ready so that a click takes a few milliseconds."""
 
-    def __init__(self, photo: Image, features: Features) -> None:
-        self.features, self._size = features, (int(photo.shape[0]), int(photo.shape[1]))
+    def __init__(self, photo: Image) -> None:
+        self._features = quick_features(photo)
+        self._size = (int(photo.shape[0]), int(photo.shape[1]))
         guide = within(photo, WORK_PX)
         self._filtering = threading.Lock()  # the filter has working memory of its own
         self._work_size = guide.shape[:2]
@@ -62,9 +63,9 @@ class LikenessClicker:
         """What a click in its middle takes, as far as the box reaches."""
         inside = np.zeros(self._size, bool)
         left, top, width, height = map(round, box)
-        inside[max(top, 0) : top + height + 1, max(left, 0) : left + width + 1] = True
-        x, y = np.clip(box.middle, 0, np.subtract(self._size[::-1], 1)).astype(int)
-        return np.asarray(inside & self._after_click(np.zeros_like(inside), Click(x, y, True), []))
+        inside[top : top + height, left : left + width] = True
+        middle = Click(left + width // 2, top + height // 2, True)
+        return np.asarray(inside & self._after_click(np.zeros_like(inside), middle, []))
 
     def _after_click(self, mask: Mask, click: Click, earlier: Sequence[Click]) -> Mask:
         """A click only adds, or only removes. The nearer the mask's edge, the less it takes."""
@@ -102,13 +103,13 @@ class LikenessClicker:
         """A patch deep in the mask and unlike the click, so that the click does not take it all."""
         inside = np.pad(coverage(mask, ROWS, COLUMNS) > 0.5, 1).view(np.uint8)
         depths = cv2.distanceTransform(inside, cv2.DIST_L2, 3)[1:-1, 1:-1].ravel()
-        return [int((depths * (1 - self.features @ self.features[patch])).argmax())] * bool(
-            depths.any()
-        )
+        if not depths.any():
+            return []
+        return [int((depths * (1 - self._features @ self._features[patch])).argmax())]
 
     def _lead(self, patch: int, rivals: list[int], reach: float) -> Scores:
         """Above 0 for the patches that are like this one, and more so than like its rivals."""
-        unlike = (1 - self.features @ self.features[[patch, *rivals]].T).clip(0)
+        unlike = (1 - self._features @ self._features[[patch, *rivals]].T).clip(0)
         apart = np.linalg.norm(_PLACES[:, None] - _PLACES[[patch, *rivals]], axis=2) / COLUMNS
         costs = (
             _UNLIKENESS_COST * unlike / _split_level(unlike[:, 0]) + _DISTANCE_COST * apart + 0.05

@@ -1,94 +1,116 @@
-"""Learning as the user labels: ridge regression from patch features to accepted classes."""
+"""From a coarse prior to a suggestion whose outlines follow the photo."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-import numpy.typing as npt
 
-from lobula.controllers.walkway.method.features import CHANNELS, COLUMNS, ROWS, Features
-from lobula.controllers.walkway.method.masks import Scores, coverage, resized, within
+from lobula.controllers.walkway.method.candidates import (
+    SIDE,
+    SURE,
+    Decode,
+    click_at_peak,
+    depths,
+    enlarged,
+    grown,
+    numbered_parts,
+)
+from lobula.controllers.walkway.method.masks import Mask, Scores, in_colour, overlap
+from lobula.controllers.walkway.method.objects import ClassImage, resampled
+from lobula.controllers.walkway.method.prior import Prior
 from lobula.drivers.device import Image
 
-MOST_LESSONS = 60
 
-_RIDGE = 0.3
-_DOUBT = 0.25
+@dataclass(frozen=True)
+class SuggestionSettings:
+    """The tuned numbers of suggestions. Scores are the prior's, and cells are SAM's."""
+
+    edge_smoothing: float = 100.0
+    """How far the fast global smoother spreads the prior between the photo's edges."""
+    edge_contrast: float = 8.0
+    """The step in colour, of 255, that it takes for an edge."""
+    least_score: float = -0.3
+    """Of the parts that SAM is asked about. It is generous, since SAM can say no."""
+    least_part_cells: int = 60
+    """A smaller part is about one patch, and more often noise than not."""
+    most_parts: int = 12
+    """Each costs a run of SAM's decoder, so only the largest get one."""
+    margin_cells: int = 7
+    """Of the prior around a part, which SAM is shown with it."""
+    fussiness: float = 10.0
+    """A candidate's vote falls by a factor of e with each 1 / this of overlap that it lacks."""
+    sam_weight: float = 0.8
+    """SAM's vote as a score. Under 1, it cannot overrule a prior that is sure."""
+
+
+SETTINGS = SuggestionSettings()
 
 
 class Suggestion(NamedTuple):
-    """What the accepted labels lead one to expect in a photo."""
+    """The label that a photo most likely has."""
 
-    classes: npt.NDArray[np.uint8]
-    """A class id for each pixel, or 0 for none."""
+    classes: ClassImage
     doubt: float
     """The share of the photo that could go either way."""
+    priors: dict[int, Scores]
+    """For each class, on SAM's grid and without SAM's vote."""
 
 
-def _with_constant(features: Features) -> Features:
-    return np.hstack([features, np.ones((len(features), 1), np.float32)])
+def suggest(prior: Prior, photo: Image, decode: Decode | None) -> Suggestion:
+    coarse = {
+        class_id: np.asarray(
+            cv2.resize(each, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC), np.float32
+        )
+        for class_id, each in zip(prior.class_ids, prior.scores, strict=True)
+    }
+    edges = cv2.ximgproc.createFastGlobalSmootherFilter(
+        in_colour(photo, SIDE, SIDE), SETTINGS.edge_smoothing, SETTINGS.edge_contrast
+    )
+    priors = {
+        key: np.asarray(edges.filter(each.clip(-1, 1)), np.float32) for key, each in coarse.items()
+    }
+    scores = np.array(list(priors.values()))
+    if decode:
+        votes = _votes(coarse, decode)
+        scores += SETTINGS.sam_weight * np.array([votes[each] for each in prior.class_ids])
+    return Suggestion(_winners(prior.class_ids, scores, *photo.shape[:2]), prior.doubt, priors)
 
 
-class SuggestionLearner:
-    """For one thread. It remembers the newest `MOST_LESSONS` photos."""
+def _votes(coarse: dict[int, Scores], decode: Decode) -> dict[int, Scores]:
+    """SAM's opinion of each class, from -1 to 1."""
+    votes = {class_id: np.full((SIDE, SIDE), -1, np.float32) for class_id in coarse if class_id}
+    parts = [(class_id, part) for class_id in votes for part in _parts(coarse[class_id])]
+    parts.sort(key=lambda pair: np.count_nonzero(pair[1]), reverse=True)
+    for rank, (class_id, part) in enumerate(parts):
+        if rank < SETTINGS.most_parts:
+            vote = _vote(coarse[class_id], part, decode)
+        else:
+            vote = np.where(part, np.float32(0), np.float32(-1))
+        votes[class_id] = np.maximum(votes[class_id], vote)
+    return {0: -np.max(list(votes.values()), axis=0), **votes}
 
-    def __init__(self) -> None:
-        self._lessons: dict[str, tuple[Features, dict[int, Scores]]] = {}
-        self._products = np.zeros((CHANNELS + 1, CHANNELS + 1))
-        self._weights: dict[int, Scores] | None = None
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._lessons
+def _parts(scores: Scores) -> Iterator[Mask]:
+    numbers, sizes = numbered_parts(scores > SETTINGS.least_score)
+    for number in np.flatnonzero(sizes[1:] >= SETTINGS.least_part_cells):
+        yield numbers == number + 1
 
-    def learn(self, name: str, features: Features, classes: npt.NDArray[np.integer]) -> None:
-        """`classes` is an accepted label's image of class ids."""
-        self.forget(name)
-        if len(self._lessons) >= MOST_LESSONS:
-            self.forget(next(iter(self._lessons)))
-        rows, ids = _with_constant(features), np.unique(classes)
-        shares = {int(each): coverage(classes == each, ROWS, COLUMNS).ravel() for each in ids}
-        shares.pop(0, None)
-        self._lessons[name] = rows, shares
-        self._products += rows.T @ rows
-        self._weights = None
 
-    def forget(self, name: str) -> None:
-        if lesson := self._lessons.pop(name, None):
-            self._products -= lesson[0].T @ lesson[0]
-            self._weights = None
+def _vote(scores: Scores, part: Mask, decode: Decode) -> Scores:
+    """SAM's candidates for a part, each weighted by how well it matches."""
+    shown = np.where(grown(part, SETTINGS.margin_cells), scores - SETTINGS.least_score, -1)
+    logits = decode([click_at_peak(depths(part))], None, SURE * shown.clip(-1, 1)).logits
+    weights = np.exp([SETTINGS.fussiness * overlap(each > 0, part) for each in logits])
+    return np.asarray(np.average(np.tanh(logits / 2), axis=0, weights=weights), np.float32)
 
-    def doubt(self, features: Features) -> float | None:
-        """None until it has seen some class."""
-        scores = list(self._scores(features).values())
-        return float((abs(np.max(scores, axis=0)) < _DOUBT).mean()) if scores else None
 
-    def suggest(self, features: Features, photo: Image) -> Suggestion | None:
-        if (doubt := self.doubt(features)) is None:
-            return None
-        guide, scores = within(photo, 512), self._scores(features)
-        edges = cv2.ximgproc.createFastGlobalSmootherFilter(guide, 500.0, 8.0)
-        maps = [np.zeros(guide.shape[:2], np.float32)]
-        for each in scores.values():
-            spread = resized(each.reshape(ROWS, COLUMNS), *guide.shape[:2]).clip(-0.5, 0.5)
-            maps.append(np.asarray(edges.filter(spread), np.float32))
-        small = np.array([0, *scores], np.uint8)[np.argmax(maps, axis=0)]
-        classes = cv2.resize(small, photo.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        return Suggestion(np.asarray(classes, np.uint8), doubt)
-
-    def _scores(self, features: Features) -> dict[int, Scores]:
-        if self._weights is None:
-            ids = sorted({each for _, shares in self._lessons.values() for each in shares})
-            self._weights = {each: self._fit(each) for each in ids}
-        return {each: _with_constant(features) @ row for each, row in self._weights.items()}
-
-    def _fit(self, class_id: int) -> Scores:
-        none = np.zeros(ROWS * COLUMNS, np.float32)
-        lessons = [(rows, shares.get(class_id, none)) for rows, shares in self._lessons.values()]
-        pull = sum(rows.T @ targets for rows, targets in lessons)
-        weights = np.linalg.solve(self._products + _RIDGE * np.eye(CHANNELS + 1), pull)
-        # Least squares shies from a rare class, so the line is drawn midway between the two.
-        fitted = np.concatenate([rows @ weights for rows, _ in lessons])
-        shares = np.concatenate([targets for _, targets in lessons])
-        means = [np.average(fitted, weights=each + 1e-9) for each in (shares, 1 - shares)]
-        weights[-1] -= np.mean(means)
-        return np.asarray(weights, np.float32)
+def _winners(class_ids: tuple[int, ...], scores: Scores, height: int, width: int) -> ClassImage:
+    """At the photo's size, with smooth outlines."""
+    winners = scores.argmax(axis=0)
+    classes = resampled(np.array(class_ids, np.uint8)[winners], height, width)
+    for index in np.unique(winners):
+        rivals = np.delete(scores, index, axis=0).max(axis=0, initial=-SURE)
+        np.copyto(classes, class_ids[index], where=enlarged(scores[index] - rivals, height, width))
+    return classes

@@ -7,7 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from lobula.controllers.pretrained.catalogue import DINO
+from lobula.controllers.pretrained.loading import weights_of
 from lobula.controllers.progress import Progress, Report
+from lobula.controllers.walkway.method.backbone import Backbone
 from lobula.controllers.walkway.method.features import PHOTO_SIZE
 from lobula.controllers.walkway.method.head import SegmenterHead
 from lobula.controllers.walkway.method.masks import Mask, coverage, in_colour
@@ -20,7 +23,6 @@ from lobula.controllers.walkway.method.training_photos import (
 )
 from lobula.controllers.walkway.method.training_result import TrainingResult
 from lobula.controllers.walkway.method.validation import TrainingMonitor
-from lobula.controllers.walkway.store.backbone import Backbone, backbone
 from lobula.controllers.walkway.store.datasets import Example, Examples
 from lobula.drivers.cameras.photos import read_photo
 from lobula.drivers.errors import LobulaError
@@ -40,7 +42,7 @@ def train_large(
         return replace(trained, summary=excuse + trained.summary)
     samples = _read_labelled(examples.labelled, MOST_FOR_THE_LARGE, dino, report)
     rng = np.random.default_rng(seed)
-    return fit_large(samples, lambda graph, x: backbone(graph, dino.weights, x), rng, report)
+    return fit_large(samples, dino.define, rng, report)
 
 
 def train_light(examples: Examples, seed: int, steps: int, report: Report) -> TrainingResult:
@@ -55,7 +57,7 @@ def train_light(examples: Examples, seed: int, steps: int, report: Report) -> Tr
 
 def _backbone(report: Report) -> tuple[Backbone | None, str]:
     try:
-        return Backbone(report), ""
+        return Backbone(weights_of(DINO, report)), ""
     except LobulaError as error:
         return None, f"{error} "
 

@@ -185,7 +185,7 @@ def test_a_photo_that_is_replaced_in_an_open_window_starts_afresh(walkway, works
     assert not np.array_equal(labeller.thumbnail("0.png"), thumbnail)
     eventually(lambda: labeller.editor in labeller.suggester.assisted)
     labeller.editor.click(80, 110, True)
-    assert not np.array_equal(labeller.editor.clicker.features, editor.clicker.features)
+    assert labeller.editor.clicker is not editor.clicker
     assert overlap(labeller.editor.mask, path_mask(0.5)) > 0.85
 
 

@@ -10,7 +10,6 @@ import pytest
 from lobula.controllers.walkway.controller import labeller as labeller_module
 from lobula.controllers.walkway.controller.walkway import WalkwayController
 from lobula.controllers.walkway.method.masks import overlap
-from lobula.controllers.walkway.store import dino
 from lobula.controllers.walkway.store.classes import WALKWAY
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.label import Label, State
@@ -56,20 +55,11 @@ def test_accepted_masks_teach_the_next_suggestion(walkway, tmp_path):
 
 def test_a_failed_download_is_said_and_labelling_goes_on(walkway, tmp_path):
     labeller = opened(walkway, photo_folder(tmp_path / "photos"))
-    eventually(lambda: walkway.state.features.is_settled)
-    assert "cannot be downloaded" in walkway.state.features.status
-    assert "colour and texture" in walkway.state.features.status
+    eventually(lambda: walkway.state.encoder.is_settled)
+    assert "cannot be downloaded" in walkway.state.encoder.status
+    assert "colour and texture" in walkway.state.encoder.status
     labeller.editor.click(80, 100, True)
     assert overlap(stored(walkway, "0.png").mask([WALKWAY]), path_mask()) > 0.9
-
-
-def test_a_damaged_download_is_fetched_again_and_never_used(monkeypatch, tmp_path):
-    (path := tmp_path / "model").write_bytes(b"half")
-    tries = []
-    monkeypatch.setattr(dino, "_download", lambda report, afresh: tries.append(afresh) or path)
-    with pytest.raises(LobulaError, match="not the file"):
-        dino.fetch_weights(None)
-    assert tries == [False, True]
 
 
 def test_awkward_files_each_keep_their_own_label_and_are_never_changed(walkway, tmp_path):

@@ -29,7 +29,7 @@ def windows(station, offline, folder, monkeypatch):
     """Two, which notice nothing of each other until `notice` is called."""
     monkeypatch.setattr(WATCH_S, 1e9)
     monkeypatch.setattr(
-        "lobula.controllers.walkway.service.clicking.FeatureSource.load", lambda *_: None
+        "lobula.controllers.walkway.service.encoding.PhotoEncoder.load", lambda *_: None
     )
     pair = WalkwayController(station), WalkwayController(station)
     for window in pair:
