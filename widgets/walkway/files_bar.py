@@ -67,7 +67,9 @@ class FilesBar(QWidget):
         self.only_walkable = menu.addAction("Only the walkable classes, as one")
         self.only_walkable.setCheckable(True)
         self.classes = tipped(QComboBox(), "The classes that these labels hold")
-        self.take = button("Import only it", "check", "Take this class as the walkway", self._take)
+        self.take = button(
+            "Import as the walkway", "check", "Take this class as the walkway", self._take
+        )
         self.take_all = button(
             "Import all classes",
             "check-all",
@@ -76,7 +78,7 @@ class FilesBar(QWidget):
         )
         drop = button("Cancel", "close", "Import nothing", lambda: controller.take_class(None))
         self.question = boxed(
-            row(self.take_all, label("or the walkway:"), self.classes, self.take, drop, STRETCH)
+            row(self.take_all, label("or only the class"), self.classes, self.take, drop, STRETCH)
         )
         buttons = self.open, self.capture, self.import_button, self.export
         self.setLayout(layout := row(*buttons))

@@ -1,5 +1,6 @@
 """The walkway job as the window uses it: one open collection, its models, and following."""
 
+import logging
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -42,6 +43,8 @@ from lobula.drivers.sim.catalogue import PARK
 
 _MOST_UNSAVED = 8
 _SORTED_SIZE = (256, 256)
+_MOST_PROBLEMS_LOGGED = 100
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -310,6 +313,8 @@ class WalkwayController(Controller[WalkwayState]):
         collection = self._once_saved(task).collection
         result = import_labels(collection, annotations, wanted, adopt, task.report, all_classes)
         self._once_saved(task)
+        for problem in result.problems[:_MOST_PROBLEMS_LOGGED]:
+            _log.warning("Not imported: %s", problem)
         self.tell(result.told(most_named=3), is_error=bool(result.problems))
 
 

@@ -1,6 +1,7 @@
 """Taking another tool's labels: one class of them as the walkway, or all their classes."""
 
 import hashlib
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -64,7 +65,7 @@ def walkway_classes(annotations: Annotations, wanted: str | None) -> list[str]:
     """What a name, number or colour stands for, in any letter case. None is the only class."""
     classes = annotations.classes
     if wanted:
-        key = wanted.strip().casefold()
+        key = unicodedata.normalize("NFC", wanted).strip().casefold()
         if names := [name for name in classes if name.casefold() == key]:
             return names
         if len(meant := annotations.aliases.get(key, set())) == 1:

@@ -46,6 +46,10 @@ def is_label_folder(name: str) -> bool:
     return bool(_LABEL_FOLDER.fullmatch(name))
 
 
+def is_split(name: str) -> bool:
+    return bool(_SPLIT.fullmatch(name))
+
+
 def split_of(folder: Path) -> str:
     """`train`, `val` or `test`, by the innermost part of the path that names one, or empty."""
     found = (_SPLIT.fullmatch(part) for part in reversed(folder.parts))
@@ -54,7 +58,7 @@ def split_of(folder: Path) -> str:
 
 def data_set_root(folder: Path) -> Path:
     """The folder above those such as `labels/train`."""
-    while is_label_folder(folder.name) or is_photo_folder(folder.name) or _is_split(folder):
+    while is_label_folder(folder.name) or is_photo_folder(folder.name) or is_split(folder.name):
         folder = folder.parent
     return folder
 
@@ -74,10 +78,6 @@ def photo_folders_for(folder: Path) -> list[Path]:
                 ]
             return [*(home / folder.relative_to(inner) for home in (*homes, inner.parent)), folder]
     return [folder]
-
-
-def _is_split(folder: Path) -> bool:
-    return bool(_SPLIT.fullmatch(folder.name))
 
 
 def unmarked(stem: str) -> str:
@@ -161,6 +161,8 @@ def _photos_below(root: Path) -> list[str]:
         names += [each.relative_to(root).as_posix() for each in _photos_among(listing.files)]
         if any(each.name.lower() in ("images", "jpegimages") for each in listing.folders):
             listing.folders[:] = [
-                each for each in listing.folders if is_photo_folder(each.name) or _is_split(each)
+                each
+                for each in listing.folders
+                if is_photo_folder(each.name) or is_split(each.name)
             ]
     return names

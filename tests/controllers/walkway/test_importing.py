@@ -126,6 +126,11 @@ EXPORTS = {
         "ImageSets/Segmentation/default.txt": "a\n",
         "labelmap.txt": "# label:color_rgb\nbackground:0,128,0::\nbin:9,9,9::\nroad:0,0,200::\n",
     },
+    "datumaro without colours": {
+        "JPEGImages/a.jpg": photo(),
+        "SegmentationClass/a.png": painted((0, 0, 0), (0, 128, 0), (128, 0, 0)),
+        "labelmap.txt": "background:::\nbin:::\nroad:::\n",
+    },
     "pascal voc": {
         "VOC2012/JPEGImages/a.jpg": photo(),
         "VOC2012/Annotations/a.xml": VOC_BOX,
@@ -268,6 +273,7 @@ REFUSED = {
     "fractions": {"masks/a.tif": ON_ROAD * np.float32(0.7)},
     "wholly transparent": {"masks/a.png": np.dstack([ON_ROAD * 255, 0 * ON_ROAD])},
     "may or may not be 'road'": {"masks/a.png": INDICES, "classes.txt": "road\nbin"},
+    "a class without a name": {"a.json": labelme_file("a.jpg", (" ", ROAD))},
     "the same colour": {"masks/a.png": INDICES, "labelmap.txt": "a:1,2,3::\nb:1,2,3::"},
     "the colour #010204": {
         "masks/a.png": painted((0, 0, 0), (1, 2, 3), (1, 2, 4)),
@@ -288,6 +294,25 @@ def test_one_bad_file_is_named_and_the_rest_are_taken(data):
     data.put({"b.json": labelme_file("b.jpg", ("road", ROAD))})
     assert list(data.masks()) == ["b.jpg"]
     assert "a.json is not valid JSON" in data.summary.told(most_named=1)
+
+
+def test_a_line_cut_short_is_no_confidence_and_a_photo_may_be_called_test(data):
+    data.put({"test.jpg": photo(), "test.txt": yolo_line(0, ROAD), "train.txt": "./test.jpg"})
+    data.put({"b.jpg": photo(1), "b.txt": yolo_line(0, BIN, 0.5)})
+    assert list(data.masks()) == ["test.jpg"]
+    assert ["b.txt, line 1" in each for each in data.summary.problems] == [True]
+
+
+def test_a_table_of_classes_may_have_been_through_a_spreadsheet(data):
+    table = "\ufeffClass;Pixel Value\r\nbackground;0.0\r\nalle\u0301e\tB;1.0\r\n;\r\n"
+    data.put({"a.jpg": photo(), "a_mask.png": ON_ROAD, "_classes.csv": table})
+    assert np.array_equal(data.mask("allée B"), area(ROAD))
+
+
+def test_masks_of_1_and_masks_of_255_are_one_class(data):
+    data.put({"a.jpg": photo(), "b.jpg": photo(1)})
+    data.put({"masks/a.png": ON_ROAD, "masks/b.png": ON_ROAD * 255})
+    assert [mask.sum() for mask in data.masks("255").values()] == [ON_ROAD.sum()] * 2
 
 
 def deep_colour(levels):

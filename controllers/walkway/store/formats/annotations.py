@@ -1,6 +1,7 @@
 """What the formats share. A photo's label is drawn only when it is wanted."""
 
 import json
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -75,6 +76,14 @@ class Annotations:
 
     def alias(self, other_name: str, name: str) -> None:
         self.aliases.setdefault(other_name, set()).add(name)
+
+
+def class_name(stated: object) -> str:
+    """On one line, and with its accents as a keyboard types them. Raises `ValueError` for none."""
+    shown = (" " if unicodedata.category(each) == "Cc" else each for each in str(stated))
+    if stated is None or not (name := " ".join("".join(shown).split())):
+        raise ValueError("a class without a name")
+    return unicodedata.normalize("NFC", name)
 
 
 def is_background(name: str) -> bool:

@@ -17,6 +17,7 @@ from lobula.controllers.walkway.store.formats.annotations import (
     ClassIds,
     ForeignLabel,
     Size,
+    class_name,
     refusing,
     stated_size,
 )
@@ -49,7 +50,7 @@ def is_second_task(path: Path) -> bool:
 def read(result: Annotations, path: Path, document: Any) -> None:
     names: dict[str, str] = {}
     for each in document.get("categories", []):  # some tools write an id as text in one place only
-        name = str(each["name"]).strip()
+        name = class_name(each["name"])
         if names.setdefault(str(each["id"]), name) != name:
             raise ValueError(f"two categories with the id {each['id']}")
     by_image = defaultdict(list)

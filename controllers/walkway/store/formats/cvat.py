@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 from lobula.controllers.walkway.store.formats.annotations import (
     Annotations,
     Size,
+    class_name,
     refusing,
     stated_size,
 )
@@ -29,7 +30,7 @@ def recognises(root: Element) -> bool:
 
 def read(result: Annotations, path: Path, root: Element) -> None:
     names = root.iterfind("meta//labels/label/name")
-    result.declared |= dict.fromkeys((each.text or "").strip() for each in names)
+    result.declared |= dict.fromkeys(class_name(each.text) for each in names)
     for image in root.iterfind("image"):
         with refusing(f"{image.get('name')} in {path}", result.problems):
             parts = [(each.attrib["label"], each) for each in image if each.tag != "tag"]
@@ -57,7 +58,7 @@ def _add(
     subset: str,
 ) -> None:
     shapes = [
-        Shape(name.strip(), _drawer(each), int(each.get("group_id", 0)) or None)
+        Shape(class_name(name), _drawer(each), int(each.get("group_id", 0)) or None)
         for name, each in sorted(parts, key=lambda part: int(part[1].get("z_order", 0)))
     ]
     result.labels.append(label_of_shapes(path, (photo,), shapes, size, True, subset))

@@ -17,6 +17,7 @@ from lobula.controllers.walkway.method.masks import Mask
 from lobula.controllers.walkway.store.formats.annotations import (
     Annotations,
     Size,
+    class_name,
     read_json,
     refusing,
     stated_size,
@@ -107,7 +108,7 @@ def _shape(region: dict[str, Any]) -> Shape | None:
     draw: Callable[[dict[str, Any], Size], Patch] | None = next(
         (draw for key, draw in _DRAWERS.items() if key in region), None
     )
-    return Shape(names[0].strip(), partial(draw, region) if draw else None)
+    return Shape(class_name(names[0]), partial(draw, region) if draw else None)
 
 
 def _draw_polygon(region: dict[str, Any], size: Size) -> Patch:
@@ -181,7 +182,7 @@ def read_region_files(result: Annotations, paths: Iterable[Path]) -> None:
     labellings = defaultdict(list)
     for path in paths:
         if match := _REGION_FILE.fullmatch(path.name):
-            labellings[path.parent, match[1], match[2]].append((match[3], path))
+            labellings[path.parent, match[1], match[2]].append((class_name(match[3]), path))
     tasks = {folder: _tasks_near(folder) for folder in {folder for folder, _, _ in labellings}}
     for (folder, number, _), regions in labellings.items():
         with refusing(first := regions[0][1], result.problems):

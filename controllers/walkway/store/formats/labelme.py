@@ -17,6 +17,7 @@ from lobula.controllers.progress import Progress, Report
 from lobula.controllers.walkway.store.formats.annotations import (
     Annotations,
     Size,
+    class_name,
     read_json,
     refusing,
     stated_size,
@@ -39,7 +40,7 @@ def recognises(document: Any) -> bool:
 
 def read(result: Annotations, path: Path, document: Any) -> None:
     shapes = [
-        Shape(each["label"].strip(), _drawer(each), each.get("group_id"))
+        Shape(class_name(each["label"]), _drawer(each), each.get("group_id"))
         for each in document["shapes"]
     ]
     # Files are renamed together with their photos far more often than `imagePath` is mended.

@@ -1,14 +1,16 @@
 """The files that say which class a number or a colour stands for."""
 
+import contextlib
 import csv
 import itertools
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import yaml
 
 from lobula.controllers.walkway.store.formats.annotations import (
+    class_name,
     is_background,
     read_json,
     read_utf8,
@@ -83,13 +85,24 @@ def _lines(path: Path) -> list[str]:
 
 
 def _numbered(names: Iterable[str]) -> dict[int, str]:
-    return {number: name.strip() for number, name in enumerate(names) if name.strip()}
+    return {number: class_name(name) for number, name in enumerate(names) if name.strip()}
+
+
+def _whole(text: str | int) -> int:
+    with contextlib.suppress(ValueError):
+        if (number := float(text)).is_integer():
+            return int(number)
+    raise ValueError(f"'{text}' is no whole number")
 
 
 def _coloured(entries: Iterable[tuple[str, Iterable[str | int]]]) -> dict[int, str]:
     colours: dict[int, str] = {}
-    for name, levels in entries:
-        red, green, blue = bytes(map(int, levels))
+    for stated, levels in entries:
+        name = class_name(stated)
+        try:
+            red, green, blue = bytes(map(_whole, levels))
+        except ValueError:
+            raise ValueError(f"the colour of '{name}' is not three numbers up to 255") from None
         if (other := colours.setdefault(red << 16 | green << 8 | blue, name)) != name:
             raise ValueError(f"'{name}' and '{other}' have the same colour")
     return colours
@@ -101,7 +114,7 @@ def _plain_list(path: Path) -> Legend:
     names = lines[1:] if lines[:1] == ["__ignore__"] else lines
     pairs = [line.replace(":", " ", 1).split(maxsplit=1) for line in names if line]
     if len(pairs) > 1 and all(len(pair) == 2 and pair[0].isdecimal() for pair in pairs):
-        numbers = {int(number): name for number, name in pairs}
+        numbers = {int(number): class_name(name) for number, name in pairs}
         if min(numbers) <= 1 and len(numbers) == len(pairs):  # each line begins with its number
             return Legend(path, numbers)
     if "" in itertools.dropwhile(lambda name: not name, reversed(names)):
@@ -127,7 +140,7 @@ def _ultralytics(path: Path) -> Legend | None:
     if isinstance(names := document["names"], str):
         raise ValueError("its names are no list")
     if isinstance(names, dict):
-        numbers = {int(number): name.strip() for number, name in names.items()}
+        numbers = {int(number): class_name(name) for number, name in names.items()}
     else:
         numbers = _numbered(names)
     if mapping := document.get("label_mapping"):  # from the values in its masks to those numbers
@@ -137,32 +150,54 @@ def _ultralytics(path: Path) -> Legend | None:
 
 
 def _label_map(path: Path) -> Legend:
-    """CVAT's and Datumaro's `name:r,g,b:parts:actions`. The background is always number 0."""
+    """CVAT's and Datumaro's `name:r,g,b:parts:actions`."""
     rows = [line.split(":") for line in _lines(path) if line and not line.startswith("#")]
     if all(len(row) == 1 for row in rows):
         return _plain_list(path)
+    if odd := next((row for row in rows if len(row) == 1), None):
+        raise ValueError(f"the line '{odd[0]}' is not as in name:0,128,255::")
     rows = [[":".join(row[:-3]), row[-3]] if len(row) > 4 else row for row in rows]
-    names = [row[0].strip() for row in rows]
-    colours = _coloured((row[0].strip(), row[1].split(",")) for row in rows if row[1].strip())
-    ordered = ["background", *(name for name in names if name != "background")]
-    return Legend(path, _numbered(ordered), colours)
+    return _of_datumaro(path, [(row[0], row[1].replace(",", " ").split()) for row in rows])
 
 
 def _colour_list(path: Path) -> Legend:
     """CamVid's `r g b name`."""
     rows = [line.split(maxsplit=3) for line in _lines(path) if line and not line.startswith("#")]
-    return Legend(path, colours=_coloured((row[3], row[:3]) for row in rows))
+    legend = _of_datumaro(path, [(row[-1], row[:-1]) for row in rows])
+    return replace(legend, numbers={})  # those of CamVid's index masks are in another order
+
+
+def _of_datumaro(path: Path, entries: list[tuple[str, list[str]]]) -> Legend:
+    """The background is always number 0. Names that all lack a colour have those of VOC."""
+    names = dict.fromkeys(["background", *(name.strip() for name, _ in entries)])
+    colours = _coloured((name, levels) for name, levels in entries if levels)
+    usual = ((name, voc_colour(number)) for number, name in enumerate(names))
+    return Legend(path, _numbered(names), colours or _coloured(usual))
+
+
+def voc_colour(number: int) -> bytes:
+    """VOC deals a number's bits out to red, green and blue, from their highest bits down."""
+    return bytes(
+        sum((number >> (3 * turn + channel) & 1) << (7 - turn) for turn in range(8))
+        for channel in range(3)
+    )
 
 
 def _table(path: Path) -> Legend:
     """Roboflow's `Pixel Value, Class`, or `name, r, g, b`."""
-    cells = ([cell.strip() for cell in row] for row in csv.reader(_lines(path)))
-    headings, *rows = [row for row in cells if any(row)]
-    headings = [each.casefold() for each in headings]
-    if headings[:2] == ["pixel value", "class"]:
-        return Legend(path, {int(row[0]): row[1] for row in rows})
+    lines = _lines(path)
+    try:
+        dialect = csv.Sniffer().sniff("".join(lines[:1]), delimiters=",;\t")
+        cells = list(csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=True))
+    except csv.Error:
+        cells = [[]]
+    headings = [each.strip().casefold() for each in cells[0]]
+    rows = [dict(zip(headings, row, strict=False)) for row in cells[1:] if any(row)]
+    if {"pixel value", "class"} <= set(headings):
+        return Legend(path, {_whole(row["pixel value"]): class_name(row["class"]) for row in rows})
     if headings[1:4] == ["r", "g", "b"]:
-        return Legend(path, colours=_coloured((row[0], row[1:4]) for row in rows))
+        entries = ((row[headings[0]], (row["r"], row["g"], row["b"])) for row in rows)
+        return Legend(path, colours=_coloured(entries))
     raise ValueError("its first line is neither 'Pixel Value, Class' nor 'name,r,g,b'")
 
 

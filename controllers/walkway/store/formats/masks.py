@@ -78,6 +78,9 @@ def _add(result: Annotations, surveys: list[_Survey], legend: Legend) -> None:
     }
     numbers, doubt = _numbering(legend, values)
     result.doubt = result.doubt or doubt
+    is_mixed = any({1, WHITE} <= each.colours.keys() for each in surveys)
+    if values - {0} == {1, WHITE} and len(legend.classes) <= 1 and not is_mixed:
+        numbers[1] = numbers[WHITE] = numbers.get(1, str(WHITE))  # two ways to write one class
     for survey in surveys:
         with refusing(survey.path, result.problems):
             if _goes_by_colour(survey, legend, in_colour):

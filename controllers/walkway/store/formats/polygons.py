@@ -15,8 +15,8 @@ from lobula.controllers.walkway.store.formats.shapes import Points
 class Tidiness:
     """How much a polygon may leave out."""
 
-    least_error_px: float = 0.9
-    """A slanting edge is a staircase just under a pixel high, which should become one line."""
+    least_error_px: float = 0.7
+    """A slanting edge is a staircase of pixels, which should become one line."""
     error_share: float = 1 / 2000
     """Of the photo's long side. Nobody draws a large photo to the pixel."""
     error_share_of_part: float = 1 / 20

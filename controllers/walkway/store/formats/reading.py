@@ -1,6 +1,5 @@
 """Finding the label files in a folder, and handing each to its reader."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -27,12 +26,6 @@ from lobula.drivers.cameras.photos import is_photo
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import read_bytes
 
-_NOTE_OR_LIST = re.compile(
-    r"(readme|licen[cs]e)\b.*|source|notes|photos|(train|val|valid|trainval|test|default)(\d{4})?",
-    re.IGNORECASE,
-)
-
-
 _Reader = Callable[[Annotations, Iterable[Path]], None]
 
 
@@ -52,14 +45,20 @@ def read_annotations(source: Path, report: Report = unwatched) -> Annotations:
     """
     source = source.expanduser()
     source = source.resolve() if source.is_dir() else source.parent.resolve() / source.name
+    if not source.exists():
+        raise LobulaError(f"{source} does not exist.")
+    if source.suffix.lower() == ".zip" and source.is_file():
+        raise LobulaError(f"{source} is an archive. Unpack it, and import its folder.")
     problems: list[str] = []
     best = None
     for read, paths, is_last_resort in _batches(source) if source.is_dir() else [_batch_of(source)]:
-        if is_last_resort and (best or problems):
+        if is_last_resort and (best or problems) and not is_label_folder(source.name):
             break
         read(result := Annotations(), _reported(paths, report))
         if is_last_resort and not result.labels:
-            raise LobulaError(" ".join([_holds_nothing(source), *result.problems[:1]]))
+            if not (best or problems):
+                raise LobulaError(" ".join([_holds_nothing(source), *result.problems[:1]]))
+            break
         problems += result.problems
         if result.classes or any(label.is_ours for label in result.labels):
             best = result
@@ -95,8 +94,9 @@ def _batches(root: Path) -> list[_Batch]:
     batches = {read: _Batch(read, []) for read in readers}
     other_images = []
     for folder, files, _ in walk(root):
-        parts = (root.name, *folder.relative_to(root).parts)
-        holds_masks = any(map(is_label_folder, parts)) and not is_photo_folder(folder.name)
+        parts = folder.relative_to(root).parts
+        roles = [part for part in parts if is_label_folder(part) or is_photo_folder(part)]
+        holds_masks = bool(roles) and is_label_folder(roles[-1])
         named_as_masks = masks_beside_photos(files)
         for path in files:
             read = _batch_of(path).read
@@ -104,7 +104,7 @@ def _batches(root: Path) -> list[_Batch]:
                 is_label = _is_label_file(path)
             elif is_photo(path):
                 is_label = path in named_as_masks or (holds_masks and not named_as_masks)
-                if not (is_label or any(map(is_photo_folder, parts))):
+                if not (is_label or roles):
                     other_images.append(path)
             else:
                 is_label = False
@@ -123,7 +123,7 @@ def _is_label_file(path: Path) -> bool:
     if path.suffix.lower() != ".txt":
         return True
     try:
-        return not _NOTE_OR_LIST.fullmatch(path.stem) and yolo.is_label(path)
+        return yolo.is_label(path)
     except OSError:
         return True  # reading it names the cause
 

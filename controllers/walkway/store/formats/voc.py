@@ -5,7 +5,12 @@ from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from lobula.controllers.walkway.store.formats.annotations import Annotations, stated_size
+from lobula.controllers.walkway.store.formats.annotations import (
+    Annotations,
+    class_name,
+    stated_size,
+)
+from lobula.controllers.walkway.store.formats.legends import voc_colour
 from lobula.controllers.walkway.store.formats.shapes import Shape, corners, filled, label_of_shapes
 from lobula.controllers.walkway.store.formats.writing import Export
 from lobula.controllers.walkway.store.mask_files import png_of_indices
@@ -27,7 +32,7 @@ def read(result: Annotations, path: Path, root: Element) -> None:
             parts = thing.iterfind("polygon//*")
             numbers = [each.text for each in parts if re.fullmatch(r"[xy]\d*", each.tag)]
             draw = partial(filled, [corners(numbers)]) if numbers else None
-            shapes.append(Shape(thing.findtext("name", "").strip(), draw))
+            shapes.append(Shape(class_name(thing.findtext("name")), draw))
     size = stated_size(root.findtext("size/height"), root.findtext("size/width"))
     names = tuple(filter(None, (path.stem, root.findtext("filename", "").strip())))
     result.labels.append(label_of_shapes(path, names, shapes, size))
@@ -43,7 +48,7 @@ def write(export: Export) -> None:
         while value.to_bytes(3) in colours:  # the colour alone tells the class
             value = (value + 1) % 2**24
         colours.append(value.to_bytes(3))
-    object_colours = b"".join(map(_object_colour, range(_MOST_OBJECTS + 1)))
+    object_colours = b"".join(map(voc_colour, range(_MOST_OBJECTS + 1)))
     for photo in export:
         label, name = photo.copy_to(export.folder / "JPEGImages"), f"{photo.stem}.png"
         if len(label.class_ids) > _MOST_OBJECTS:
@@ -57,11 +62,3 @@ def write(export: Export) -> None:
     export.write_lines("labelmap.txt", ["# label:color_rgb:parts:actions", *lines])
     for split, photos in export.splits.items():
         export.write_lines(f"ImageSets/Segmentation/{split}.txt", [each.stem for each in photos])
-
-
-def _object_colour(number: int) -> bytes:
-    """VOC deals a number's bits out to red, green and blue, from their highest bits down."""
-    return bytes(
-        sum((number >> (3 * turn + channel) & 1) << (7 - turn) for turn in range(3))
-        for channel in range(3)
-    )

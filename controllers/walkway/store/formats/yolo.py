@@ -20,14 +20,17 @@ from lobula.controllers.walkway.store.formats.legends import Legend, LegendFinde
 from lobula.controllers.walkway.store.formats.polygons import outlines
 from lobula.controllers.walkway.store.formats.shapes import Patch, Points, Shape, label_of_shapes
 from lobula.controllers.walkway.store.formats.writing import Export, objects_of
-from lobula.controllers.walkway.store.layout import is_label_folder
+from lobula.controllers.walkway.store.layout import is_label_folder, is_split
 from lobula.drivers.errors import LobulaError
 
 _MOST_SHARE = 1.5
+_ROUNDING_PX = 0.01  # or row 50, written in six digits, would be cut to 49
 _BOX_NUMBERS, _LEAST_POLYGON_NUMBERS = 4, 6
 _BOX_ERROR_SHARE = 0.005
 _ROW = re.compile(rb"^\s*\S+([ \t,;]+[-+.,\deE]+){4}", re.MULTILINE)
 _SNIFFED_BYTES = 4096
+_NOTE = re.compile(r"(readme|licen[cs]e|source)\b", re.IGNORECASE)
+_LISTS = ("default", "notes", "photos", "trainval")
 
 
 class _Row(NamedTuple):
@@ -38,11 +41,15 @@ class _Row(NamedTuple):
 
 def is_label(path: Path) -> bool:
     """Whether a text file that was found in a folder is meant as one, unlike a note or a list."""
-    if any(is_label_folder(folder.name) for folder in path.parents[:2]):
-        return True
+    if _NOTE.match(path.name):
+        return False
     with path.open("rb") as file:
         start = file.read(_SNIFFED_BYTES).replace(b"\0", b"")
-    return not start.strip() or bool(_ROW.search(start))
+    if _ROW.search(start):
+        return True
+    if is_split(path.stem) or path.stem.lower() in _LISTS:
+        return False
+    return not start.strip() or any(is_label_folder(folder.name) for folder in path.parents[:2])
 
 
 def read(result: Annotations, paths: Iterable[Path]) -> None:
@@ -54,12 +61,10 @@ def read(result: Annotations, paths: Iterable[Path]) -> None:
     for folder, files in folders.items():
         legend = legends.near(folder)
         result.declared |= dict.fromkeys(legend.classes)
-        is_tracked = _end_in_track_ids([row for rows in files.values() for row in rows])
+        extras = _extra_columns([row for rows in files.values() for row in rows])
         for path, rows in files.items():
             with refusing(path, result.problems):
-                if is_tracked:
-                    rows = [row._replace(numbers=row.numbers[:-1]) for row in rows]
-                shapes = _shapes(path, rows, legend)
+                shapes = [_shape(path, row, extras, legend) for row in rows]
                 for row, shape in zip(rows, shapes, strict=True):
                     result.alias(str(row.class_number), shape.class_name)
                 result.labels.append(label_of_shapes(path, (path.stem,), shapes, None))
@@ -86,34 +91,33 @@ def _not_a_row(path: Path, line: int) -> LobulaError:
     )
 
 
-def _end_in_track_ids(rows: list[_Row]) -> bool:
-    """A last 1 may as well be the photo's lower edge, so it takes a higher id to tell."""
+def _extra_columns(rows: list[_Row]) -> int:
+    """How many numbers follow the points on every line: a confidence, a track's id, or both.
+
+    A last 1 may as well be the photo's lower edge, so it takes a higher id to tell a track.
+    """
     ends = np.array([row.numbers[-1] for row in rows])
-    if not (len(rows) and ends.max() > 1 and (ends % 1 == 0).all()):
-        return False
-    return all(np.abs(row.numbers[:-1]).max() <= _MOST_SHARE for row in rows)
+    are_shares = all(np.abs(row.numbers[:-1]).max() <= _MOST_SHARE for row in rows)
+    count = 1 if rows and are_shares and ends.max() > 1 and (ends % 1 == 0).all() else 0
+    lengths = [len(row.numbers) - count for row in rows]
+    polygons = [length for length in lengths if length >= _LEAST_POLYGON_NUMBERS]
+    if polygons and all(length % 2 for length in polygons):
+        count += 1
+    return count
 
 
-def _shapes(path: Path, rows: list[_Row], legend: Legend) -> list[Shape]:
-    """A number that is left over on every line is the confidence of a prediction."""
-    odd = [row for row in rows if len(row.numbers) % 2]
-    if odd and len(odd) < len(rows) and not legend.has_keypoints:
-        raise LobulaError(f"{path}, line {odd[0].line}: a point lacks one of its two numbers.")
-    shapes = []
-    for row in rows:
-        name = legend.numbers.get(row.class_number, str(row.class_number))
-        if legend.numbers and row.class_number not in legend.numbers:
-            raise LobulaError(f"{path}, line {row.line}: {legend.path} has no class {name}.")
-        if legend.has_keypoints or len(row.numbers) < _LEAST_POLYGON_NUMBERS:
-            shapes.append(Shape(name, None))
-            continue
-        if np.abs(row.numbers).max() > _MOST_SHARE:
-            raise LobulaError(
-                f"{path}, line {row.line}: YOLO points run from 0 to 1, not in pixels."
-            )
-        points = row.numbers[: len(row.numbers) // 2 * 2].reshape(-1, 2)
-        shapes.append(Shape(name, partial(_draw, _without_box(points))))
-    return shapes
+def _shape(path: Path, row: _Row, extra_columns: int, legend: Legend) -> Shape:
+    place, numbers = f"{path}, line {row.line}", row.numbers[: len(row.numbers) - extra_columns]
+    name = legend.numbers.get(row.class_number, str(row.class_number))
+    if legend.numbers and row.class_number not in legend.numbers:
+        raise LobulaError(f"{place}: {legend.path} has no class {name}.")
+    if legend.has_keypoints or len(numbers) < _LEAST_POLYGON_NUMBERS:
+        return Shape(name, None)
+    if len(numbers) % 2:
+        raise LobulaError(f"{place}: a point lacks one of its two numbers.")
+    if np.abs(numbers).max() > _MOST_SHARE:
+        raise LobulaError(f"{place}: YOLO points run from 0 to 1, not in pixels.")
+    return Shape(name, partial(_draw, _without_box(numbers.reshape(-1, 2))))
 
 
 def _without_box(points: Points) -> Points:
@@ -127,7 +131,7 @@ def _without_box(points: Points) -> Points:
 
 def _draw(shares: Points, size: Size) -> Patch:
     """As Ultralytics fills it."""
-    points = shares * size[::-1]
+    points = shares * size[::-1] + _ROUNDING_PX
     top, left, pixels = Patch.around(points, size)
     cv2.fillPoly(pixels.view(np.uint8), [points.astype(np.int32)], 1, offset=(-left, -top))
     return Patch(top, left, pixels)
