@@ -100,9 +100,7 @@ class FilesBar(QWidget):
             self._controller.read_labels(labeller.collection.root)
 
     def _export(self, kind: str, parent: Path) -> None:
-        labeller = self._controller.state.labeller
-        has_several = labeller is not None and len(labeller.palette.classes.ids) > 1
-        self._controller.export(kind, parent, has_several and not self.only_walkable.isChecked())
+        self._controller.export(kind, parent, self.only_walkable.isChecked())
 
     def _take(self) -> None:
         self._controller.take_class(self.classes.currentText())

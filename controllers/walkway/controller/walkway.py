@@ -202,10 +202,11 @@ class WalkwayController(Controller[WalkwayState]):
         if wanted is not None or all_classes:
             self.enqueue(take, "Importing")
 
-    def export(self, kind: str, parent: Path, all_classes: bool = False) -> None:
+    def export(self, kind: str, parent: Path, only_walkable: bool = False) -> None:
         def export(task: Task[None]) -> None:
             collection = self._once_saved(task).collection
             folder = parent / f"{collection.title}-{kind}-{datetime.now():%Y%m%d-%H%M%S}"
+            all_classes = len(self._classes.read().ids) > 1 and not only_walkable
             count = export_labels(collection, kind, folder, task.report, all_classes)
             self.tell(f"Labels saved in {folder}: {count}.")
 

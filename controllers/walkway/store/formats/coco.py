@@ -23,7 +23,7 @@ from lobula.controllers.walkway.store.formats.annotations import (
 )
 from lobula.controllers.walkway.store.formats.polygons import outlines
 from lobula.controllers.walkway.store.formats.shapes import (
-    Patch,
+    MaskPatch,
     Shape,
     corners,
     filled,
@@ -101,7 +101,7 @@ def _has_outline(entry: Any) -> bool:
     return bool(_polygons(shape) if shape and isinstance(shape, list) else shape)
 
 
-def _draw(entry: Any, size: Size) -> Patch:
+def _draw(entry: Any, size: Size) -> MaskPatch:
     if isinstance(shape := entry["segmentation"], list):
         polygons = [corners(each) for each in _polygons(shape)]
         patch = filled(polygons, size)
@@ -111,7 +111,7 @@ def _draw(entry: Any, size: Size) -> Patch:
         return patch
     if tuple(shape["size"]) != size:
         raise ValueError("a mask of another size than its picture")
-    return Patch(0, 0, from_coco_runs(shape["counts"], size))
+    return MaskPatch(0, 0, from_coco_runs(shape["counts"], size))
 
 
 def _draw_panoptic(png: Path, segments: dict[int, str], ids: ClassIds, _size: Size) -> Label:

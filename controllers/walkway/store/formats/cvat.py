@@ -14,7 +14,7 @@ from lobula.controllers.walkway.store.formats.annotations import (
     stated_size,
 )
 from lobula.controllers.walkway.store.formats.shapes import (
-    Patch,
+    MaskPatch,
     Shape,
     corners,
     ellipse,
@@ -64,24 +64,24 @@ def _add(
     result.labels.append(label_of_shapes(path, (photo,), shapes, size, True, subset))
 
 
-def _drawer(shape: Element) -> Callable[[Size], Patch] | None:
+def _drawer(shape: Element) -> Callable[[Size], MaskPatch] | None:
     draw = {"polygon": _draw_polygon, "ellipse": _draw_ellipse, "mask": _draw_mask}.get(shape.tag)
     return partial(draw, shape.attrib) if draw else None
 
 
-def _draw_polygon(facts: dict[str, str], size: Size) -> Patch:
+def _draw_polygon(facts: dict[str, str], size: Size) -> MaskPatch:
     return filled([corners(facts["points"].replace(";", ",").split(","))], size)
 
 
-def _draw_ellipse(facts: dict[str, str], size: Size) -> Patch:
+def _draw_ellipse(facts: dict[str, str], size: Size) -> MaskPatch:
     x, y, *radii = (float(facts[name]) for name in ("cx", "cy", "rx", "ry"))
     return filled([ellipse((x, y), radii, float(facts.get("rotation", 0)))], size)
 
 
-def _draw_mask(facts: dict[str, str], _size: Size) -> Patch:
+def _draw_mask(facts: dict[str, str], _size: Size) -> MaskPatch:
     lengths = [int(each) for each in facts["rle"].split(",")]
     if (box := stated_size(facts["height"], facts["width"])) is None:
         raise ValueError("a mask of no size")
     if sum(lengths) == (box[0] + 1) * (box[1] + 1):  # early versions stated each side one short
         box = box[0] + 1, box[1] + 1
-    return Patch(int(float(facts["top"])), int(float(facts["left"])), from_runs(lengths, box))
+    return MaskPatch(int(float(facts["top"])), int(float(facts["left"])), from_runs(lengths, box))

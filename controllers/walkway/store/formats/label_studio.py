@@ -23,7 +23,7 @@ from lobula.controllers.walkway.store.formats.annotations import (
     stated_size,
 )
 from lobula.controllers.walkway.store.formats.shapes import (
-    Patch,
+    MaskPatch,
     Shape,
     corners,
     ellipse,
@@ -105,37 +105,37 @@ def _shape(region: dict[str, Any]) -> Shape | None:
         return None
     if len(set(names)) != 1:
         raise ValueError(f"a region with {len(set(names))} classes")
-    draw: Callable[[dict[str, Any], Size], Patch] | None = next(
+    draw: Callable[[dict[str, Any], Size], MaskPatch] | None = next(
         (draw for key, draw in _DRAWERS.items() if key in region), None
     )
     return Shape(class_name(names[0]), partial(draw, region) if draw else None)
 
 
-def _draw_polygon(region: dict[str, Any], size: Size) -> Patch:
+def _draw_polygon(region: dict[str, Any], size: Size) -> MaskPatch:
     return filled([corners(np.array(region["points"], np.float64) * size[::-1] / 100)], size)
 
 
-def _draw_ellipse(region: dict[str, Any], size: Size) -> Patch:
+def _draw_ellipse(region: dict[str, Any], size: Size) -> MaskPatch:
     percents = [[region["x"], region["y"]], [region["radiusX"], region["radiusY"]]]
     centre, radii = np.array(percents, np.float64) * size[::-1] / 100
     return filled([ellipse(centre, radii, region.get("rotation", 0))], size)
 
 
-def _draw_brush(region: dict[str, Any], size: Size) -> Patch:
+def _draw_brush(region: dict[str, Any], size: Size) -> MaskPatch:
     samples = _decoded(bytes(region["rle"]), size[0] * size[1] * 4)
-    return Patch(0, 0, _painted(samples[3::4].reshape(size)))
+    return MaskPatch(0, 0, _painted(samples[3::4].reshape(size)))
 
 
-def _draw_bitmask(region: dict[str, Any], size: Size) -> Patch:
+def _draw_bitmask(region: dict[str, Any], size: Size) -> MaskPatch:
     return _draw_png(base64.b64decode(region["imageDataURL"].partition(",")[2]), size)
 
 
-def _draw_png(content: bytes, size: Size) -> Patch:
+def _draw_png(content: bytes, size: Size) -> MaskPatch:
     with open_image(io.BytesIO(content)) as stored:
         if stored.size[::-1] != size:
             raise ValueError("a mask of another size than its picture")
         levels = stored.getchannel("A") if "A" in stored.mode else stored.convert("L")
-        return Patch(0, 0, _painted(np.asarray(levels)))
+        return MaskPatch(0, 0, _painted(np.asarray(levels)))
 
 
 def _painted(levels: npt.NDArray[np.uint8]) -> Mask:
@@ -205,5 +205,5 @@ def _tasks_near(folder: Path) -> dict[str, Any]:
     return {number: task for tasks in reversed(lists) for number, task in tasks.items()}
 
 
-def _draw_region_file(path: Path, size: Size) -> Patch:
+def _draw_region_file(path: Path, size: Size) -> MaskPatch:
     return _draw_png(path.read_bytes(), size)

@@ -23,7 +23,12 @@ from lobula.controllers.walkway.store.formats.annotations import (
     stated_size,
 )
 from lobula.controllers.walkway.store.formats.polygons import outlines
-from lobula.controllers.walkway.store.formats.shapes import Patch, Shape, corners, label_of_shapes
+from lobula.controllers.walkway.store.formats.shapes import (
+    MaskPatch,
+    Shape,
+    corners,
+    label_of_shapes,
+)
 from lobula.controllers.walkway.store.formats.writing import Export, objects_of
 from lobula.controllers.walkway.store.layout import walk
 from lobula.drivers.cameras.photos import is_photo, open_image
@@ -71,20 +76,22 @@ def _embedded_photo(path: Path) -> bytes:
     return base64.b64decode(read_json(path)["imageData"])
 
 
-def _drawer(shape: Any) -> Callable[[Size], Patch] | None:
+def _drawer(shape: Any) -> Callable[[Size], MaskPatch] | None:
     kind = shape.get("shape_type") or "polygon"
     return partial(_draw, kind, shape["points"], shape.get("mask")) if kind in _DRAWN else None
 
 
-def _draw(kind: str, stated: Any, mask: str, size: Size) -> Patch:
+def _draw(kind: str, stated: Any, mask: str, size: Size) -> MaskPatch:
     points = np.array([(x, y) for x, y in stated], np.float64)
     if kind == "mask":
         with open_image(io.BytesIO(base64.b64decode(mask))) as piece:
-            return Patch(int(points[0, 1]), int(points[0, 0]), np.asarray(piece.convert("L")) > 0)
+            return MaskPatch(
+                int(points[0, 1]), int(points[0, 0]), np.asarray(piece.convert("L")) > 0
+            )
     if kind in _POLYGONS:
         points = corners(points)
     radius = math.dist(*points) if kind == "circle" else _POINT_PX
-    top, left, pixels = Patch.around(points, size, max(radius, _LINE_PX))
+    top, left, pixels = MaskPatch.around(points, size, max(radius, _LINE_PX))
     canvas = PIL.Image.new("L", pixels.shape[::-1])
     draw, points = PIL.ImageDraw.Draw(canvas), points - (left, top)
     if kind == "rectangle":
@@ -96,7 +103,7 @@ def _draw(kind: str, stated: Any, mask: str, size: Size) -> Patch:
         draw.line(points.ravel().tolist(), fill=1, width=_LINE_PX)
     else:
         draw.polygon(points.ravel().tolist(), fill=1, outline=1)
-    return Patch(top, left, np.asarray(canvas) > 0)
+    return MaskPatch(top, left, np.asarray(canvas) > 0)
 
 
 def write(export: Export) -> None:

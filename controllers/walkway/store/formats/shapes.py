@@ -26,7 +26,7 @@ _FARTHEST_SIDES = 10
 _ELLIPSE_CORNERS = 180
 
 
-class Patch(NamedTuple):
+class MaskPatch(NamedTuple):
     """The part of a mask that holds a shape, so that a small shape costs little."""
 
     top: int
@@ -34,7 +34,7 @@ class Patch(NamedTuple):
     pixels: Mask
 
     @staticmethod
-    def around(points: Points, size: Size, margin_px: float = 1) -> "Patch":
+    def around(points: Points, size: Size, margin_px: float = 1) -> "MaskPatch":
         """An empty one, within the picture."""
         if not np.isfinite(points).all():
             raise ValueError("a point that is not a number")
@@ -45,22 +45,22 @@ class Patch(NamedTuple):
         if is_far or right <= left or bottom <= top:
             raise ValueError("a shape outside its picture")
         shape = int(bottom) - int(top), int(right) - int(left)
-        return Patch(int(top), int(left), np.zeros(np.maximum(shape, 1), bool))
+        return MaskPatch(int(top), int(left), np.zeros(np.maximum(shape, 1), bool))
 
-    def within(self, size: Size) -> "Patch":
+    def within(self, size: Size) -> "MaskPatch":
         """Without what lies outside the picture."""
         top, left = max(self.top, 0), max(self.left, 0)
         pixels = self.pixels[top - self.top :, left - self.left :]
         if top >= size[0] or left >= size[1] or not pixels.size:
             raise ValueError("a shape outside its picture")
-        return Patch(top, left, pixels[: size[0] - top, : size[1] - left])
+        return MaskPatch(top, left, pixels[: size[0] - top, : size[1] - left])
 
 
 class Shape(NamedTuple):
     """An object, or a part of one."""
 
     class_name: str
-    draw: Callable[[Size], Patch] | None
+    draw: Callable[[Size], MaskPatch] | None
     """None for a box or the like, which has no outline."""
     group: Hashable = None
     """Shapes of one class with the same group are one object."""
@@ -126,9 +126,9 @@ def corners(numbers: Any) -> Points:
     return flat.reshape(-1, 2)
 
 
-def filled(polygons: Sequence[Points], size: Size, with_holes: bool = True) -> Patch:
+def filled(polygons: Sequence[Points], size: Size, with_holes: bool = True) -> MaskPatch:
     """As COCO fills them. `with_holes`, one that lies wholly inside another is a hole in it."""
-    top, left, pixels = Patch.around(np.concatenate(polygons), size)
+    top, left, pixels = MaskPatch.around(np.concatenate(polygons), size)
     covered = pixels.copy()
     moved = [(polygon - (left, top)).ravel().tolist() for polygon in polygons]
     encoded: Any = coco_mask.frPyObjects(moved, *pixels.shape)
@@ -136,7 +136,7 @@ def filled(polygons: Sequence[Points], size: Size, with_holes: bool = True) -> P
         part = from_coco_runs(each["counts"].decode(), pixels.shape)
         pixels = pixels ^ part if with_holes and covered[part].all() else pixels | part
         covered |= part
-    return Patch(top, left, pixels)
+    return MaskPatch(top, left, pixels)
 
 
 def ellipse(centre: Sequence[float], radii: Sequence[float], turn_deg: float) -> Points:

@@ -18,7 +18,12 @@ from lobula.controllers.walkway.store.formats.annotations import (
 )
 from lobula.controllers.walkway.store.formats.legends import Legend, LegendFinder
 from lobula.controllers.walkway.store.formats.polygons import outlines
-from lobula.controllers.walkway.store.formats.shapes import Patch, Points, Shape, label_of_shapes
+from lobula.controllers.walkway.store.formats.shapes import (
+    MaskPatch,
+    Points,
+    Shape,
+    label_of_shapes,
+)
 from lobula.controllers.walkway.store.formats.writing import Export, objects_of
 from lobula.controllers.walkway.store.layout import is_label_folder, is_split
 from lobula.drivers.errors import LobulaError
@@ -129,12 +134,12 @@ def _without_box(points: Points) -> Points:
     return rest if is_box else points
 
 
-def _draw(shares: Points, size: Size) -> Patch:
+def _draw(shares: Points, size: Size) -> MaskPatch:
     """As Ultralytics fills it."""
     points = shares * size[::-1] + _ROUNDING_PX
-    top, left, pixels = Patch.around(points, size)
+    top, left, pixels = MaskPatch.around(points, size)
     cv2.fillPoly(pixels.view(np.uint8), [points.astype(np.int32)], 1, offset=(-left, -top))
-    return Patch(top, left, pixels)
+    return MaskPatch(top, left, pixels)
 
 
 def write(export: Export) -> None:
