@@ -96,3 +96,10 @@ def ros_robots(domain: int) -> list[Found]:
     from lobula.drivers.ros.search import search
 
     return [Found("ros2", name, target, "ros2") for target, name in search(domain).items()]
+
+
+def raspberry_pi_rovers() -> list[Found]:
+    """Only on request, since it calls out on the network. Blocks for 2 s. Raises `DeviceError`."""
+    from lobula.drivers.robots.rover_search import search
+
+    return [Found("tcp", name, place, "lobula") for place, name in search().items()]

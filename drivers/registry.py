@@ -18,6 +18,7 @@ _BUILT_IN = {
     "khepera": "lobula.drivers.robots.khepera:Khepera",
     "epuck": "lobula.drivers.robots.epuck:EPuck",
     "lobula": "lobula.drivers.robots.home_built:HomeBuilt",
+    "lobula-camera": "lobula.drivers.cameras.rover_camera:RoverCamera",
     "maestro": "lobula.drivers.robots.maestro:Maestro",
     "dynamixel": "lobula.drivers.robots.dynamixel:Dynamixel",
     "mavlink": "lobula.drivers.robots.mavlink_gimbal:MavlinkGimbal",

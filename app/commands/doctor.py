@@ -112,6 +112,26 @@ def _onvif() -> Iterator[Finding]:
         yield Finding("ONVIF", ABSENT, "This computer is on no network. Join the camera's.")
 
 
+def _rovers(workspace: Workspace) -> Iterator[Finding]:
+    from lobula.controllers.devices.address_book import AddressBook
+    from lobula.drivers.address import Address
+
+    book = AddressBook(workspace)
+    try:
+        saved = [Address.parse(text) for text in book.entries()]
+    except LobulaError:
+        return  # the workspace's own line says why
+    keyed = [each for each in saved if each.protocol == "lobula" and each.is_short_form]
+    for address in keyed:
+        try:
+            book.whole(address)
+            yield Finding("Raspberry Pi", OK, f"The key of {address.place} is stored.")
+        except LobulaError as error:
+            yield Finding("Raspberry Pi", FAULT, str(error))
+    if not keyed:
+        yield Finding("Raspberry Pi", ABSENT, "No rover or car is saved. See `lobula rover`.")
+
+
 def _extras() -> Iterator[Finding]:
     for extra, (module, purpose) in _EXTRAS.items():
         remedy = (
@@ -153,6 +173,7 @@ def doctor(
         _bluetooth(),
         _onvif(),
         _keyring(),
+        _rovers(workspace_for(context, workspace)),
         _extras(),
         _models(),
     )

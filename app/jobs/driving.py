@@ -1,6 +1,6 @@
 """Operating a device by hand, and the panels that show any device."""
 
-from lobula.app.commands.driving import commands
+from lobula.app.commands import driving, rover
 from lobula.app.jobs.declaration import JobDeclaration, Layout
 
 JOB = JobDeclaration(
@@ -25,7 +25,7 @@ JOB = JobDeclaration(
         drives=True,
         revision=2,
     ),
-    commands=(commands,),
+    commands=(driving.commands, rover.commands),
     keys={
         "In the Drive, Track and Teach layouts, or on a stick": {
             "W, A, S, D or the arrows": "Drive, or turn the camera"

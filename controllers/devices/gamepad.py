@@ -113,7 +113,9 @@ class Gamepad:
         if connection and live and position and any(position) and is_armed:
             actuator = Actuator.DRIVE if Actuator.DRIVE in live.actuators else Actuator.PAN_TILT
             if actuator in live.actuators:
-                self._grip = self._grip or Grip(connection.arbiter, actuator)
+                self._grip = self._grip or Grip(
+                    connection.arbiter, actuator, live.turns_on_the_spot
+                )
                 self._grip.push(*position)
             return
         if self._grip:

@@ -16,6 +16,11 @@ class Steady(Job):
     def prepare(self, description: Description) -> frozenset[Actuator]:
         if self._command and Actuator.DRIVE not in description.actuators:
             raise LobulaError(f"{description.name} has no motors to drive.")
+        opposed = self._command and self._command.left * self._command.right < 0
+        if opposed and not description.turns_on_the_spot:
+            raise LobulaError(
+                f"{description.name} cannot turn on the spot. Give left and right the same sign."
+            )
         return frozenset({Actuator.DRIVE} if self._command else ())
 
     def step(self, reading: Reading, description: Description) -> Command:

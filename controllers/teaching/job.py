@@ -14,6 +14,7 @@ from lobula.controllers.teaching.method.demonstration import RATE_HZ
 from lobula.controllers.teaching.method.extractors import thumbnail
 from lobula.controllers.teaching.method.skill import Skill
 from lobula.controllers.teaching.store.demonstrations import LONGEST_GAP_S
+from lobula.drivers.cars import is_spin
 from lobula.drivers.device import STOP, Actuator, Command, Description, Image, Reading
 from lobula.drivers.errors import LobulaError
 
@@ -63,6 +64,12 @@ class SkillJob(Job):
         if not (description.is_playback or Actuator.DRIVE in description.actuators):
             raise LobulaError(
                 f"{description.name} has no drive. Use a robot, or a file to try the skill on."
+            )
+        spins = any(is_spin(each.left, each.right) for each in self.selector.skill.actions)
+        if spins and not description.turns_on_the_spot:
+            raise LobulaError(
+                f"{description.name} cannot turn on the spot, as this skill does. "
+                "Teach the task on the car itself."
             )
         return description.actuators & {Actuator.DRIVE}
 

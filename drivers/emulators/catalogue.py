@@ -27,6 +27,8 @@ EMULATED: dict[str, tuple[str, float | None]] = {
     "pitanq": ("khepera", None),
     "ros2": ("park", None),
     "onvif": ("room", None),
+    "raspberry-pi": ("park", None),
+    "donkeycar": ("park", None),
     "lobula": ("khepera", None),
     "lobula-blimp": ("blimp", None),
     **dict.fromkeys(("lobula-gimbal", *_GIMBALS), ("khepera", None)),
@@ -105,6 +107,12 @@ def emulate(
         from lobula.drivers.emulators.ros import RosEmulator
 
         return RosEmulator(seed)
+    if name in ("raspberry-pi", "donkeycar"):
+        if baud:
+            raise LobulaError("A Raspberry Pi has no baud rate to choose. Leave the option out.")
+        from lobula.drivers.emulators.raspberry_pi import RaspberryPiEmulator
+
+        return RaspberryPiEmulator(name == "donkeycar", port or 0, seed)
     if name == "pitanq":
         from lobula.drivers.emulators.pitanq import PiTanqEmulator
 

@@ -1,4 +1,4 @@
-"""Rovers, blimps and servo gimbals that speak the Lobula protocol, and say what they have."""
+"""Rovers, cars, blimps and servo gimbals that speak the Lobula protocol, and say what they have."""
 
 import struct
 from typing import Literal
@@ -7,19 +7,22 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from lobula.drivers.address import Address
+from lobula.drivers.cars import within_steering_lock
 from lobula.drivers.device import LINK_QUALITY, Actuator, Command, Description, Reading, Sensor
 from lobula.drivers.errors import DeviceError
 from lobula.drivers.links.exchanges import BadReply
 from lobula.drivers.links.link import Link
 from lobula.drivers.robots.linked import LinkedRobot
-from lobula.drivers.robots.lobula_protocol import DESCRIBE, END, NO_VALUE, READ, SET, Frame, decode
+from lobula.drivers.robots.lobula_conversation import Conversation, key_in
+from lobula.drivers.robots.lobula_protocol import DESCRIBE, NO_VALUE, READ, SET
 from lobula.drivers.robots.servos import Goals
 
-VERSION = 1
+VERSION = 2
 FULL_POWER = 1000
 SERVO_UNIT_DEG = 0.01
 
 _SERVO_TOP_DEG_S = 60.0
+_CAR_SPEED_LIMIT = 0.3  # a model car at full throttle outruns its driver
 _BOOT_S = 3.0  # opening the port resets an Arduino
 _MOST_PROFILE_BYTES = 2048
 
@@ -52,6 +55,8 @@ class Profile(_Part):
     servos: list[_ServoRange] = Field([], max_length=2)
     sensors: list[_Sensor] = Field([], max_length=64)
     pixels: int = Field(0, ge=0, le=1024)
+    camera: bool = False
+    turns_on_the_spot: bool = True
 
 
 def parse_profile(text: bytes) -> Profile:
@@ -67,13 +72,17 @@ class HomeBuilt(LinkedRobot):
     """A robot whose description comes from its own firmware."""
 
     def __init__(self, address: Address) -> None:
-        self._sequence = 0
-        link = Link.open(address, baud=115200)
-        super().__init__(
-            link, f"Check that its sketch speaks the Lobula protocol at {link.baud} baud."
-        )
+        self._address, self._key = address, key_in(address)
+        link = Link.open(address, "key", baud=115200)
+        self._conversation = Conversation(link.send, link.read_until)
+        remedy = f"Check that its sketch speaks the Lobula protocol at {link.baud} baud."
+        if self._key:
+            remedy = "Check that it runs the program from `lobula rover`, or leave out the key."
+        super().__init__(link, remedy)
 
     def _greet(self) -> Description:
+        if key := self._key:
+            self._exchanges.run(lambda: self._conversation.use_key(key), _BOOT_S)
         # A `SET` with no values is a stop, whatever the robot has.
         self._exchanges.run(lambda: self._attempt(SET, b"", 0), _BOOT_S)
         text = self._exchanges.run(lambda: self._attempt(DESCRIBE, b"", None))
@@ -94,11 +103,16 @@ class HomeBuilt(LinkedRobot):
             sensors=(*(Sensor(each.name, each.unit) for each in self._gauges), LINK_QUALITY),
             top_speed_m_s=profile.top_speed,
             has_watchdog=0 < profile.watchdog_ms <= 1000,
+            speed_limit=None if profile.turns_on_the_spot else _CAR_SPEED_LIMIT,
+            camera_address=self._camera_address(),
+            turns_on_the_spot=profile.turns_on_the_spot,
             top_turn_deg_s=_SERVO_TOP_DEG_S,
             reach_deg=tuple(reach_deg.get(name, (0.0, 0.0)) for name in Actuator.PAN_TILT.value),
         )
 
     def write(self, command: Command) -> None:
+        if not self._profile.turns_on_the_spot:
+            command = within_steering_lock(command)
         self._goals.advance(command)
         values = [round(getattr(command, motor) * FULL_POWER) for motor in self._profile.motors]
         for servo in self._profile.servos:
@@ -128,13 +142,14 @@ class HomeBuilt(LinkedRobot):
         return self._reading(pixels[None] if pixels.size else None, sensors)
 
     def _attempt(self, kind: int, payload: bytes, reply_bytes: int | None) -> bytes:
-        self._sequence = (self._sequence + 1) % 256
-        request = Frame(kind, self._sequence, payload)
         most_bytes = _MOST_PROFILE_BYTES if reply_bytes is None else reply_bytes
-        self._link.send(request.encode(), 2 * most_bytes)  # each byte may be escaped
-        while True:
-            reply = decode(self._link.read_until(END))
-            if reply and reply == request.reply(reply.payload):
-                if reply_bytes not in (None, len(reply.payload)):
-                    raise BadReply("sends other values than it has described")
-                return reply.payload
+        reply = self._conversation.ask(kind, payload, most_bytes)
+        if reply_bytes not in (None, len(reply)):
+            raise BadReply("sends other values than it has described")
+        return reply
+
+    def _camera_address(self) -> str:
+        if not (self._profile.camera and self._address.link == "tcp"):
+            return ""
+        query = f"?key={self._key.hex()}" if self._key else ""
+        return f"lobula-camera://{self._address.place}{query}"

@@ -4,7 +4,7 @@ from binascii import crc_hqx
 from typing import NamedTuple
 
 END = b"\xc0"
-DESCRIBE, SET, READ = b"DSR"
+DESCRIBE, SET, READ, HELLO, PICTURE, FIND, REFUSAL = b"DSRHPF!"
 NO_VALUE = -32768
 
 _ESCAPE, _ESCAPED_END, _ESCAPED_ESCAPE = b"\xdb", b"\xdb\xdc", b"\xdb\xdd"

@@ -64,7 +64,7 @@ def test_rgb565_is_high_byte_first():
     ("text", "cause"),
     [
         (b"{", "its JSON"),
-        (b'{"version":2,"name":"x"}', "version"),
+        (b'{"version":3,"name":"x"}', "version"),
         (b'{"version":1,"name":"x","motors":["arm"]}', "motors.0"),
         (b'{"version":1,"name":"x","sensors":[{"name":"a b"}]}', "sensors.0.name"),
     ],

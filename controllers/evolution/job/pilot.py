@@ -21,6 +21,7 @@ from lobula.drivers.device import (
     Description,
     Reading,
 )
+from lobula.drivers.errors import LobulaError
 
 if TYPE_CHECKING:
     from lobula.controllers.evolution.store.genome import Genome
@@ -62,6 +63,10 @@ class Pilot(Job):
 
     def prepare(self, description: Description) -> frozenset[Actuator]:
         check_camera(description)
+        if not description.turns_on_the_spot:
+            raise LobulaError(
+                f"{description.name} cannot turn on the spot, as an evolved pilot does at a wall."
+            )
         self._await_kernels()
         self._install(self.genome)
         return description.actuators & {Actuator.DRIVE}

@@ -24,6 +24,8 @@ def robot_to_evolve(description: Description) -> str:
     """As `robot_like`, but raises `LobulaError` if nothing can evolve on the device."""
     if Actuator.DRIVE not in description.actuators:
         lack = "has no motors to drive"
+    elif not description.turns_on_the_spot:
+        lack = "cannot turn on the spot, as it must to find a new start for each trial"
     elif not description.has_camera:
         lack = "has no camera"
     elif robot := robot_like(description):

@@ -16,7 +16,9 @@ class PatrolMotors:
 
     def __init__(self, description: Description) -> None:
         offered = description.actuators
-        usable = [] if Actuator.LIFT in offered else [Actuator.DRIVE]
+        # The patrol turns on the spot, so a car stays parked.
+        can_patrol = description.turns_on_the_spot and Actuator.LIFT not in offered
+        usable = [Actuator.DRIVE] if can_patrol else []
         self.actuator = next(
             (each for each in (Actuator.PAN_TILT, *usable) if each in offered), None
         )
