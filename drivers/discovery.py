@@ -99,7 +99,8 @@ def ros_robots(domain: int) -> list[Found]:
 
 
 def raspberry_pi_rovers() -> list[Found]:
-    """Only on request, since it calls out on the network. Blocks for 2 s. Raises `DeviceError`."""
+    """Only on request, since it calls out on the network. Blocks for 2 s."""
+    from lobula.drivers.onvif.search import own_addresses
     from lobula.drivers.robots.rover_search import search
 
-    return [Found("tcp", name, place, "lobula") for place, name in search().items()]
+    return [Found("tcp", name, place, "lobula") for place, name in search(own_addresses()).items()]

@@ -211,7 +211,8 @@ def test_a_robot_tells_its_name_only_to_a_request_that_is_longer(rover):
         for request in (Frame(FIND, 1), Frame(FIND, 2, bytes(256))):
             caller.sendto(request.encode(), ("127.0.0.1", rover.server.port))
         assert decode(caller.recv(1024).strip(END)) == Frame(ord("f"), 2, b"Pi")
-    assert eventually(lambda: search("127.0.0.1", rover.server.port, 0.1)) == {rover.place: "Pi"}
+    found = eventually(lambda: search(["127.0.0.1"], ("127.0.0.1", rover.server.port), 0.1))
+    assert found == {rover.place: "Pi"}
 
 
 def test_the_emulated_car_shows_its_camera_and_gets_only_what_it_can_do(station):

@@ -85,7 +85,9 @@ def pitanq(folder):
 
 @pytest.fixture
 def car(folder):
-    python = python_with("donkeycar", "--no-deps", "--ignore-requires-python", *DONKEYCAR)
+    if sys.version_info[:2] != (3, 11):
+        pytest.skip("DonkeyCar 5.3 installs only on Python 3.11")
+    python = python_with("donkeycar", "--no-deps", *DONKEYCAR)
     with started(folder, python, HERE / "donkey_car.py", folder) as robot:
         yield robot
 
@@ -184,7 +186,6 @@ def test_a_donkeycar_stops_when_it_is_ended_or_a_part_fails(name, car, station):
 _SEARCH = """
 import threading
 from lobula.drivers import discovery
-from lobula.drivers.errors import DeviceError
 from lobula.drivers.robots.rover_search import search
 from lobula.resources.firmware.lobula_rover import RoverServer
 from tests.outside.isolation import is_isolated
@@ -192,17 +193,11 @@ from tests.outside.isolation import is_isolated
 assert is_isolated()
 rover = RoverServer(bytes(16), lambda *_: None, None, "Pi", listen="127.255.255.255")
 threading.Thread(target=rover.serve, daemon=True).start()
-print(search("127.255.255.255"))
-try:
-    discovery.raspberry_pi_rovers()
-except DeviceError as error:
-    print(error)
+print(search(["127.0.0.1"], ("127.255.255.255", rover.port)))
+print(discovery.raspberry_pi_rovers())  # it is not listening to the whole network
 """
 
 
 def test_a_broadcast_finds_the_robot_in_a_network_of_its_own():
     said = subprocess.check_output(isolated(sys.executable, "-c", _SEARCH), cwd=ROOT, text=True)
-    assert said.splitlines() == [
-        "{'127.0.0.1:7580': 'Pi'}",
-        "Rovers cannot be searched for: Network is unreachable. Join their network.",
-    ]
+    assert said.splitlines() == ["{'127.0.0.1:7580': 'Pi'}", "[]"]
