@@ -127,6 +127,7 @@ def loss(robot, connection, rounds):
 
 def main(share):
     with started_robot() as robot, desk.window() as window:
+        window.layout_actions["Drive"].trigger()
         connection = window.station.connect(robot.address)
         desk.run_until(lambda: connection.camera and connection.camera.snapshot)
         stop_latency(window, robot, connection, math.ceil(200 * share))
