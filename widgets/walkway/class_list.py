@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QPixmap
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import (
     QColorDialog,
     QHeaderView,
@@ -131,7 +131,9 @@ def _in_menu(shown: LabelClass) -> str:
 
 def _item(place: int, shown: LabelClass) -> QTreeWidgetItem:
     item, swatch = QTreeWidgetItem([KEYS[place : place + 1], shown.name]), QPixmap(14, 14)
-    swatch.fill(QColor(shown.colour))
+    swatch.fill(QColor("white"))  # a rim, for a colour that is like the highlight's
+    with QPainter(swatch) as painter:
+        painter.fillRect(swatch.rect().adjusted(1, 1, -1, -1), QColor(shown.colour))
     (untinted := QIcon(swatch)).addPixmap(swatch, QIcon.Mode.Selected)
     item.setIcon(NAME, untinted)
     item.setToolTip(NAME, plain_tip(shown.name))
