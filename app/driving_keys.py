@@ -40,9 +40,11 @@ class DrivingKeys:
         is_ready = self._are_wanted() and not (self._station.stop.latched or self._is_typing())
         if not (is_ready and device and device.offered and device.state is LinkState.CONNECTED):
             device = None
-        actuators = device.offered.actuators if device and device.offered else frozenset()
+        offered = device.offered if device else None
+        actuators = offered.actuators if offered else frozenset()
         chosen = next((stick for stick in self._sticks if stick.actuator in actuators), None)
         for stick in self._sticks:
+            stick.turns_on_the_spot = not offered or offered.turns_on_the_spot
             stick.attach(device.arbiter if device and stick is chosen else None)
 
     def take(self, event: QKeyEvent) -> bool:

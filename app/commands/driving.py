@@ -36,7 +36,7 @@ def devices(
         bool, Option(help="Search for Bluetooth devices too, which takes about 8 s.")
     ] = True,
     network: Annotated[
-        bool, Option(help="Search your networks for ONVIF cameras too, which takes 3 s.")
+        bool, Option(help="Search your networks for ONVIF cameras and rovers too, in 5 s.")
     ] = False,
     ros: Annotated[
         int | None,
@@ -59,7 +59,7 @@ def devices(
         except LobulaError as error:
             print(error, file=sys.stderr)
     if network:
-        found += discovery.onvif_cameras()
+        found += discovery.onvif_cameras() + discovery.raspberry_pi_rovers()
     if ros is not None:
         found += discovery.ros_robots(ros)
     rows += [(each.kind, each.name, each.address()) for each in found]

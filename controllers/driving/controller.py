@@ -30,6 +30,7 @@ _NO_CAMERA = (
 SEARCHES = {
     "Bluetooth devices": ("bluetooth_devices", (), "No Bluetooth device is in range."),
     "network cameras": ("onvif_cameras", (), _NO_CAMERA),
+    "Raspberry Pi rovers": ("raspberry_pi_rovers", (), "No rover answers. Start its program."),
     "ROS 2 robots": ("ros_robots", (0,), "No ROS 2 robot answers in domain 0."),
 }
 """Each one's function in `discovery`, its arguments, and what to say if it finds nothing."""

@@ -1,4 +1,5 @@
 import sys
+from contextlib import closing
 
 import pytest
 from PySide6.QtCore import QPoint, Qt, QTimer
@@ -6,6 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit
 
 from lobula.app.launch import stop_on_exception
 from lobula.drivers.device import STOP, Command
+from lobula.drivers.emulators.catalogue import emulate
 from tests.genomes import forward_genome
 from tests.widgets.user import cell
 
@@ -36,6 +38,18 @@ def test_keys_drive_for_as_long_as_they_are_held(user, pad):
     user.bot.keyRelease(pad, Key.Key_W)
     user.bot.keyRelease(pad, Key.Key_Left)
     assert user.station.current.arbiter.command() == STOP
+
+
+def test_keys_steer_a_car_like_a_car(user, pad):
+    with closing(emulate("donkeycar")) as emulator:
+        car = user.station.connect(emulator.address)
+        user.until(lambda: car.snapshot and pad.isEnabled() and not pad.turns_on_the_spot)
+        user.click(pad)
+        user.bot.keyPress(pad, Key.Key_D)
+        assert car.arbiter.command() == STOP
+        user.bot.keyPress(pad, Key.Key_S)
+        user.until(lambda: emulator.world.command.left < emulator.world.command.right < 0)
+        car.close()
 
 
 def test_the_stick_drives_while_it_is_dragged(user, pad):

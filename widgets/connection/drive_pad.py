@@ -39,6 +39,7 @@ class DrivePad(QWidget):
         self.setMaximumSize(170, 170)
         self._arbiter: Arbiter | None = None
         self.actuator, self._verb = actuator, verb
+        self.turns_on_the_spot = True
         self._grip: Grip | None = None
         self._keys: set[Qt.Key] = set()
         self._dragged: QPointF | None = None
@@ -132,7 +133,7 @@ class DrivePad(QWidget):
         if self._arbiter is None:
             return
         if self._grip is None:
-            self._grip = Grip(self._arbiter, self.actuator)
+            self._grip = Grip(self._arbiter, self.actuator, self.turns_on_the_spot)
             self._repeat.start()
         held, position = self._keys or self._dragged is not None, self._position()
         if not (held and self._grip.push(position.x(), position.y())):

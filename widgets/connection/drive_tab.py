@@ -73,6 +73,7 @@ class DriveTab(QWidget):
         live = current and current.state is LinkState.CONNECTED and not self._station.stop.latched
         for pad, actuator in ((self.pad, Actuator.DRIVE), (self.look_pad, Actuator.PAN_TILT)):
             pad.attach(current.arbiter if current and live and actuator in actuators else None)
+        self.pad.turns_on_the_spot = offered.turns_on_the_spot if offered else True
         self.pad.setHidden(bool(actuators) and actuators <= {Actuator.PAN_TILT, Actuator.ZOOM})
         self.look_pad.setVisible(Actuator.PAN_TILT in actuators)
         self.motors.setText(_motor_text(current))

@@ -32,6 +32,8 @@ class LoginForm(QWidget):
     def refresh(self) -> None:
         current = self._controller.station.current
         refusing = current if current and current.refused and current.error else None
+        if refusing and refusing.address.protocol.startswith("lobula"):
+            refusing = None  # it wants a key in its address, and its message says so
         if refusing is self._refusing:
             return
         self._refusing = refusing
