@@ -5,9 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 import numpy as np
 import numpy.typing as npt
+
+if TYPE_CHECKING:
+    from lobula.drivers.cameras.packets import Footage
 
 Image = npt.NDArray[np.uint8]
 """Rows × columns of grey, or rows × columns × 3 of RGB. A line camera has one row."""
@@ -168,6 +172,8 @@ class Reading:
     command: Command = STOP
     """What the motors were doing up to this reading. A user may have overridden the job."""
     time_s: float = 0.0
+    footage: "Footage | None" = None
+    """From a camera or a file whose pictures come compressed."""
 
 
 class Device(ABC):

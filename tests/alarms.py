@@ -1,6 +1,7 @@
 """A visit on video, and the alarms that a workspace holds."""
 
-from lobula.controllers.surveillance.store.alarms import AlarmFilter, AlarmTable
+from lobula.controllers.surveillance.store.alarm_table import AlarmTable
+from lobula.controllers.surveillance.store.alarms import AlarmFilter
 from lobula.drivers.registry import open_device
 from tests.support import write_video
 

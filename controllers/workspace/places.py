@@ -23,6 +23,7 @@ class Place(StrEnum):
     WALKWAY_MODELS = "walkway/models"
     SCENES = "surveillance/scenes"
     CLIPS = "surveillance/clips"
+    LIVE = "surveillance/live"
     POLICIES = "gimbal"
     STILLS = "gimbal/stills"
     TAUGHT_TASKS = "teaching/tasks"

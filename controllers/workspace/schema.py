@@ -79,11 +79,49 @@ _MIGRATIONS: tuple[tuple[str | _Step, ...], ...] = (
             fingerprint TEXT UNIQUE,
             key TEXT NOT NULL UNIQUE,
             secret_name TEXT NOT NULL)""",
-        "CREATE TABLE retention_clock (counted_s REAL NOT NULL, wound_at_s REAL)",
-        "INSERT INTO retention_clock VALUES (0, NULL)",
+        """CREATE TABLE retention_clock (
+            counted_s REAL NOT NULL,
+            wound_at_s REAL,
+            watches_from_s REAL)""",
+        "INSERT INTO retention_clock SELECT 0, NULL, max(started_s + seconds) FROM alarms",
         "ALTER TABLE alarms ADD COLUMN counted_s REAL NOT NULL DEFAULT 0",
         "ALTER TABLE alarms ADD COLUMN owed_to_webhook INTEGER NOT NULL DEFAULT 0",
-        "CREATE INDEX alarms_owed ON alarms (camera) WHERE owed_to_webhook = 1",
+        "ALTER TABLE alarms ADD COLUMN owed_to_phone INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE alarms ADD COLUMN label TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE alarms ADD COLUMN zones TEXT NOT NULL DEFAULT '[]'",
+        "ALTER TABLE alarms ADD COLUMN position_s REAL",
+        # 0 while nobody has been told of it, and then its place in the order of telling.
+        "ALTER TABLE alarms ADD COLUMN told INTEGER NOT NULL DEFAULT 1",
+        "CREATE INDEX alarms_owed ON alarms (camera) WHERE owed_to_webhook OR owed_to_phone",
+        "CREATE INDEX alarms_told ON alarms (told)",
+        "CREATE INDEX alarms_in_zones ON alarms (zones)",
+        "DROP INDEX alarms_by_id",
+        "CREATE INDEX alarms_by_id ON alarms "
+        "(id, kind, camera_name, acknowledged, label, zones, started_s)",
+        "CREATE INDEX alarms_by_time ON alarms "
+        "(started_s, seconds, kind, camera_name, acknowledged, label, zones, key)",
+        """CREATE TABLE clip_boxes (
+            alarm TEXT NOT NULL REFERENCES alarms (key) ON DELETE CASCADE,
+            time_s REAL NOT NULL,
+            shares TEXT NOT NULL,
+            PRIMARY KEY (alarm, time_s)) WITHOUT ROWID""",
+        """CREATE TABLE watches (
+            camera TEXT NOT NULL,
+            camera_name TEXT NOT NULL,
+            from_s REAL NOT NULL,
+            to_s REAL NOT NULL,
+            counted_s REAL NOT NULL,
+            PRIMARY KEY (camera, from_s))""",
+        """CREATE TABLE camera_settings (
+            camera TEXT NOT NULL,
+            name TEXT NOT NULL,
+            value TEXT NOT NULL,
+            PRIMARY KEY (camera, name))""",
+        """CREATE TABLE orders (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            camera TEXT NOT NULL,
+            what TEXT NOT NULL,
+            given_s REAL NOT NULL)""",
         cleaning.clean_database,
     ),
 )

@@ -9,6 +9,7 @@ import av
 
 from lobula.drivers.address import Address
 from lobula.drivers.arrivals import FIRST_SILENCE_S, MOST_SILENCE_S, Pace
+from lobula.drivers.cameras.packets import Tape
 from lobula.drivers.cameras.video import upright_image
 from lobula.drivers.device import Description, Device, Reading
 from lobula.drivers.errors import DeviceError, Refused
@@ -55,6 +56,7 @@ class Stream(Device):
             raise DeviceError(f"{address} sends no pictures.")
         self.description = Description(f"Camera at {address.place}", rate_hz=None, has_camera=True)
         self._decoder = self._container.streams.video[0].codec_context
+        self._tape = Tape(self._container.streams.video[0])
         self._packets: deque[av.Packet[av.VideoStream]] = deque()
         self._news = threading.Condition()
         self._pace, self._heard_s = Pace(), time.monotonic()
@@ -79,6 +81,7 @@ class Stream(Device):
     def _offer(self, packet: "av.Packet[av.VideoStream]") -> None:
         self._heard_s = time.monotonic()
         self._pace.note(self._heard_s)
+        self._tape.add(packet)
         with self._news:
             if packet.is_keyframe:
                 self._packets.clear()
@@ -102,7 +105,8 @@ class Stream(Device):
                 with contextlib.suppress(av.FFmpegError):  # one damaged picture is no lost link
                     if frames := self._decoder.decode(packet):
                         newest = frames[-1]
-        return Reading(upright_image(newest))
+        image = upright_image(newest)
+        return Reading(image, footage=self._tape.footage(newest, image))
 
     def close(self) -> None:
         """FFmpeg cannot be woken, so a silent stream is let go at its next packet or time-out."""

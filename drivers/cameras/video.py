@@ -10,6 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from lobula.drivers.cameras.packets import Tape
 from lobula.drivers.device import Description, Image, Playback, Reading
 from lobula.drivers.errors import DeviceError
 
@@ -90,7 +91,10 @@ class Video(Playback):
 
     def _readable_frames(self) -> Iterator[av.VideoFrame]:
         stream = self._container.streams.video[0]
+        self._tape = Tape(stream)
         for packet in itertools.chain(self._readable_packets(), [None]):
+            if packet:
+                self._tape.add(packet)
             try:
                 frames = stream.decode(packet)
             except av.FFmpegError:
@@ -126,7 +130,9 @@ class Video(Playback):
                 else:
                     self._time_s = 0.0 if self._time_s is None else self._time_s + self._period_s
                 if self._time_s > self._wanted_s:
-                    return Reading(upright_image(frame), time_s=self._time_s)
+                    image = upright_image(frame)
+                    footage = self._tape.footage(frame, image)
+                    return Reading(image, time_s=self._time_s, footage=footage)
         except av.FFmpegError as error:
             raise self._unreadable(error.strerror) from error
         if self._time_s is None:

@@ -47,6 +47,7 @@ FILES = {
 }
 # For each that names a folder: the rest of its line, and a name that it would write there.
 FOLDERS = {
+    "alarms --clips": ("", None),
     "rover --out": ("", "lobula_rover.py"),
     "sketch --out": ("", "lobula_robot/lobula_robot.ino"),
     "teach demonstrate --out": ("sim://door --episodes 1", None),

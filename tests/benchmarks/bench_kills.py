@@ -16,7 +16,8 @@ from lobula.controllers.surveillance.method.geometry import Size
 from lobula.controllers.surveillance.method.patrol import PatrolCalibration
 from lobula.controllers.surveillance.store import scenes
 from lobula.controllers.surveillance.store.alarm_store import AlarmStore
-from lobula.controllers.surveillance.store.alarms import Alarm, AlarmFilter, AlarmKind, AlarmTable
+from lobula.controllers.surveillance.store.alarm_table import AlarmTable
+from lobula.controllers.surveillance.store.alarms import Alarm, AlarmFilter, AlarmKind
 from lobula.controllers.surveillance.store.clips import ClipRecorder
 from lobula.controllers.teaching.store.demonstrations import Trim
 from lobula.controllers.walkway.store.classes import WALKWAY
@@ -79,9 +80,9 @@ def frames_in(source):
 
 
 def clip(place, saved):
-    reel = ClipRecorder(lambda _, size: saved(1) if size > 2000 else None, patient=True)
+    reel = ClipRecorder(lambda _, size, __: saved(1) if size > 2000 else None, patient=True)
     for number in itertools.count():
-        reel.offer(striped_image(number), number / 10, eventful=True)
+        reel.offer(striped_image(number), number / 10)
         if not number:
             reel.start(place.folder / "a.mp4")
 

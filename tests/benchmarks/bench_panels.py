@@ -13,7 +13,8 @@ import PIL.Image
 from PySide6.QtCore import Qt, QTimer
 
 from lobula.controllers.evolution.service.request import RunRequest
-from lobula.controllers.surveillance.store.alarms import Alarm, AlarmFilter, AlarmKind, AlarmTable
+from lobula.controllers.surveillance.store.alarm_table import AlarmTable
+from lobula.controllers.surveillance.store.alarms import Alarm, AlarmFilter, AlarmKind
 from lobula.controllers.walkway.store.formats.table import WRITERS
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.sim.catalogue import GIMBAL

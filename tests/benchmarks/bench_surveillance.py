@@ -11,7 +11,8 @@ from lobula.controllers.surveillance.job.pipeline import CameraPipeline
 from lobula.controllers.surveillance.method.change_detector import ChangeDetector
 from lobula.controllers.surveillance.method.geometry import working_size
 from lobula.controllers.surveillance.store.alarm_store import AlarmStore
-from lobula.controllers.surveillance.store.alarms import Alarm, AlarmFilter, AlarmKind, AlarmTable
+from lobula.controllers.surveillance.store.alarm_table import AlarmTable
+from lobula.controllers.surveillance.store.alarms import Alarm, AlarmFilter, AlarmKind
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.device import Reading
 from lobula.drivers.registry import open_device

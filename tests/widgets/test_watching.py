@@ -1,15 +1,21 @@
+import subprocess
 import time
+from datetime import date
 
 import keyring.backends.fail
 import pytest
 from PySide6.QtCore import QPoint
 
+from lobula.app.main import run
 from lobula.controllers.surveillance.method.zones import Zone
-from lobula.controllers.surveillance.store.alarms import Alarm, AlarmKind, AlarmTable
+from lobula.controllers.surveillance.store.alarm_table import AlarmTable
+from lobula.controllers.surveillance.store.alarms import Alarm, AlarmKind
+from lobula.controllers.surveillance.store.timeline import Span, TimelineTable
 from lobula.drivers.device import STOP
 from lobula.drivers.registry import open_device
-from tests.alarms import stored_alarms
+from tests.alarms import stored_alarms, visit_video
 from tests.rigs import MjpegServer
+from tests.support import LOBULA
 from tests.widgets.user import cell
 
 FIXED = "sim://room?mount=fixed"
@@ -23,19 +29,37 @@ def alerts(monkeypatch):
     return raised
 
 
+def tile(panel):
+    return panel.live.grid.tiles[panel.live.camera.address]
+
+
+def draw_zone(user, panel, name, effect):
+    """Over the middle of the picture."""
+    user.click(panel.live.show_setup)
+    user.until((setup := panel.live.setup).isVisible)
+    user.type_in(setup.zone_name, name)
+    user.choose(setup.zone_effect, effect)
+    user.click(setup.draw)
+    middle = tile(panel).frame.center().toPoint()
+    for corner in ((-60, -60), (60, -60), (0, 90), (-60, -60)):
+        user.click(tile(panel), middle + QPoint(*corner))
+    user.until(lambda: name in tile(panel).live.zones)
+
+
 def watch(user, address):
     user.station.connect(address)
     user.click_action(user.window.layout_actions["Watch"])
     panel = user.panel("Surveillance")
     user.click(panel.run)
     user.until(lambda: panel.live.state.text() == "Armed")
+    user.until(lambda: tile(panel).live)
     return panel
 
 
 def test_an_intruder_reaches_another_layout_and_is_dealt_with(user, alerts, workspace, tmp_path):
     panel = watch(user, FIXED)
     user.click(panel.live.cues.buttons["Standing intruder"])
-    user.until(lambda: panel.live.seen.boxes)
+    user.until(lambda: tile(panel).live.intruders)
     user.click_action(user.window.layout_actions["Drive"])
     user.until(lambda: "Intruder" in user.window.banner.notice.text())
     assert alerts == [("Intruder: Simulated room (fixed).", True)]
@@ -75,13 +99,9 @@ def test_an_alarm_hands_its_box_to_the_gimbal(user):
 
 def test_a_zone_is_drawn_and_a_restart_is_armed_with_it(open_window):
     user = open_window()
-    live = watch(user, FIXED).live
-    user.choose(live.tool, "Ignore here")
-    middle = live.seen.frame.center().toPoint()
-    user.drag(live.seen, middle - QPoint(30, 30), middle + QPoint(30, 30))
-    user.bot.keyClick(live.sensitivity, user.Key.Key_Right)
-    pipeline = user.controller("Alarms").session.pipeline
-    user.until(lambda: pipeline.preview.look().zones is not None)
+    panel = watch(user, FIXED)
+    draw_zone(user, panel, "Curtain", "Ignore here")
+    user.bot.keyClick(panel.live.setup.sensitivity, user.Key.Key_Right)
     user.window.quit_now()
     user.controller("Alarms").sessions[0].wait()
 
@@ -131,20 +151,20 @@ def test_quitting_asks_first_while_a_camera_is_watched_or_work_is_under_way(user
 
 def test_a_camera_that_is_down_does_not_show_the_picture_of_another(user):
     panel = watch(user, FIXED)
-    user.until(lambda: panel.live.seen.image is not None)
     with MjpegServer() as gone:
         pass
     user.station.current = user.station.keep_open(gone.address)
     user.until(lambda: panel.run.text().startswith("Watch"))
     user.click(panel.run)
     user.until(lambda: "cannot be opened" in panel.notice.text() and panel.live.isVisible())
-    assert panel.live.seen.image is None
+    assert [each.image is None for each in panel.live.grid.tiles.values()] == [False, True]
 
 
 def test_the_emergency_stop_ends_the_patrol_but_not_the_watch(user):
     user.click_action(user.window.layout_actions["Watch"])
     user.click((panel := user.panel("Surveillance")).stack.start)
-    user.until(lambda: panel.live.progress.values and user.command != STOP)
+    user.click(panel.live.show_workings)
+    user.until(lambda: panel.live.workings.progress.values and user.command != STOP)
     user.bot.keyClick(panel, user.Key.Key_Escape)
     user.click(user.window.banner.release)
     user.until(lambda: not panel.live.patrol.isChecked())
@@ -168,7 +188,7 @@ def test_another_programs_alarms_appear_and_are_filtered(user, workspace, alerts
     user.until(lambda: alarms.count.text() == "1–200 of 250" and alerts)
     user.click(alarms.older)
     user.until(lambda: alarms.count.text() == "201–250 of 250")
-    user.choose(alarms.kind, "Stream lost")
+    user.choose(alarms.filters.kind, "Stream lost")
     user.until(lambda: alarms.count.text() == "1 listed")
     user.pick(alarms.more, "Acknowledge all")
     user.until(lambda: not cell(alarms.table, 0, 3))
@@ -187,3 +207,82 @@ def test_a_brokers_password_goes_to_the_keyring(user, passwords, workspace):
     assert not [
         path for path in workspace.folder.glob("lobula.*") if b":secret" in path.read_bytes()
     ]
+
+
+def test_a_camera_that_the_service_holds_is_seen_and_set_up_from_the_window(open_window, workspace):
+    room = open_device(FIXED)
+    with MjpegServer(picture=lambda _: room.read().image) as camera:
+        assert run(["cameras", "add", camera.address, "--name", "Yard"]) == 0
+        command = [*LOBULA, "watch", "--learn-frames", "15", "--seconds", "60"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as service:
+            try:
+                assert any("Yard: armed" in line for line in service.stderr)
+                user = open_window()
+                user.click_action(user.window.layout_actions["Watch"])
+                live = (panel := user.panel("Surveillance")).live
+                user.until(lambda: live.state.text() == "Armed" and tile(panel).live)
+                assert not user.station.connections
+                draw_zone(user, panel, "Gate", "Only name it")
+                user.click_box(live.setup.armed)
+                room.cue("Standing intruder")
+                user.until(lambda: live.state.text().endswith("(disarmed)"))
+                (alarm,) = stored_alarms(workspace)
+                assert (alarm.zones, alarm.told) == (("Gate",), False)
+                user.click_box(live.setup.armed)
+                user.until(lambda: "in Gate: Yard." in user.window.banner.notice.text())
+                user.click(live.accept)
+                user.until(lambda: live.state.text() == "Armed")
+                user.click(live.relearn)
+                assert any("Yard: learning" in line for line in service.stderr)
+                user.click(live.remove)
+                user.until(panel.stack.start.isVisible)
+            finally:
+                service.terminate()
+    assert service.returncode == 0
+
+
+def test_a_night_is_reviewed_from_the_timeline_and_the_keyboard(user, workspace, tmp_path):
+    assert run(["watch", str(visit_video(tmp_path)), "--learn-frames", "50"]) == 0
+    (filmed,), now_s = stored_alarms(workspace), time.time()
+    with workspace.database() as database:
+        TimelineTable(database).note_watched("yard", "Yard", Span(now_s - 9000, now_s - 3000))
+        for key, ago_s, more in (
+            ("old", 2 * 86400, {}),
+            ("fox", 8000, {"label": "animal", "zones": ("Lawn",)}),
+            ("man", 4000, {"label": "person"}),
+        ):
+            alarm = Alarm(key, "yard", "Yard", AlarmKind.INTRUDER, now_s - ago_s, **more)
+            AlarmTable(workspace, database).save(alarm)
+    user.click_action(user.window.layout_actions["Watch"])
+    view, alarms = user.panel("Surveillance").timeline, user.panel("Alarms")
+    for choice, text, count in (
+        (alarms.filters.label, "Person or unnamed", 3),
+        (alarms.filters.label, "Person only", 1),
+        (alarms.filters.zone, "Lawn", 1),
+        (alarms.filters.day, f"{date.fromtimestamp(now_s - 2 * 86400):%a %d %b %y}", 1),
+    ):
+        user.choose(choice, text)
+        user.until(lambda count=count: alarms.count.text() == f"{count} listed")
+        user.choose(choice, choice.itemText(0))
+        user.until(lambda: alarms.count.text() == "4 listed")
+
+    yard = view.timeline.lanes[0]
+    assert view.timeline.gaps(yard)[0].to_s == now_s - 9000
+    user.click(view, view.area_of(0, Span(now_s - 4000, now_s - 3999)).center().toPoint())
+    user.until(lambda: alarms.table.selected == 0)
+    alarms.table.setFocus()
+    user.until(alarms.table.hasFocus)
+    for key, row in (("A", 1), ("K", 1), ("F", 2), ("Down", 3)):
+        user.bot.keyClick(alarms.table, getattr(user.Key, f"Key_{key}"))
+        user.until(lambda row=row: alarms.table.selected == row)
+    user.until(lambda: alarms.clip.picture.image is not None and cell(alarms.table, 1, 3))
+    assert cell(alarms.table, 3, 1).startswith("At 0:00:03")
+    user.bot.keyClick(alarms.table, user.Key.Key_P)
+    user.bot.keyClick(alarms.table, user.Key.Key_Right)
+    user.until(lambda: alarms.clip.time_s >= 1.9 and alarms.clip.connection.player.paused)
+    user.bot.keyClick(alarms.table, user.Key.Key_E)
+    user.answer_dialog(tmp_path / "clip.mp4")
+    user.until(lambda: "Clips saved in" in alarms.notice.text())
+    marks = [(each.acknowledged, each.kept, each.is_false) for each in stored_alarms(workspace)]
+    assert marks[:3] == [(True, False, False), (True, True, True), (False, False, False)]
+    assert alarms.chosen.key == filmed.key

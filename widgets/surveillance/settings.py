@@ -9,6 +9,7 @@ from lobula.widgets.dock import Latest
 from lobula.widgets.views.controls import STRETCH, button, check_box, label, row, tipped
 
 _EXAMPLES = {
+    "phone": "ntfys://my-secret-topic",
     "mqtt": "mqtt://name:password@homeassistant.local",
     "webhook": "https://example.org/alarm",
 }
@@ -26,6 +27,8 @@ class SettingsTab(QWidget):
         }
         self.notifiers["mqtt"].setToolTip("Each camera appears in Home Assistant by itself")
         self.notifiers["webhook"].setToolTip("Each alarm is sent there as JSON, in a POST")
+        self.notifiers["phone"].setToolTip("Apprise URLs. Each alarm goes there with its picture")
+        self.try_phone = button("Try it", "send", "Send a notice now", controller.try_phone)
         for name, field in self.notifiers.items():
             field.editingFinished.connect(partial(self._set_notifier, name))
         self.sound = check_box(
@@ -42,6 +45,7 @@ class SettingsTab(QWidget):
             "Apply", "check", "Delete at once what is past these limits", self._apply
         )
         form = QFormLayout(self)
+        form.addRow("Phone", row(self.notifiers["phone"], self.try_phone))
         form.addRow("MQTT broker", self.notifiers["mqtt"])
         form.addRow("Webhook", self.notifiers["webhook"])
         form.addRow("", self.sound)

@@ -21,6 +21,8 @@ class ClipView(QWidget):
         super().__init__()
         self.picture, self.transport = PictureView("", "The clip"), Transport()
         self.connection: Connection | None = None
+        self.time_s = 0.0
+        """Of the picture that is shown."""
         self._when_empty = self._excuse = when_empty
         self._wanted: tuple[Path | None, object] = (None, None)
         self._latest = Latest()
@@ -42,7 +44,12 @@ class ClipView(QWidget):
         self.transport.follow(connection.player if connection and snapshot else None)
         if self._latest.changed(snapshot, text := connection.error if connection else self._excuse):
             self.picture.when_empty = text
+            self.time_s = snapshot.reading.time_s if snapshot else 0.0
             self.picture.display(snapshot.reading.image if snapshot else None)
+
+    def skip(self, seconds: float) -> None:
+        if self.connection and (player := self.connection.player):
+            player.seek(player.position_s + seconds)
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._let_go()

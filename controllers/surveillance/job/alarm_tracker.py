@@ -1,51 +1,33 @@
-"""From detections frame by frame to alarms: one visit is one alarm, with one clip."""
+"""From detections frame by frame to alarms: each visitor is one alarm, with one clip."""
 
+import math
 import secrets
 import time
 from collections import deque
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
-import cv2
-
-from lobula.controllers.boxes import Box
-from lobula.controllers.surveillance.job.notifiers import Notifiers
+from lobula.controllers.surveillance.job.episodes import Episode, Visit, shares_of
+from lobula.controllers.surveillance.job.named_zones import Outline, is_within
+from lobula.controllers.surveillance.job.notifiers import News, Notifiers
 from lobula.controllers.surveillance.job.options import WatchedCamera
-from lobula.controllers.surveillance.method.detection import Detection, Visibility
-from lobula.controllers.surveillance.method.geometry import rescaled, size_of
+from lobula.controllers.surveillance.method.detection import Detection, Sighting, Visibility
 from lobula.controllers.surveillance.store.alarm_store import AlarmStore
 from lobula.controllers.surveillance.store.alarms import Alarm, AlarmKind
-from lobula.controllers.surveillance.store.clips import MARGIN_S, ClipRecorder, reduced
-from lobula.drivers.device import Image
+from lobula.controllers.surveillance.store.clips import MARGIN_S, ClipRecorder
+from lobula.controllers.surveillance.store.pictures import portrait
+from lobula.controllers.surveillance.store.zones import NamedZone
+from lobula.drivers.device import Image, Reading
 
-_THUMBNAIL_PX = 160
 _HEARTBEAT_S = 2.0
 _TAMPER_S = 0.8
-_MARK = (213, 94, 0)
-
-
-@dataclass
-class _Open:
-    alarm: Alarm
-    first_s: float
-    last_s: float
-    is_silent: bool
-    stored_s: float
-    """On the monotonic clock."""
+_BLIND = (AlarmKind.LOST, AlarmKind.DARK)
 
 
 def as_text(name: str) -> str:
     """A file's name may hold bytes that are no text, which the database would refuse."""
     return name.encode(errors="replace").decode()
-
-
-def _thumbnail(image: Image | None, boxes: tuple[Box, ...] = ()) -> bytes:
-    if image is None:
-        return b""
-    small = reduced(image, _THUMBNAIL_PX).copy()
-    for box in boxes:
-        mark = rescaled(box, size_of(image), size_of(small))
-        cv2.rectangle(small, [round(side) for side in mark], _MARK, 2)
-    return cv2.imencode(".jpg", small[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 70))[1].tobytes()
 
 
 class AlarmTracker:
@@ -54,101 +36,163 @@ class AlarmTracker:
     def __init__(self, store: AlarmStore, camera: WatchedCamera, notifiers: Notifiers) -> None:
         self.clips = ClipRecorder(store.note_clip, patient=camera.hurried)
         self.count = 0
-        self._store, self._notifiers = store, notifiers
-        self._camera, self._name = as_text(camera.address), as_text(camera.name)
-        self._open: dict[AlarmKind, _Open] = {}
-        self._sightings: deque[bool] = deque(maxlen=3)
-        self._clear_s = self._newcomer_s = 0.0
         self.image: Image | None = None
+        self._store, self._notifiers, self._is_live = store, notifiers, camera.is_live
+        self._camera, self._name = as_text(camera.address), as_text(camera.name)
+        self._open: tuple[Episode, ...] = ()
+        self._last_news: dict[Episode, tuple[object, ...]] = {}
+        self._recent: deque[set[int]] = deque(maxlen=2)
+        self._clear_s = self._position_s = 0.0
 
     @property
-    def ongoing(self) -> dict[AlarmKind, str]:
-        """Each kind's alarm key."""
-        return {
-            kind: each.alarm.key
-            for kind, each in self._open.copy().items()
-            if kind != AlarmKind.LIGHT
-        }
+    def ongoing(self) -> dict[str, Alarm]:
+        """By key."""
+        alarms = (each.alarm for each in self._open)
+        return {alarm.key: alarm for alarm in alarms if alarm.kind is not AlarmKind.LIGHT}
 
-    def note(self, image: Image, detection: Detection, time_s: float, armed: bool) -> None:
-        self.image = image
-        self.end(AlarmKind.LOST)
-        if detection.newcomer:  # or else a parcel that was left would silence all who come later
-            known = self._open.get(AlarmKind.INTRUDER)
-            if known and time_s - max(known.first_s, self._newcomer_s) > 2 * MARGIN_S:
-                self.end(AlarmKind.INTRUDER)
-            self._newcomer_s = time_s
-        self._sightings.append(bool(detection.intruders))
+    @property
+    def ongoing_kinds(self) -> set[AlarmKind]:
+        return {alarm.kind for alarm in self.ongoing.values()}
+
+    @property
+    def visits(self) -> list[Visit]:
+        return [each for each in self._open if isinstance(each, Visit)]
+
+    def note(
+        self,
+        reading: Reading,
+        detection: Detection,
+        zones: Sequence[tuple[NamedZone, Outline]],
+        time_s: float,
+        armed: bool,
+    ) -> None:
+        assert reading.image is not None
+        self.image, self._position_s = reading.image, reading.time_s
+        self.clips.offer(reading.image, time_s, reading.footage)
         if detection.visibility is Visibility.CLEAR:
             self._clear_s = time_s
         lasting = detection.visibility if time_s - self._clear_s > _TAMPER_S else Visibility.CLEAR
-        sighted = bool(detection.intruders) and (
-            sum(self._sightings) > 1 or AlarmKind.INTRUDER in self._open
-        )
         signs = {
-            AlarmKind.INTRUDER: sighted
-            or (detection.out_of_sight and AlarmKind.INTRUDER in self._open),
-            AlarmKind.COVERED: lasting in (Visibility.COVERED, Visibility.DARK),
-            AlarmKind.KNOCKED: lasting is Visibility.KNOCKED or detection.jolted,
-            AlarmKind.LIGHT: detection.light_switched,
+            AlarmKind.COVERED: armed and lasting is Visibility.COVERED,
+            AlarmKind.KNOCKED: armed and (lasting is Visibility.KNOCKED or detection.jolted),
+            AlarmKind.DARK: lasting is Visibility.DARK,
+            AlarmKind.LIGHT: armed and detection.light_switched,
         }
-        self.clips.offer(image, time_s, eventful=any(signs.values()))
-        for kind, is_so in signs.items():
-            if is_so and armed:
-                self._continue(kind, time_s, detection)
-            elif (known := self._open.get(kind)) and time_s - known.last_s >= MARGIN_S:
-                self.end(kind)
+        for kind in (kind for kind, is_so in signs.items() if is_so):
+            self._continue(kind, time_s)
+        if armed:
+            self._follow_visitors(reading.image, detection, zones, time_s)
+        for episode in self._open:
+            if episode.alarm.kind is AlarmKind.LOST or time_s - episode.last_s >= MARGIN_S:
+                self._end(episode)
+            else:
+                self._store_and_tell(episode, time_s)
 
     def note_silence(self, time_s: float) -> None:
-        for kind in self._open.keys() - {AlarmKind.LOST}:
-            self.end(kind)
-        self._continue(AlarmKind.LOST, time_s, None)
-
-    def end(self, kind: AlarmKind) -> None:
-        if known := self._open.pop(kind, None):
-            self.clips.finish(known.alarm.clip(self._store.workspace))
-            ended = replace(known.alarm, open_at_s=None)
-            self._store.save(ended, None if known.is_silent else self._notifiers.end)
+        for episode in self._open:
+            if episode.alarm.kind is not AlarmKind.LOST:
+                self._end(episode)
+        self._store_and_tell(self._continue(AlarmKind.LOST, time_s), time_s)
 
     def end_all(self) -> None:
-        for kind in list(self._open):
-            self.end(kind)
+        for episode in self._open:
+            self._end(episode)
 
-    def _continue(self, kind: AlarmKind, time_s: float, detection: Detection | None) -> None:
-        silent = self._store.settings.silences(kind)
-        if kind in self._open and self._open[kind].is_silent and not silent:
-            self.end(kind)  # so that it begins again, aloud
-        now_s, is_new = time.monotonic(), kind not in self._open
-        if is_new:
-            key = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(3)}"
-            alarm = replace(
-                Alarm(key, self._camera, self._name, kind, time.time()),
-                acknowledged=kind is AlarmKind.LIGHT,
-                owed_to_webhook=self._notifiers.has_webhook and not silent,
-            )
-            self._open[kind] = _Open(alarm, time_s, time_s, silent, now_s)
-        known = self._open[kind]
-        known.last_s = time_s
-        alarm = replace(known.alarm, seconds=time_s - known.first_s, open_at_s=time.time())
-        is_sighting = kind is AlarmKind.INTRUDER and detection and detection.intruders
-        if detection and is_sighting and detection.score > 1.2 * alarm.score:
-            assert self.image is not None
-            box = [round(share, 4) for share in detection.intruders[0].box.as_shares(self.image)]
-            place = {"box": box, "view": detection.view, "pose": detection.pose.tolist()}
-            thumbnail = _thumbnail(self.image, tuple(each.box for each in detection.intruders))
-            alarm = replace(alarm, score=detection.score, place=place, thumbnail=thumbnail)
-        known.alarm = replace(alarm, thumbnail=alarm.thumbnail or _thumbnail(self.image))
-        if is_new:
-            self._begin(known)
-        elif now_s - known.stored_s > _HEARTBEAT_S:
-            known.stored_s = now_s
-            self._store.save(known.alarm)
+    def _follow_visitors(
+        self,
+        image: Image,
+        detection: Detection,
+        zones: Sequence[tuple[NamedZone, Outline]],
+        time_s: float,
+    ) -> None:
+        numbers = {each.visitor for each in detection.intruders}
+        for sighting in detection.intruders:
+            if visit := self._visit_of(sighting, numbers, time_s):
+                shares = shares_of(sighting.box, image)
+                names = (
+                    zone.name
+                    for zone, outline in zones
+                    if zone.effect != "ignore" and is_within(shares, outline)
+                )
+                visit.see(sighting, names, image, detection, time_s)
+                self.clips.mark(self._clip(visit), self.clips.time_s, shares)
+        for visit in (each for each in self.visits if each.seen_s < time_s):
+            self.clips.mark(self._clip(visit), self.clips.time_s, ())
+            if detection.out_of_sight:
+                visit.last_s = time_s
+        self._recent.append(numbers)
 
-    def _begin(self, known: _Open) -> None:
-        alarm = known.alarm
-        self._store.save(alarm, None if known.is_silent else self._notifiers.begin)
-        if alarm.kind is not AlarmKind.LIGHT:
+    def _visit_of(self, sighting: Sighting, numbers: set[int], time_s: float) -> Visit | None:
+        """A new one takes two sightings in three pictures."""
+        visits = self.visits
+        known = [each for each in visits if each.sighting.visitor == sighting.visitor]
+        missing = (each for each in visits if each.sighting.visitor not in numbers)
+        if known := known or [each for each in missing if each.may_be(sighting, time_s)]:
+            return known[-1]
+        if not any(sighting.visitor in earlier for earlier in self._recent):
+            return None
+        alarm = self._new_alarm(AlarmKind.INTRUDER)
+        self._begin(visit := Visit(alarm, time_s, time_s, -math.inf, sighting, time_s))
+        return visit
+
+    def _continue(self, kind: AlarmKind, time_s: float) -> Episode:
+        episode = next((each for each in self._open if each.alarm.kind is kind), None)
+        if not episode:
+            picture = b"" if self.image is None else portrait(self.image)
+            alarm = replace(self._new_alarm(kind), thumbnail=picture)
+            self._begin(episode := Episode(alarm, time_s, time_s, -math.inf))
+        episode.last_s = time_s
+        return episode
+
+    def _new_alarm(self, kind: AlarmKind) -> Alarm:
+        return Alarm(
+            key=f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(3)}",
+            camera=self._camera,
+            camera_name=self._name,
+            kind=kind,
+            started_s=time.time(),
+            acknowledged=kind is AlarmKind.LIGHT,
+            position_s=None if self._is_live else round(self._position_s, 3),
+            told=False,
+        )
+
+    def _begin(self, episode: Episode) -> None:
+        self._open += (episode,)
+        self._store.save(replace(episode.alarm, open_at_s=time.time()))  # before its clip is noted
+        if episode.alarm.kind is not AlarmKind.LIGHT:
             self.count += 1
-            self.clips.start(alarm.clip(self._store.workspace))
-        if alarm.kind is AlarmKind.LOST:  # there is nothing to add to it
-            self.clips.finish(alarm.clip(self._store.workspace))
+            self.clips.start(self._clip(episode))
+        if episode.alarm.kind in _BLIND:  # there is nothing to add to it
+            self.clips.finish(self._clip(episode))
+
+    def _end(self, episode: Episode) -> None:
+        self._open = tuple(each for each in self._open if each is not episode)
+        self.clips.finish(self._clip(episode))
+        self._store_and_tell(episode, math.inf)
+        del self._last_news[episode]
+
+    def _store_and_tell(self, episode: Episode, time_s: float) -> None:
+        """An infinite time means that it has ended, so nothing more is waited for."""
+        settings, alarm, goes_on = self._store.settings, episode.alarm, math.isfinite(time_s)
+        begins = (
+            not alarm.told
+            and not settings.silences(self._camera, alarm.kind)
+            and episode.is_wanted(settings.of(self._camera), time_s)
+        )
+        if begins:
+            alarm = self._notifiers.owing(replace(alarm, told=True))
+        episode.alarm = alarm = replace(
+            alarm,
+            seconds=episode.last_s - episode.first_s,
+            open_at_s=time.time() if goes_on else None,
+        )
+        news = News(alarm, begins, episode.is_settled(time_s), episode.zones_at(time_s))
+        gist = alarm.told, alarm.label, news.is_settled, news.zones, goes_on
+        is_news, self._last_news[episode] = gist != self._last_news.get(episode), gist
+        if is_news or time.monotonic() - episode.stored_s > _HEARTBEAT_S:
+            episode.stored_s = time.monotonic()
+            tells = alarm.told and is_news
+            self._store.save(alarm, (lambda _: self._notifiers.tell(news)) if tells else None)
+
+    def _clip(self, episode: Episode) -> Path:
+        return episode.alarm.clip(self._store.workspace)

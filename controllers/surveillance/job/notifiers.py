@@ -3,17 +3,31 @@
 import logging
 import threading
 from abc import ABC, abstractmethod
-from functools import partial
+from dataclasses import replace
+from typing import NamedTuple
 
 from lobula.controllers.devices.address_book import AddressBook
-from lobula.controllers.surveillance.store.alarm_store import AlarmStore
-from lobula.controllers.surveillance.store.alarms import Alarm, AlarmTable
+from lobula.controllers.surveillance.store.alarm_store import AlarmStore, Tables
+from lobula.controllers.surveillance.store.alarms import Alarm
+from lobula.controllers.surveillance.store.settings import CameraSettings
 from lobula.drivers.address import Address
 from lobula.drivers.errors import explain
 
 TIMEOUT_S = 3.0
 
 _log = logging.getLogger(__name__)
+
+
+class News(NamedTuple):
+    """An alarm that may be told of has begun, changed or ended."""
+
+    alarm: Alarm
+    begins: bool = False
+    """Nobody has heard of it before. It may have ended all the same."""
+    is_settled: bool = True
+    """Its label has come, or is no longer waited for."""
+    zones: frozenset[str] = frozenset()
+    """Those that its intruder is in now."""
 
 
 class Notifier(ABC):
@@ -47,8 +61,11 @@ class Notifier(ABC):
         if self._thread:
             self._thread.join(timeout_s)
 
+    def follow(self, settings: CameraSettings) -> None:  # noqa: B027  # few care for them
+        """Never blocks."""
+
     @abstractmethod
-    def tell(self, alarm: Alarm, begins: bool) -> None:
+    def tell(self, news: News) -> None:
         """Never blocks."""
 
     @abstractmethod
@@ -70,21 +87,21 @@ class Notifiers:
         self._revision = store.settings.outlets_revision
 
     @property
-    def has_webhook(self) -> bool:
-        return "webhook" in self._open
-
-    @property
     def faults(self) -> list[str]:
         return [notifier.error for notifier in self._open.values() if notifier.error]
 
-    def begin(self, alarm: Alarm) -> None:
-        for notifier in self._open.values():
-            notifier.tell(alarm, begins=True)
-        self._store.announce(alarm)
+    def owing(self, alarm: Alarm) -> Alarm:
+        """The alarm, marked as owed to each outlet that must not miss it."""
+        outlets = self._open
+        return replace(
+            alarm, owed_to_webhook="webhook" in outlets, owed_to_phone="phone" in outlets
+        )
 
-    def end(self, alarm: Alarm) -> None:
+    def tell(self, news: News) -> None:
         for notifier in self._open.values():
-            notifier.tell(alarm, begins=False)
+            notifier.tell(news)
+        if news.alarm.open_at_s or news.begins:
+            self._store.announce(news.alarm)
 
     def follow_settings(self) -> None:
         settings, notifiers = self._store.settings, dict(self._open)
@@ -97,14 +114,18 @@ class Notifiers:
             if earlier and (earlier.address != address or (is_revised and not given)):
                 notifiers.pop(name).close()
             if address and name not in notifiers:
-                make = self._webhook if name == "webhook" else self._broker
-                notifiers[name] = make(address)
-                notifiers[name].start(self._book, earlier)
+                new = self._broker(address) if name == "mqtt" else self._outbox(name, address)
+                new.follow(settings.of(self._camera))
+                new.start(self._book, earlier)
+                notifiers[name] = new
+        for notifier in notifiers.values():
+            notifier.follow(settings.of(self._camera))
         self._open = notifiers
 
     def close(self) -> None:
         """Each gets one more try at what it still owes."""
         for notifier in self._open.values():
+            notifier.follow(self._store.settings.of(self._camera))
             notifier.close()
         for notifier in self._open.values():
             notifier.wait(2 * TIMEOUT_S)
@@ -112,17 +133,32 @@ class Notifiers:
     def _broker(self, address: Address) -> Notifier:
         from lobula.controllers.surveillance.job.home_assistant import HomeAssistant
 
-        return HomeAssistant(address, self._book.camera_key(self._camera), self._camera_name)
+        store, camera, key_of = self._store, self._camera, self._book.camera_key
+        removed = [key_of(each) for each, own in store.settings.cameras.items() if own.removed]
 
-    def _webhook(self, address: Address) -> Notifier:
-        from lobula.controllers.surveillance.job.webhook import Webhook
+        def arm(armed: bool) -> None:
+            store.change(camera, armed=armed)
 
+        return HomeAssistant(address, key_of(camera), self._camera_name, arm, removed)
+
+    def _outbox(self, name: str, address: Address) -> Notifier:
         store, camera = self._store, self._camera
-        webhook = Webhook(address, lambda key: store.edit(partial(AlarmTable.note_posted, key=key)))
 
-        def hand_over(table: AlarmTable) -> None:
-            for alarm in table.owed_to_webhook(camera):
-                webhook.tell(alarm, begins=True)
+        def note_delivered(key: str) -> None:
+            store.edit(lambda tables: tables.alarms.note_delivered(name, key))
 
+        def hand_over(tables: Tables) -> None:
+            for alarm in tables.alarms.owed_to(name, camera):
+                outbox.tell(News(alarm))
+
+        outbox: Notifier
+        if name == "phone":
+            from lobula.controllers.surveillance.job.phone import Phone
+
+            outbox = Phone(address, note_delivered)
+        else:
+            from lobula.controllers.surveillance.job.webhook import Webhook
+
+            outbox = Webhook(address, note_delivered)
         store.edit(hand_over)
-        return webhook
+        return outbox

@@ -34,6 +34,7 @@ class WatchOptions:
     mqtt: Address | None = None
     webhook: Address | None = None
     on_frame: "FrameListener | None" = None
+    phone: Address | None = None
     detector: "Detector | None" = None
     """Names intruders, in place of DETR."""
     original: bool = False

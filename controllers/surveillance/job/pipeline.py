@@ -4,27 +4,32 @@ import queue
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
+from lobula.controllers.surveillance.job.naming import Naming
 
 from lobula.controllers.boxes import Box
 from lobula.controllers.camera_checks import check_picture
 from lobula.controllers.progress import Report
 from lobula.controllers.surveillance.job.alarm_tracker import AlarmTracker, as_text
+from lobula.controllers.surveillance.job.coverage import Coverage
 from lobula.controllers.surveillance.job.learning import SceneLearning
-from lobula.controllers.surveillance.job.naming import Naming
+from lobula.controllers.surveillance.job.live_feed import LiveFeed, anchor_of
+from lobula.controllers.surveillance.job.named_zones import NamedZones
 from lobula.controllers.surveillance.job.notifiers import Notifiers
 from lobula.controllers.surveillance.job.options import WatchedCamera, WatchOptions
 from lobula.controllers.surveillance.job.preview import Preview
 from lobula.controllers.surveillance.method.change_detector import ChangeDetector
-from lobula.controllers.surveillance.method.detection import Detection
+from lobula.controllers.surveillance.method.detection import Detection, Visibility
 from lobula.controllers.surveillance.method.geometry import working_size
-from lobula.controllers.surveillance.method.zones import Zone
-from lobula.controllers.surveillance.store.alarm_store import AlarmStore
-from lobula.controllers.surveillance.store.alarms import Alarm, AlarmKind, AlarmTable
+from lobula.controllers.surveillance.store.alarm_store import AlarmStore, Tables
+from lobula.controllers.surveillance.store.alarms import Alarm, AlarmKind
+from lobula.controllers.surveillance.store.live import LiveFile, LiveStatus
+from lobula.controllers.surveillance.store.orders import Order
 from lobula.controllers.surveillance.store.scenes import SceneStore
 from lobula.controllers.surveillance.store.settings import USUAL_SENSITIVITY
-from lobula.drivers.device import Command, Image, Reading
+from lobula.drivers.device import Command, Reading
 
 _USUAL_GAP_S, _LONGEST_GAP_S = 0.1, 10.0
 _SENSITIVITY_STEP = 1.6
@@ -57,16 +62,18 @@ class CameraPipeline:
         self.frames = 0
         self.is_armed = False
         """As of the last picture."""
-        self.sighting: tuple[Image, Box] | None = None
-        """The latest of an intruder."""
         self.clock = PictureClock()
         self.learning = SceneLearning(options.learn_frames)
         self.naming = Naming(options.detector, waits=not camera.is_live)
-        self.preview = Preview()
-        given = {"mqtt": options.mqtt, "webhook": options.webhook}
+        self.preview, self.feed = Preview(), LiveFeed()
+        self.link_fault = ""
+        """For the session to set, so that other programs can show it."""
+        self._address = as_text(camera.address)
+        self._coverage = Coverage(store, self._address, as_text(camera.name))
+        given = {"mqtt": options.mqtt, "webhook": options.webhook, "phone": options.phone}
         if not camera.is_live:
             given = {name: address for name, address in given.items() if address}
-        self._notifiers = Notifiers(store, as_text(camera.address), camera.name, given)
+        self._notifiers = Notifiers(store, self._address, camera.name, given)
         self.alarms = AlarmTracker(store, camera, self._notifiers)
         self._scene = SceneStore(store.workspace, camera.address)
         self._requests: queue.SimpleQueue[Callable[[ChangeDetector], None]] = queue.SimpleQueue()
@@ -83,17 +90,31 @@ class CameraPipeline:
         faults = self.alarms.clips.error, self._scene.error, *self._notifiers.faults
         return [text for text in (*faults, self.naming.fault) if text]
 
+    @property
+    def is_removed(self) -> bool:
+        return self._store.settings.of(self._address).removed
+
+    def status(self) -> LiveStatus:
+        """With a picture, if it is asked for again and again."""
+        titles = dict.fromkeys(alarm.title for alarm in self.alarms.ongoing.values())
+        state = "Armed" if self.is_armed else f"Learning, {min(self.learning.share, 0.99):.0%}"
+        state = ", ".join(titles) or (state if self.frames else "Starting…")
+        fault = " ".join(filter(None, [self.link_fault, *self.faults]))
+        return LiveStatus(state, self.is_armed, bool(titles), fault, self.feed.look())
+
     def open(self, report: Report | None = None) -> None:
         """Call it first. It takes up the saved scene, if there is one."""
         if self.camera.is_live:
             self._scene.claim(self.camera.name)
+            self._store.change(self._address, name=as_text(self.camera.name), removed=False)
+            self.feed.share(LiveFile(self._store.workspace, self.camera.address), self.status)
             if saved := self._scene.load():
                 self.detector, self.learning.calibration = saved
                 if self._options.relearn or self._options.learn_frames:
                     self._relearn(self.detector)
         self._notifiers.follow_settings()
         self._store.readers += (self._follow_store,)
-        self._store.edit()
+        self._store.read_again()
         self.naming.open(report)
 
     def step(self, reading: Reading) -> Command:
@@ -112,12 +133,12 @@ class CameraPipeline:
                 detector.arm()
                 self._save(detector)
             detector.sensitivity = _SENSITIVITY_STEP ** (self.sensitivity - USUAL_SENSITIVITY)
+            zones = self._zones_of(detector)
             detector.is_original = self._options.original
             detection = detector.see(image, learning.motors.done(reading), clock.gap_s)
             self.is_armed = detector.armed
-            self.alarms.note(image, detection, clock.time_s, detector.armed)
-        if detection.intruders:
-            self.sighting = image, detection.intruders[0].box
+            self._note(reading, detection, zones)
+        self.feed.note(image, detection, detector, zones)
         if self._options.on_frame:
             self._options.on_frame(self.frames, detection, detector.mask)
         self.frames += 1
@@ -125,40 +146,60 @@ class CameraPipeline:
         self.preview.note(image, detection, clock.time_s, detector, learning.patrol)
         if clock.pictured_s > self._scene.due_s:
             self._save(detector)
-        return learning.step(detector, detection, AlarmKind.INTRUDER in self.alarms.ongoing)
+        return learning.step(detector, detection, AlarmKind.INTRUDER in self.alarms.ongoing_kinds)
 
     def note_silence(self, for_s: float) -> None:
         with self._lock:
             self.clock.silent_s = for_s
+            self._coverage.end()
             self.alarms.note_silence(self.clock.time_s + for_s)
 
-    def relearn(self) -> None:
-        self._requests.put(self._relearn)
-
-    def accept(self) -> None:
-        self._requests.put(self._accept)
-
-    def paint_zone(self, zone: Zone, box: Box, on: Detection) -> None:
-        self._requests.put(lambda detector: detector.paint_zone(zone, box, on))
-        self._requests.put(self._save)
-
-    def clear_zones(self) -> None:
-        self._requests.put(lambda detector: detector.zones.clear())
-        self._requests.put(self._save)
+    def obey(self, order: Order) -> None:
+        actions = {
+            Order.ACCEPT: self._accept,
+            Order.RELEARN: self._relearn,
+            Order.CLEAR_PAINTED_ZONES: self._clear_painted_zones,
+        }
+        self._requests.put(actions[order])
 
     def close(self) -> None:
         store = self._store
         store.readers = tuple(each for each in store.readers if each != self._follow_store)
         with self._lock:
             self.alarms.end_all()
+            self._coverage.end()
             if self.detector and self.frames:
                 self._save(self.detector)
             self.detector = None  # its views are large, and a panel may keep an ended watch
         self.naming.close()
+        self.feed.close()
         self.alarms.clips.close()
         self._scene.close()
         store.flush()
         self._notifiers.close()
+
+    def _zones_of(self, detector: ChangeDetector) -> NamedZones:
+        if not isinstance(zones := detector.zones, NamedZones):
+            detector.zones = zones = NamedZones(detector.atlas)
+        zones.named = self._store.settings.of(self._address).zones
+        return zones
+
+    def _note(self, reading: Reading, detection: Detection, zones: NamedZones) -> None:
+        self.alarms.note(reading, detection, zones.outlines(), self.clock.time_s, self.is_armed)
+        if self.is_armed and not self.alarms.ongoing_kinds & {AlarmKind.DARK, AlarmKind.COVERED}:
+            self._coverage.extend()
+        else:
+            self._coverage.end()
+        if detection.visibility is Visibility.CLEAR and not all(
+            each.anchor for each in zones.named
+        ):
+            here = anchor_of(detection)
+            anchored = [replace(each, anchor=each.anchor or here) for each in zones.named]
+            self._store.change(self._address, zones=anchored)
+
+    def _clear_painted_zones(self, detector: ChangeDetector) -> None:
+        detector.zones.clear()
+        self._save(detector)
 
     def _relearn(self, detector: ChangeDetector) -> None:
         detector.relearn()
@@ -174,10 +215,12 @@ class CameraPipeline:
         if self.camera.is_live:
             self._scene.save(detector, self.learning.calibration)
 
-    def _follow_store(self, table: AlarmTable) -> None:
+    def _follow_store(self, tables: Tables) -> None:
         self._notifiers.follow_settings()
-        for alarm in table.take_lessons(as_text(self.camera.address)):
+        for alarm in tables.alarms.take_lessons(self._address):
             self._learn_from(alarm)
+        for order in tables.orders.take(self._address):
+            self.obey(order)
 
     def _learn_from(self, false_alarm: Alarm) -> None:
         def tolerate(detector: ChangeDetector) -> None:
@@ -185,6 +228,7 @@ class CameraPipeline:
                 box = Box.from_shares(place["box"], image)
                 detector.tolerate(box, place["view"], np.array(place["pose"]))
 
-        if false_alarm.key in self.alarms.ongoing.values() and false_alarm.kind != AlarmKind.LOST:
-            self.accept()
+        is_blind = false_alarm.kind in (AlarmKind.LOST, AlarmKind.DARK)
+        if false_alarm.key in self.alarms.ongoing and not is_blind:
+            self.obey(Order.ACCEPT)
         self._requests.put(tolerate)

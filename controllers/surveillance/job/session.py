@@ -104,8 +104,9 @@ class CameraSession:
                     return
             if has_failed:
                 raise LobulaError(connection.error)
-            if connection.closing:
+            if connection.closing or (pipeline.camera.is_live and pipeline.is_removed):
                 return
+            pipeline.link_fault = connection.error
             if description := connection.description:
                 check_camera(description)
             self._keep_job(pipeline)

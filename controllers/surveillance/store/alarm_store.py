@@ -5,22 +5,38 @@ import queue
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
-from lobula.controllers.surveillance.store.alarms import Alarm, AlarmTable
+from lobula.controllers.surveillance.store.alarm_table import AlarmTable
+from lobula.controllers.surveillance.store.alarms import Alarm, ClipBox
+from lobula.controllers.surveillance.store.orders import OrderTable
 from lobula.controllers.surveillance.store.settings import (
+    EVERY_CAMERA,
+    Changes,
     WatchSettings,
     read_settings,
     write_settings,
 )
+from lobula.controllers.surveillance.store.timeline import TimelineTable
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.errors import LobulaError, message_for
 
 _POLL_S, _PRUNE_S = 0.3, 600.0
 _MOST_UNSAVED = 2000
 _log = logging.getLogger(__name__)
+
+
+class Tables(NamedTuple):
+    """Surveillance's part of the database, for one thread."""
+
+    alarms: AlarmTable
+    timeline: TimelineTable
+    orders: OrderTable
+
+    @classmethod
+    def of(cls, workspace: Workspace, database: sqlite3.Connection) -> "Tables":
+        return cls(AlarmTable(workspace, database), TimelineTable(database), OrderTable(database))
 
 
 class AlarmStore:
@@ -38,13 +54,12 @@ class AlarmStore:
         self.ready = threading.Event()
         """Set once the settings have been read, or have failed to be."""
         self.unsaved: dict[str, Alarm] = {}
-        self.readers: tuple[Callable[[AlarmTable], None], ...] = ()
+        self.readers: tuple[Callable[[Tables], None], ...] = ()
         """Called on the store's thread whenever anything may have changed."""
         self._orders: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._news: list[tuple[Alarm, Callable[[Alarm], None]]] = []
-        self._edits: list[Callable[[AlarmTable], object]] = []
-        self._clip_sizes: dict[str, int] = {}
-        self._changes: dict[str, Any] = {}
+        self._edits: dict[Hashable, Callable[[Tables], object]] = {}
+        self._changes: Changes = {}
         self._lock, self._pruned_to = threading.Lock(), (0.0, 0.0)
         self._closing, self._prune_at_s = False, 0.0
         self._thread = threading.Thread(target=self._run, name="alarm store", daemon=True)
@@ -60,18 +75,30 @@ class AlarmStore:
 
         self._orders.put(save)
 
-    def note_clip(self, key: str, size: int) -> None:
-        self._orders.put(lambda: self._clip_sizes.update({key: size}))
+    def note_clip(self, key: str, size: int, boxes: list[ClipBox]) -> None:
+        self.edit(lambda tables: tables.alarms.note_clip(key, size, boxes), None if boxes else key)
 
-    def edit(self, change: Callable[[AlarmTable], object] = lambda _: None) -> None:
-        self._orders.put(lambda: self._edits.append(change))
+    def edit(self, change: Callable[[Tables], object], subject: Hashable = None) -> None:
+        """It takes the place of any that still waits with the same subject."""
 
-    def change(self, **changes: Any) -> None:
+        def edit() -> None:
+            self._edits.pop(subject, None)
+            self._edits[subject or object()] = change
+
+        self._orders.put(edit)
+
+    def read_again(self) -> None:
+        """Have the readers called soon."""
+        self._orders.put(lambda: None)
+
+    def change(self, camera: str = EVERY_CAMERA, **changes: Any) -> None:
+        """Fields of `WatchSettings`, or with a camera's address of its `CameraSettings`."""
+        keyed = {(camera, name): value for name, value in changes.items()}
         with self._lock:
-            self.settings = replace(self.settings, **changes)
-            self._changes |= changes
+            self.settings = self.settings.changed(keyed)
+            self._changes |= keyed
         self._on_change(self)
-        self.edit()
+        self.read_again()
 
     def flush(self) -> None:
         """Wait until all that came before has been stored and passed on, or has failed to be."""
@@ -121,41 +148,37 @@ class AlarmStore:
         self._spread_news()
 
     def _serve(self, database: sqlite3.Connection) -> None:
-        table, version, ordered = AlarmTable(self.workspace, database), None, True
+        tables, version, ordered = Tables.of(self.workspace, database), None, True
         while True:
             known, version = version, database.execute("PRAGMA data_version").fetchone()
             if ordered or version != known or time.monotonic() > self._prune_at_s:
                 with self._lock:
                     changes = self._changes.copy()
-                    if (settings := replace(read_settings(database), **changes)) != self.settings:
+                    if (settings := read_settings(database).changed(changes)) != self.settings:
                         self.settings = settings
                 self.ready.set()
-                self._prune(table)  # first, since it may make room
+                self._prune(tables.alarms)  # first, since it may make room
                 try:
-                    self._store(database, table, changes)
+                    self._store(database, tables, changes)
                     self.error = ""
                 finally:  # a full disk can still be read
                     self._on_change(self)
                     for reader in self.readers:
-                        reader(table)
+                        reader(tables)
             if self._closing:
                 return
             ordered = self._take_orders()
 
-    def _store(
-        self, database: sqlite3.Connection, table: AlarmTable, changes: dict[str, Any]
-    ) -> None:
+    def _store(self, database: sqlite3.Connection, tables: Tables, changes: Changes) -> None:
         for alarm in self.unsaved.values():
-            table.save(alarm)
+            tables.alarms.save(alarm)
         self.unsaved = {}
         self._spread_news()
-        for key, size in self._clip_sizes.items():
-            table.note_clip(key, size)
-        self._clip_sizes = {}
-        while self._edits:
-            self._edits[0](table)
-            del self._edits[0]
-        write_settings(database, **changes)
+        for subject, edit in list(self._edits.items()):
+            edit(tables)
+            del self._edits[subject]
+        for (camera, name), value in changes.items():
+            write_settings(database, camera, **{name: value})
         with self._lock:
             newer = self._changes.items()
             self._changes = {name: new for name, new in newer if changes.get(name) is not new}

@@ -1,21 +1,20 @@
-"""What a user can do in surveillance. Nothing heavy is loaded until a camera is watched."""
+"""Starting, following and ending watches."""
 
+import math
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lobula.controllers.devices.address_book import AddressBook
 from lobula.controllers.devices.connection import Connection
 from lobula.controllers.loop import run_offline
 from lobula.controllers.progress import Progress, Report
 from lobula.controllers.station import Station
 from lobula.controllers.surveillance.job.options import WatchedCamera, WatchOptions
+from lobula.controllers.surveillance.service.cameras import is_held
 from lobula.controllers.surveillance.store.alarm_store import AlarmStore
-from lobula.controllers.surveillance.store.alarms import AlarmFilter, AlarmTable
-from lobula.controllers.surveillance.store.settings import notifier_address
-from lobula.controllers.workspace import Workspace
 from lobula.drivers.address import Address
 from lobula.drivers.errors import LobulaError
 
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from lobula.controllers.surveillance.job.pipeline import CameraPipeline
     from lobula.controllers.surveillance.job.session import CameraSession
 
-_POLL_S = 0.2
+_POLL_S, _RETRY_S = 0.2, 5.0
 
 
 def start_watch(
@@ -43,13 +42,56 @@ def follow_watches(
     """Tell each change of state until all have ended, or every camera has refused its password."""
     told: set[str] = set()
     while running := [session for session in sessions if session.running]:
-        news = {store.error, *(line for session in sessions for line in _news_of(session))}
-        for line in sorted(news - told - {""}):
-            tell(line)
-        told = news
+        told = _tell_news(store, sessions, told, tell)
         if all(map(_was_never_let_in, running)):
             raise LobulaError(running[0].connection.error)
         running[0].wait(_POLL_S)
+
+
+def serve_saved_cameras(
+    station: Station,
+    store: AlarmStore,
+    options: WatchOptions,
+    sessions: dict[str, "CameraSession"],
+    tell: Callable[[str], None],
+) -> None:
+    """Keep each saved camera watched until the time is up, as cameras are saved and removed.
+
+    One that fails, or that a window holds, is tried again. The caller ends `sessions`.
+    """
+    store.ready.wait()
+    if not store.settings.watched:
+        raise LobulaError(
+            store.error or "No camera is saved. Name a source, or use: lobula cameras add URI"
+        )
+    end_s, endless = time.monotonic() + options.seconds, replace(options, seconds=math.inf)
+    retry_s: dict[str, float] = {}
+    told: set[str] = set()
+    while (now_s := time.monotonic()) < end_s:
+        for camera, session in list(sessions.items()):
+            if not session.running:
+                session.wait()
+                station.disconnect(session.connection)
+                retry_s.setdefault(camera, now_s + _RETRY_S)
+        for camera in store.settings.watched:
+            is_running = camera in sessions and sessions[camera].running
+            if not is_running and now_s >= retry_s.get(camera, 0):
+                # Only a first start may patrol: nothing that failed sets off again by itself.
+                again = replace(endless, patrols=False, relearn=False, learn_frames=None)
+                if is_held(store.workspace, camera):
+                    if camera not in retry_s:
+                        tell(f"{store.settings.name_of(camera)} is left to another Lobula for now.")
+                    retry_s[camera] = now_s + _RETRY_S
+                else:
+                    wanted = again if camera in sessions or camera in retry_s else endless
+                    sessions[camera] = start_watch(
+                        station, store, station.keep_open(camera), wanted
+                    )
+                    retry_s.pop(camera, None)
+        told = _tell_news(store, sessions.values(), told, tell)
+        while not station.events.empty():  # they are for a window, and would pile up
+            station.events.get()
+        time.sleep(_POLL_S)
 
 
 def end_watches(sessions: Collection["CameraSession"]) -> None:
@@ -96,18 +138,16 @@ def check_armed(pipeline: "CameraPipeline") -> None:
         )
 
 
-def set_notifier(store: AlarmStore, book: AddressBook, notifier: str, text: str) -> None:
-    """An empty text turns it off."""
-    earlier = getattr(store.settings, notifier)
-    shown = str(book.keep(notifier_address(notifier, text))) if text.strip() else ""
-    store.change(outlets_revision=time.time(), **{notifier: shown})
-    store.flush()
-    book.release(earlier)
-
-
-def export_alarms(workspace: Workspace, wanted: AlarmFilter, path: Path) -> int:
-    with workspace.database() as database:
-        return AlarmTable(workspace, database).export(wanted, path)
+def _tell_news(
+    store: AlarmStore,
+    sessions: Collection["CameraSession"],
+    told: set[str],
+    tell: Callable[[str], None],
+) -> set[str]:
+    news = {store.error, *(line for session in sessions for line in _news_of(session))}
+    for line in sorted(news - told - {""}):
+        tell(line)
+    return news
 
 
 def _news_of(session: "CameraSession") -> Iterator[str]:
