@@ -6,13 +6,19 @@ import socket
 import subprocess
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 from paho.mqtt import client as mqtt
+from paho.mqtt.publish import single
 
+from lobula.app.main import run
 from lobula.controllers.devices.address_book import AddressBook
 from lobula.controllers.surveillance.job.home_assistant import HomeAssistant
+from lobula.controllers.surveillance.job.notifiers import News
 from lobula.controllers.surveillance.store.alarms import Alarm, AlarmKind
+from lobula.controllers.surveillance.store.settings import CameraSettings
+from lobula.controllers.surveillance.store.zones import NamedZone
 from lobula.drivers.address import Address
 from tests.support import eventually
 
@@ -29,7 +35,9 @@ def broker(port):
     """A real mosquitto, and all that it passes on, by topic."""
     program = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
     heard, listener = {}, mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
-    listener.on_message = lambda _, __, said: heard.update({said.topic: said.payload.decode()})
+    listener.on_message = lambda _, __, said: heard.update(
+        {said.topic: said.payload.decode("latin-1")}
+    )
     with subprocess.Popen([program, "-p", str(port)], stderr=subprocess.DEVNULL) as process:
         try:
             eventually(lambda: answers(port))
@@ -46,8 +54,10 @@ def broker(port):
 def test_home_assistant_discovers_the_camera_and_hears_of_alarms_across_a_restart(workspace):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    alarm = Alarm("key", "camera", "Hall #1/+", AlarmKind.INTRUDER, time.time())
-    notifier = HomeAssistant(Address.parse(f"mqtt://127.0.0.1:{port}"), "camera", alarm.camera_name)
+    alarm = Alarm("key", "camera", "Hall #1/+", AlarmKind.INTRUDER, time.time(), open_at_s=1)
+    notifier = HomeAssistant(
+        Address.parse(f"mqtt://127.0.0.1:{port}"), "camera", alarm.camera_name, print
+    )
     notifier.start(AddressBook(workspace))
     eventually(lambda: notifier.error)
     with broker(port) as heard:
@@ -59,12 +69,12 @@ def test_home_assistant_discovers_the_camera_and_hears_of_alarms_across_a_restar
         assert config["device"]["name"] == "Hall #1/+"
         eventually(lambda: heard.get(config["availability_topic"]) == "online")
         assert (heard[config["state_topic"]], notifier.error) == ("OFF", "")
-        notifier.tell(alarm, begins=True)
+        notifier.tell(News(alarm, begins=True))
         eventually(lambda: heard[config["state_topic"]] == "ON")
         assert json.loads(heard[config["json_attributes_topic"]])["id"] == "key"
     with broker(port) as heard:
         eventually(lambda: heard.get(config["state_topic"]) == "ON")
-        notifier.tell(alarm, begins=False)
+        notifier.tell(News(replace(alarm, open_at_s=None)))
         eventually(lambda: heard[config["state_topic"]] == "OFF")
         notifier.close()
         eventually(lambda: heard.get(config["availability_topic"]) == "offline")
@@ -107,13 +117,15 @@ def test_after_a_short_cut_the_sensors_are_available_and_have_missed_nothing(wor
         port = free.getsockname()[1]
     alarm = Alarm("key", "camera", "Hall", AlarmKind.INTRUDER, time.time())
     with broker(port) as heard, contextlib.closing(Network(port)) as network:
-        notifier = HomeAssistant(Address.parse(f"mqtt://127.0.0.1:{network.port}"), "a", "Hall")
+        notifier = HomeAssistant(
+            Address.parse(f"mqtt://127.0.0.1:{network.port}"), "a", "Hall", print
+        )
         notifier.start(AddressBook(workspace))
         eventually(lambda: heard.pop("lobula/a/status", "") == "online")
         network.is_cut = True
         eventually(lambda: network.ghosts)
-        notifier.tell(alarm, begins=True)
-        notifier.tell(alarm, begins=False)
+        notifier.tell(News(alarm, begins=True))
+        notifier.tell(News(replace(alarm, open_at_s=None)))
         network.is_cut = False
         eventually(lambda: heard.get("lobula/a/status") == "online")
         network.ghosts[0].close()  # the broker's keep-alive finds it dead
@@ -122,3 +134,41 @@ def test_after_a_short_cut_the_sensors_are_available_and_have_missed_nothing(wor
         assert (heard["lobula/a/status"], heard["lobula/a/intruder"]) == ("online", "OFF")
         notifier.close()
         notifier.wait()
+
+
+def test_labels_zones_the_snapshot_and_the_switch_are_announced_and_removed(workspace):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"mqtt://127.0.0.1:{(port := free.getsockname()[1])}"
+    book, orders = AddressBook(workspace), []
+    topic = f"lobula/{(key := book.camera_key('sim://room'))}"
+    man = Alarm(
+        "1", "", "Hall", AlarmKind.INTRUDER, 0, thumbnail=b"JPEG", open_at_s=1, label="person"
+    )
+    with broker(port) as heard:
+        notifier = HomeAssistant(Address.parse(address), key, "Hall", orders.append)
+        notifier.follow(CameraSettings(zones=[NamedZone("Door", []), NamedZone("#/+", [])]))
+        notifier.start(book)
+        eventually(lambda: heard.get(f"{topic}/status") == "online")
+        notifier.tell(News(man, begins=True, zones=frozenset({"Door"})))
+        notifier.tell(News(replace(man, key="2", label="animal"), begins=True))
+        notifier.tell(News(replace(man, key="2", label="animal", open_at_s=None)))
+        notifier.follow(CameraSettings(armed=False, zones=[NamedZone("Door", [])]))
+        eventually(lambda: "" in heard.values())
+        paths = ("intruder", "person", "zone/door", "animal", "armed", "snapshot")
+        assert [heard[f"{topic}/{each}"] for each in paths] == [
+            "ON",
+            "ON",
+            "ON",
+            "OFF",
+            "OFF",
+            "JPEG",
+        ]
+        single(f"{topic}/armed/set", "ON", 1, port=port, hostname="127.0.0.1")
+        eventually(lambda: orders == [True])
+        notifier.close()
+        notifier.wait()
+        assert sum(bool(text) for name, text in heard.items() if name.endswith("/config")) == 11
+        assert run(["cameras", "remove", "sim://room", "--mqtt", address]) == 0
+        passing = ("/alarm", "/set")
+        kept = [name for name in heard if not (name.endswith(passing) or "/echo/" in name)]
+        eventually(lambda: not any(heard[name] for name in kept))

@@ -1,4 +1,4 @@
-import subprocess
+import contextlib
 import time
 from datetime import date
 
@@ -7,7 +7,11 @@ import pytest
 from PySide6.QtCore import QPoint
 
 from lobula.app.main import run
+from lobula.controllers.station import Station
+from lobula.controllers.surveillance.job.options import WatchOptions
 from lobula.controllers.surveillance.method.zones import Zone
+from lobula.controllers.surveillance.service import watching
+from lobula.controllers.surveillance.store.alarm_store import AlarmStore
 from lobula.controllers.surveillance.store.alarm_table import AlarmTable
 from lobula.controllers.surveillance.store.alarms import Alarm, AlarmKind
 from lobula.controllers.surveillance.store.timeline import Span, TimelineTable
@@ -15,7 +19,7 @@ from lobula.drivers.device import STOP
 from lobula.drivers.registry import open_device
 from tests.alarms import stored_alarms, visit_video
 from tests.rigs import MjpegServer
-from tests.support import LOBULA
+from tests.support import eventually
 from tests.widgets.user import cell
 
 FIXED = "sim://room?mount=fixed"
@@ -75,7 +79,7 @@ def test_an_intruder_reaches_another_layout_and_is_dealt_with(user, alerts, work
     user.until(
         lambda: panel.live.state.text() == "Armed" and cell(alarms.table, 0, 3)[:4] == "Kept"
     )
-    user.pick(alarms.more, "Export")
+    user.pick(alarms.more, "Export as")
     user.answer_dialog(tmp_path / "alarms.csv")
     user.until(lambda: "Alarms saved in" in alarms.notice.text())
     assert (tmp_path / "alarms.csv").exists()
@@ -209,36 +213,38 @@ def test_a_brokers_password_goes_to_the_keyring(user, passwords, workspace):
     ]
 
 
-def test_a_camera_that_the_service_holds_is_seen_and_set_up_from_the_window(open_window, workspace):
-    room = open_device(FIXED)
-    with MjpegServer(picture=lambda _: room.read().image) as camera:
-        assert run(["cameras", "add", camera.address, "--name", "Yard"]) == 0
-        command = [*LOBULA, "watch", "--learn-frames", "15", "--seconds", "60"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as service:
-            try:
-                assert any("Yard: armed" in line for line in service.stderr)
-                user = open_window()
-                user.click_action(user.window.layout_actions["Watch"])
-                live = (panel := user.panel("Surveillance")).live
-                user.until(lambda: live.state.text() == "Armed" and tile(panel).live)
-                assert not user.station.connections
-                draw_zone(user, panel, "Gate", "Only name it")
-                user.click_box(live.setup.armed)
-                room.cue("Standing intruder")
-                user.until(lambda: live.state.text().endswith("(disarmed)"))
-                (alarm,) = stored_alarms(workspace)
-                assert (alarm.zones, alarm.told) == (("Gate",), False)
-                user.click_box(live.setup.armed)
-                user.until(lambda: "in Gate: Yard." in user.window.banner.notice.text())
-                user.click(live.accept)
-                user.until(lambda: live.state.text() == "Armed")
-                user.click(live.relearn)
-                assert any("Yard: learning" in line for line in service.stderr)
-                user.click(live.remove)
-                user.until(panel.stack.start.isVisible)
-            finally:
-                service.terminate()
-    assert service.returncode == 0
+@pytest.fixture
+def held_room(workspace):
+    """A saved camera, and its watch in a station that shares only the workspace with the window."""
+    assert run(["cameras", "add", FIXED, "--name", "Yard"]) == 0
+    with Station(workspace) as other, contextlib.closing(AlarmStore(workspace, print)) as store:
+        session = watching.start_watch(other, store, other.connect(FIXED), WatchOptions())
+        eventually(lambda: session.pipeline and session.pipeline.frames)
+        yield session
+        watching.end_watches([session])
+
+
+def test_a_camera_that_another_program_holds_is_seen_and_set_up(held_room, open_window, workspace):
+    user = open_window()
+    user.click_action(user.window.layout_actions["Watch"])
+    live = (panel := user.panel("Surveillance")).live
+    user.until(lambda: live.state.text() == "Armed" and tile(panel).live)
+    assert not panel.controller.sessions
+    draw_zone(user, panel, "Gate", "Only name it")
+    user.click_box(live.setup.armed)
+    user.until(lambda: not held_room.pipeline._store.settings.of(FIXED).armed)
+    held_room.connection.cues.append("Standing intruder")
+    user.until(lambda: live.state.text().endswith("(disarmed)"))
+    (alarm,) = stored_alarms(workspace)
+    assert (alarm.zones, alarm.told) == (("Gate",), False)
+    user.click_box(live.setup.armed)
+    user.until(lambda: "in Gate: Yard." in user.window.banner.notice.text())
+    user.click(live.accept)
+    user.until(lambda: live.state.text() == "Armed")
+    user.click(live.relearn)
+    user.until(lambda: not held_room.pipeline.is_armed)
+    user.click(live.remove)
+    user.until(lambda: panel.stack.start.isVisible() and not held_room.running)
 
 
 def test_a_night_is_reviewed_from_the_timeline_and_the_keyboard(user, workspace, tmp_path):
@@ -249,15 +255,15 @@ def test_a_night_is_reviewed_from_the_timeline_and_the_keyboard(user, workspace,
         for key, ago_s, more in (
             ("old", 2 * 86400, {}),
             ("fox", 8000, {"label": "animal", "zones": ("Lawn",)}),
-            ("man", 4000, {"label": "person"}),
+            ("van", 4000, {"label": "vehicle"}),
         ):
             alarm = Alarm(key, "yard", "Yard", AlarmKind.INTRUDER, now_s - ago_s, **more)
             AlarmTable(workspace, database).save(alarm)
     user.click_action(user.window.layout_actions["Watch"])
     view, alarms = user.panel("Surveillance").timeline, user.panel("Alarms")
     for choice, text, count in (
-        (alarms.filters.label, "Person or unnamed", 3),
-        (alarms.filters.label, "Person only", 1),
+        (alarms.filters.label, "Vehicle or unnamed", 3 - bool(filmed.label)),
+        (alarms.filters.label, "Vehicle only", 1),
         (alarms.filters.zone, "Lawn", 1),
         (alarms.filters.day, f"{date.fromtimestamp(now_s - 2 * 86400):%a %d %b %y}", 1),
     ):

@@ -15,6 +15,8 @@ from lobula.controllers.evolution.store.genome import Genome
 from lobula.controllers.gimbal.store.policies import read_policy
 from lobula.controllers.gimbal.store.transitions import read_transitions
 from lobula.controllers.surveillance.store import scenes
+from lobula.controllers.surveillance.store.alarm_store import Tables
+from lobula.controllers.surveillance.store.alarms import AlarmFilter, box_at
 from lobula.controllers.surveillance.store.settings import read_settings
 from lobula.controllers.teaching.store.demonstrations import read_demonstration
 from lobula.controllers.teaching.store.library import library
@@ -66,6 +68,17 @@ def test_alarms_scenes_policies_and_skills_open(workspace, version):
     assert load_skill(folder / "teaching/tasks/Hall/task.skill").speed_limit == 0.5
     assert len(*read_demonstration(folder / "teaching/tasks/Hall/a.mcap")) == 14
     assert library(workspace)[-1].name == "mine"
+
+
+def test_labels_boxes_watches_and_the_settings_of_cameras_open(workspace):
+    unpack(workspace, 3)
+    (alarm,) = stored_alarms(workspace)
+    with workspace.database() as database:
+        tables, hall = Tables.of(workspace, database), read_settings(database).of(alarm.camera)
+        (lane,) = tables.timeline.read(AlarmFilter(day=alarm.started.date()), []).lanes
+        assert box_at(tables.alarms.boxes(alarm.key), 0.2) == (0.25, 0.25, 0.5, 0.5)
+    assert (alarm.headline, len(lane.watched), len(lane.marks)) == ("Person in Door: Hall.", 1, 1)
+    assert (hall.muted_labels, hall.zones[0].effect) == (["animal"], "watch")
 
 
 def test_the_secrets_that_version_2_stored_are_put_away(workspace, passwords):

@@ -5,7 +5,7 @@ import re
 import secrets
 import threading
 from abc import abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -26,9 +26,13 @@ class BrokerClient(Notifier):
 
     title = "the MQTT broker"
 
-    def __init__(self, address: Address, client_id: str, removed_keys: Collection[str]) -> None:
+    def __init__(
+        self, address: Address, client_id: str, removed: Callable[[], Collection[str]]
+    ) -> None:
+        """`removed` gives the keys of the cameras that are removed at that moment."""
         super().__init__(address)
-        self._removed_keys = set(removed_keys)
+        self._removed = removed
+        self._removed_keys: Collection[str] = ()
         self._connected, self._swept = threading.Event(), threading.Event()
         self._echo_topic = f"lobula/echo/{client_id}"
         self._client = mqtt.Client(CallbackAPIVersion.VERSION2, client_id)
@@ -68,6 +72,7 @@ class BrokerClient(Notifier):
 
     def _sweep(self) -> None:
         """A subscriber is sent all that is retained, and `_on_message` clears what is stale."""
+        self._removed_keys = self._removed()
         topics = [ALL_CONFIGS, *(f"lobula/{key}/#" for key in self._removed_keys)]
         self._client.subscribe([(topic, 1) for topic in (*topics, self._echo_topic)])
 
@@ -111,7 +116,7 @@ class Sweeper(BrokerClient):
     """Connects only to clear removed cameras. Start it, close it, and wait."""
 
     def __init__(self, address: Address, removed_keys: Collection[str]) -> None:
-        super().__init__(address, f"lobula_{secrets.token_hex(6)}", removed_keys)
+        super().__init__(address, f"lobula_{secrets.token_hex(6)}", lambda: removed_keys)
         self.is_done = False
 
     def tell(self, news: News) -> None: ...

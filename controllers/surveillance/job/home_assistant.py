@@ -49,11 +49,11 @@ class HomeAssistant(BrokerClient):
         camera_key: str,
         camera_name: str,
         arm: Callable[[bool], None],
-        removed_keys: Collection[str] = (),
+        removed: Callable[[], Collection[str]] = tuple,
     ) -> None:
-        self._key, self._id, self._camera_name = camera_key, f"lobula_{camera_key}", camera_name
+        self._id, self._camera_name = f"lobula_{camera_key}", camera_name
         # Under a new id, the last will of a cut connection would follow the next one's "online".
-        super().__init__(address, self._id, set(removed_keys) - {camera_key})
+        super().__init__(address, self._id, removed)
         self._topic, self._status = f"lobula/{camera_key}", f"lobula/{camera_key}/status"
         self._arm, self._settings = arm, CameraSettings()
         self._ongoing: dict[str, set[str]] = {}
@@ -66,7 +66,8 @@ class HomeAssistant(BrokerClient):
         alarm = news.alarm
         paths = {alarm.kind.value, alarm.label, *map(zone_path, news.zones)} - {""}
         with self._telling:
-            self._publish(f"{alarm.kind}/alarm", json.dumps(alarm.facts), retain=False)
+            if news.begins or paths - self._ongoing.get(alarm.key, paths):  # a new label or zone
+                self._publish(f"{alarm.kind}/alarm", json.dumps(alarm.facts), retain=False)
             if alarm.thumbnail and alarm.thumbnail != self._snapshot:
                 self._snapshot = alarm.thumbnail
                 self._publish_snapshot()
@@ -157,7 +158,6 @@ class HomeAssistant(BrokerClient):
 
     def _take_leave(self) -> None:
         if self._settings.removed:
-            self._removed_keys = self._removed_keys | {self._key}
             self._sweep_and_wait()
         else:
             self._publish("status", "offline").wait_for_publish(TIMEOUT_S)

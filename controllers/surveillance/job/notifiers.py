@@ -134,7 +134,9 @@ class Notifiers:
         from lobula.controllers.surveillance.job.home_assistant import HomeAssistant
 
         store, camera, key_of = self._store, self._camera, self._book.camera_key
-        removed = [key_of(each) for each, own in store.settings.cameras.items() if own.removed]
+
+        def removed() -> list[str]:
+            return [key_of(each) for each, own in store.settings.cameras.items() if own.removed]
 
         def arm(armed: bool) -> None:
             store.change(camera, armed=armed)

@@ -23,8 +23,10 @@ from lobula.controllers.surveillance.store.alarm_store import AlarmStore
 from lobula.controllers.surveillance.store.alarm_table import AlarmTable
 from lobula.controllers.surveillance.store.alarms import Alarm, AlarmFilter, AlarmKind
 from lobula.controllers.surveillance.store.settings import write_settings
+from lobula.controllers.surveillance.store.zones import NamedZone
 from lobula.controllers.workspace.places import Place
 from lobula.drivers.address import Address
+from lobula.drivers.device import Command, Reading
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.registry import open_device
 from lobula.drivers.sim.room import Intruder
@@ -119,6 +121,36 @@ def test_a_first_patrol_waits_for_an_intruder_to_leave_and_does_not_learn_him(st
         assert each.detections[-1].intruders
         each.run(60, "Everyone out")
         assert not each.pipeline.is_armed
+
+
+@pytest.mark.parametrize(
+    ("effect", "left", "zones"),
+    [
+        ("name", 0.3, [("Rug",)]),
+        ("name", 0, [()]),
+        ("watch", 0.3, [("Rug",)]),
+        ("watch", 0, []),
+        ("ignore", 0.3, []),
+    ],
+)
+def test_a_named_zone_names_watches_or_ignores(store, workspace, effect, left, zones):
+    corners = [[left, 0], [left + 0.35, 0], [left + 0.35, 1], [left, 1]]
+    store.change(FIXED, zones=[NamedZone("Rug", corners, effect)])
+    with watcher(store) as each:
+        each.run(30)
+        each.run(8, "Standing intruder")
+    assert [alarm.zones for alarm in stored_alarms(workspace)] == zones
+
+
+def test_a_named_zone_stays_on_the_scene_as_the_camera_turns(store):
+    store.change(FIXED, zones=[NamedZone("Rug", [[0.4, 0.4], [0.6, 0.4], [0.5, 0.6]])])
+    scene = cv2.resize(open_device(FIXED).read().image, (640, 480))
+    with watcher(store) as each:
+        for step, left in enumerate([0] * 5 + list(range(0, 124, 4))):
+            image = scene[120:360, 100 + left : 420 + left].copy()
+            each.pipeline.step(Reading(image, command=Command(pan=bool(left)), time_s=step / 10))
+        ((_, outline),) = each.pipeline.detector.zones.outlines()
+    assert outline[2] * (320, 240) == pytest.approx((160 - 120, 144), abs=4)
 
 
 def test_an_alarm_that_outlasts_a_snooze_is_then_told(store, heard):
@@ -423,6 +455,26 @@ def test_two_cameras_of_one_server_get_two_names_and_no_secret(workspace, capsys
     assert {f"Camera {n} at {place}: armed." for n in (1, 2)} <= set(said.splitlines())
     files = [path.read_bytes() for path in workspace.folder.glob("lobula.*")]
     assert b"s3cret" not in b"".join([said.encode(), *files])
+
+
+def test_the_service_takes_up_a_saved_camera_once_it_is_let_go(station, store, monkeypatch):
+    def tell(line):
+        lines.append(line)
+        if "another Lobula" in line:
+            holder.close()
+        elif line == "Hall: armed.":
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(watching, "_RETRY_S", 0)
+    (holder := Watcher(store)).run(30)
+    assert run(["cameras", "add", FIXED, "--name", "Hall"]) == 0
+    eventually(lambda: store.settings.watched)
+    lines, sessions = [], {}
+    with pytest.raises(KeyboardInterrupt):
+        watching.serve_saved_cameras(station, store, WatchOptions(seconds=30), sessions, tell)
+    watching.end_watches(sessions.values())
+    assert lines[0] == "Hall is left to another Lobula for now."
+    assert not sessions[FIXED].patrols
 
 
 def test_a_kill_loses_no_raised_alarm(tmp_path, workspace):
