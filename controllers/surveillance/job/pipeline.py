@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from lobula.controllers.surveillance.job.naming import Naming
 
 from lobula.controllers.boxes import Box
 from lobula.controllers.camera_checks import check_picture
@@ -17,6 +16,7 @@ from lobula.controllers.surveillance.job.coverage import Coverage
 from lobula.controllers.surveillance.job.learning import SceneLearning
 from lobula.controllers.surveillance.job.live_feed import LiveFeed, anchor_of
 from lobula.controllers.surveillance.job.named_zones import NamedZones
+from lobula.controllers.surveillance.job.naming import Naming
 from lobula.controllers.surveillance.job.notifiers import Notifiers
 from lobula.controllers.surveillance.job.options import WatchedCamera, WatchOptions
 from lobula.controllers.surveillance.job.preview import Preview
