@@ -38,7 +38,7 @@ class Motors:
         """The head is at rest. `crossing_s` is how long it takes from one end to the other."""
         self.error: DeviceError | None = None
         self._head, self._reckoning, self._crossing_s = head, reckoning, crossing_s
-        self._news = threading.Condition()
+        self._endpoint, self._news = stops.endpoint, threading.Condition()
         self._wanted = self._taken = STOP
         self._attended_s = self._sent_s = self._taken_s = -math.inf
         self._failing_since_s = math.inf
@@ -131,13 +131,21 @@ class Motors:
                 elif now_s < self._sent_s + MOVE_GAP_S:
                     self._news.wait(self._sent_s + MOVE_GAP_S - now_s)
                 else:
-                    if self._taken != STOP and (move.pan or move.tilt):
-                        # The mean of the commands that were passed over, so the turn is kept.
-                        pan, tilt = self._reckoning.mean_rates(self._sent_s, now_s).tolist()
-                        move = replace(move, pan=pan, tilt=tilt)
+                    move = self._standing_for(move, now_s)
                     self._sent_s, self._move_in_flight, self._stop_is_owed = now_s, True, True
                     return move
         return None
+
+    def _standing_for(self, wanted: Command, now_s: float) -> Command:
+        """One move in place of all the commands since the last, which makes the same turn."""
+        if not (wanted.pan or wanted.tilt):
+            return wanted
+        if self._taken == STOP:
+            lasting_s = max(MOVE_GAP_S, self._endpoint.slowest_reply_s)
+            rates = self._reckoning.first_rates(_rates(wanted), lasting_s)
+        else:
+            rates = self._reckoning.mean_rates(self._sent_s, now_s)
+        return replace(wanted, pan=float(rates[0]), tilt=float(rates[1]))
 
     def _send_stops(self, session: Session) -> None:
         with closing(session):

@@ -9,6 +9,7 @@ Pair = npt.NDArray[np.float64]
 """Pan and tilt."""
 
 _CORNERS_KEPT = 400
+_MOST_FIRST_TURN_DEG = 10.0  # a sixth of a usual view, so that a target stays well in it
 _TRUST_IN_MOTION = 0.3  # such a report is off by the speed times its unknown age
 
 
@@ -44,6 +45,11 @@ class Reckoning:
 
     def order(self, time_s: float, rates: Pair) -> None:
         self._ordered.turn(time_s, rates * self._top_deg_s)
+
+    def first_rates(self, rates: Pair, lasting_s: float) -> Pair:
+        """A first command may be meant for a moment only, but cannot be taken back so soon."""
+        turn_deg = float(np.hypot(*rates)) * self._top_deg_s * lasting_s
+        return rates * _MOST_FIRST_TURN_DEG / max(turn_deg, _MOST_FIRST_TURN_DEG)
 
     def mean_rates(self, since_s: float, until_s: float) -> Pair:
         turn_deg = self._ordered.at(until_s) - self._ordered.at(since_s)

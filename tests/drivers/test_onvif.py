@@ -77,14 +77,14 @@ def test_it_shows_turns_zooms_and_stops(onvif, quirks):
         assert device.description.actuators == {Actuator.PAN_TILT, Actuator.ZOOM}
         assert device.description.presets == ("Home", "Left", "Close-up")
         assert device.read().image.shape == (240, 320, 3)
-        hold(device, Command(pan=0.5, tilt=-0.25, zoom=1), lambda sensors: sensors["zoom"] > 0)
+        hold(device, Command(pan=0.1, tilt=-0.05, zoom=1), lambda sensors: sensors["zoom"] > 0)
         device.write(STOP)
         device.confirm_stop()
         assert not camera.dome.is_moving
     assert np.sign(camera.dome.position).tolist() == [1, -1, 1]
     for move in camera.asked("ContinuousMove"):
         assert move.findtext("Timeout") == "PT1S"
-        assert move.find("Velocity/PanTilt").get("x") == "0.500"
+        assert move.find("Velocity/PanTilt").get("x") == "0.100"
 
 
 @pytest.mark.parametrize("quirk", ["password", "digest"])
@@ -273,6 +273,12 @@ def test_reckoning_leads_by_what_is_ordered_and_yields_to_reports_that_change():
     assert reckoning.angles_deg(60)[0] == 90
     reckoning.order(60, -right)
     assert reckoning.angles_deg(61)[0] == pytest.approx(60)
+
+
+def test_a_first_move_turns_ten_degrees_at_most():
+    reckoning = Reckoning(100, (180, 60))
+    assert reckoning.first_rates(np.array([0.6, -0.8]), 0.5) == pytest.approx([0.12, -0.16])
+    assert reckoning.first_rates(np.array([0.1, 0]), 0.5) == pytest.approx([0.1, 0])
 
 
 def test_a_plain_snapshot_address_with_a_basic_password_and_a_damaged_picture():

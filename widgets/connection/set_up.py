@@ -15,7 +15,8 @@ from lobula.drivers.device import Actuator
 from lobula.widgets.dock import Latest
 from lobula.widgets.views.controls import STRETCH, button, check_box, row
 
-_MOTORS = {motor: actuator for actuator in Actuator for motor in actuator.value}
+_INVERTIBLE = (Actuator.DRIVE, Actuator.LIFT, Actuator.PAN_TILT)
+_MOTORS = {motor: actuator for actuator in _INVERTIBLE for motor in actuator.value}
 
 
 def _camera_of(robot: Connection) -> str:
