@@ -9,7 +9,7 @@ from lobula.drivers.errors import DeviceError, Refused
 from lobula.drivers.onvif.session import TIMEOUT_S, Endpoint, Session
 
 _QUIET_S = 0.2
-_LEAST_SILENCE_S, _SLOW_REPLIES = 0.8, 2
+_LEAST_SILENCE_S, _SLOW_REPLIES = 0.75, 1.5
 _TICK_S, _LONGEST_TICK_S = 0.05, 0.1
 _MOST_FAILURES = 3
 
@@ -29,7 +29,10 @@ class Monitor:
 
     @property
     def patience_s(self) -> float:
-        return max(_LEAST_SILENCE_S, _QUIET_S + _SLOW_REPLIES * self._endpoint.slowest_reply_s)
+        until_asking_s = _QUIET_S + _TICK_S
+        return max(
+            _LEAST_SILENCE_S, until_asking_s + _SLOW_REPLIES * self._endpoint.slowest_reply_s
+        )
 
     def check(self, is_starting: bool) -> None:
         """Raises `DeviceError` if the link is lost. Starting a stream may hold a camera up."""

@@ -78,11 +78,13 @@ def measure(*quirks):
 
 
 def pictures_s(connection, camera):
-    times_s = []
+    times_s, started_s, first = [], time.process_time(), connection.snapshot.number
     while len(times_s) < PICTURES:
         if snapshot := connection.wait_snapshot(connection.snapshot.number, 1):
             published_s = time.monotonic()
             times_s.append(published_s - camera("sent", number_in(snapshot.reading.image)))
+    each_s = (time.process_time() - started_s) / (connection.snapshot.number - first)
+    print(f"  processor time for a picture: {each_s * 1000:.1f} ms")
     return times_s
 
 
