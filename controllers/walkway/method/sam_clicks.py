@@ -37,6 +37,8 @@ class ClickSettings:
     """Around a part, within which SAM may redraw its outline."""
     speck_cells: int = 16
     """Smaller islands and holes are SAM's noise."""
+    scrap_cells: int = 300
+    """A smaller part may be a stone of the path that was meant, so its clicks count again."""
     least_guess_overlap: float = 0.9
     """With the suggestion. A mask that has less is the user's own work, and keeps its outline."""
     trim_cells: float = 2.0
@@ -119,10 +121,12 @@ class SamClicker:
         if not (click.on or part.any()):
             return _with_dot(sketch, click)
         around = grown(part, SETTINGS.margin_cells)
+        # A click that has yielded next to nothing was likely meant for the same thing as this one.
+        counting = around | _scraps(mask)
         clicks = [
             each
             for each in earlier
-            if isinstance(each, Click) and (around[each.y_px, each.x_px] or not each.on)
+            if isinstance(each, Click) and (counting[each.y_px, each.x_px] or not each.on)
         ]
         clicks.append(click)
         candidates = self._ask(sketch, part, around, clicks, _box_of(part, click, earlier))
@@ -189,6 +193,11 @@ def _box_of(part: Mask, click: Click, earlier: Sequence[Prompt]) -> Box | None:
         if not (part > inside).any() and (inside[click.y_px, click.x_px] or not click.on):
             return box
     return None
+
+
+def _scraps(mask: Mask) -> Mask:
+    numbers, sizes = numbered_parts(mask)
+    return np.asarray(mask & (sizes < SETTINGS.scrap_cells).take(numbers))
 
 
 def _part_near(mask: Mask, click: Click) -> Mask:

@@ -99,7 +99,8 @@ class PhotoEncoder:
     def _load(
         self, model: Pretrained, report: Report, cancelled: threading.Event, in_worker: bool
     ) -> None:
-        cache.fetch(model, report)
+        if not cache.is_fetched(model):  # else it is checked if it has to be loaded
+            cache.fetch(model, report)
         if in_worker:
             self._live_worker().run(encoders.prepare, (model,), report, cancelled)
         if model == SAM:

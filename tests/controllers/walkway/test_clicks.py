@@ -131,3 +131,9 @@ def test_a_class_that_fills_every_lesson_fills_the_suggestion():
     learner.learn("a", features_of(full), full)
     suggestion = Clicker(PHOTO, learner.prior(features_of(full)), FakeSam()).suggestion
     assert np.array_equal(suggestion.classes, full)
+
+
+def test_a_click_that_yielded_a_scrap_is_shown_to_sam_again():
+    sam = FakeSam(rectangle(18, 58, 5, 5), RIGHT)
+    Clicker(PHOTO, decode=sam).mask(BLANK, [Click(20, 60, True), Click(140, 60, True)], 1)
+    assert [len(clicks) for clicks, _, _ in sam.calls] == [1, 2]
