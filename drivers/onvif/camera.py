@@ -139,17 +139,17 @@ class OnvifCamera(Device):
     def read(self) -> Reading:
         # Opened only now, since a guardian needs no pictures.
         self._feed = self._feed or PictureFeed(self._source, self._endpoint)
-        motors, image = self._motors, None
-        while image is None:
+        motors, picture = self._motors, None
+        while picture is None:
             self.attend()
             self._monitor.check(is_starting=not self._has_pictures)
             if motors:
                 motors.attend()
                 if motors.error:
                     raise motors.error
-            image = self._feed.take(_MOVING_POLL_S if self.is_stopping else _RESTING_POLL_S)
+            picture = self._feed.take(_MOVING_POLL_S if self.is_stopping else _RESTING_POLL_S)
         self._has_pictures = True
-        return Reading(image, motors.sensors() if motors else {})
+        return Reading(picture.image, motors.sensors() if motors else {}, footage=picture.footage)
 
     def close(self) -> None:
         for part in (self._motors, self._monitor, self._feed):

@@ -5,7 +5,7 @@ import queue
 import threading
 import time
 
-from lobula.drivers.device import Image
+from lobula.drivers.device import Reading
 from lobula.drivers.errors import DeviceError
 from lobula.drivers.onvif.media import PictureSource
 from lobula.drivers.onvif.session import Endpoint
@@ -16,12 +16,12 @@ class PictureFeed:
 
     def __init__(self, source: PictureSource, endpoint: Endpoint) -> None:
         self._source, self._endpoint = source, endpoint
-        self._newest: queue.Queue[Image | Exception] = queue.Queue(maxsize=1)
+        self._newest: queue.Queue[Reading | Exception] = queue.Queue(maxsize=1)
         self._closing = False
         self._thread = threading.Thread(target=self._run, name="pictures", daemon=True)
         self._thread.start()
 
-    def take(self, timeout_s: float) -> Image | None:
+    def take(self, timeout_s: float) -> Reading | None:
         """Raises what ended the pictures."""
         try:
             newest = self._newest.get(timeout=timeout_s)
@@ -41,14 +41,13 @@ class PictureFeed:
             with contextlib.closing(self._source.open()) as camera:
                 camera.attend = self._check_wanted
                 while True:
-                    image = camera.read().image
-                    assert image is not None
+                    reading = camera.read()
                     self._endpoint.heard_s = time.monotonic()
-                    self._offer(image)
+                    self._offer(reading)
         except Exception as error:
             self._offer(error)
 
-    def _offer(self, newest: Image | Exception) -> None:
+    def _offer(self, newest: Reading | Exception) -> None:
         with contextlib.suppress(queue.Empty):
             self._newest.get_nowait()
         self._newest.put(newest)

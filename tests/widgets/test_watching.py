@@ -281,11 +281,11 @@ def test_a_night_is_reviewed_from_the_timeline_and_the_keyboard(user, workspace,
     for key, row in (("A", 1), ("K", 1), ("F", 2), ("Down", 3)):
         user.bot.keyClick(alarms.table, getattr(user.Key, f"Key_{key}"))
         user.until(lambda row=row: alarms.table.selected == row)
-    user.until(lambda: alarms.clip.picture.image is not None and cell(alarms.table, 1, 3))
+    user.until(lambda: alarms.clip.time_s > 1.5 and cell(alarms.table, 1, 3))
     assert cell(alarms.table, 3, 1).startswith("At 0:00:03")
     user.bot.keyClick(alarms.table, user.Key.Key_P)
     user.bot.keyClick(alarms.table, user.Key.Key_Right)
-    user.until(lambda: alarms.clip.time_s >= 1.9 and alarms.clip.connection.player.paused)
+    user.until(lambda: alarms.clip.time_s >= 3.4 and alarms.clip.connection.player.paused)
     user.bot.keyClick(alarms.table, user.Key.Key_E)
     user.answer_dialog(tmp_path / "clip.mp4")
     user.until(lambda: "Clips saved in" in alarms.notice.text())

@@ -77,7 +77,11 @@ def test_labels_boxes_watches_and_the_settings_of_cameras_open(workspace):
         tables, hall = Tables.of(workspace, database), read_settings(database).of(alarm.camera)
         (lane,) = tables.timeline.read(AlarmFilter(day=alarm.started.date()), []).lanes
         assert box_at(tables.alarms.boxes(alarm.key), 0.2) == (0.25, 0.25, 0.5, 0.5)
-    assert (alarm.headline, len(lane.watched), len(lane.marks)) == ("Person in Door: Hall.", 1, 1)
+    assert (alarm.headline, len(lane.watched), len(lane.marks)) == (
+        "Intruder (person) in Door: Hall.",
+        1,
+        1,
+    )
     assert (hall.muted_labels, hall.zones[0].effect) == (["animal"], "watch")
 
 

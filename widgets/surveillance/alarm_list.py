@@ -132,7 +132,7 @@ class AlarmsPanel(Panel):
         show_snooze(self.snooze, state.settings.is_snoozed)
         self.clip.refresh()
         self.track.setEnabled(bool(self.chosen and self._controller.target_of(self.chosen)))
-        if not self._latest.changed(listing, unsaved, chosen := state.chosen):
+        if not self._latest.changed(listing, unsaved, chosen := state.chosen, state.chosen_boxes):
             return
         waiting = dict(reversed(list((unsaved or {}).items())))
         self._alarms = (
@@ -166,6 +166,7 @@ class AlarmsPanel(Panel):
             chosen.clip(self._controller.station.workspace) if chosen and has_clip else None,
             "This one has no clip." if chosen else "",
             chosen and (chosen.is_ongoing or chosen.clip_bytes),
+            state.chosen_boxes[0].time_s - _SKIP_S if state.chosen_boxes else 0.0,
         )
         self.filters.offer(listing)
 

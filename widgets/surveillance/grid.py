@@ -177,7 +177,8 @@ class CameraGrid(QWidget):
     def _arrange(self) -> None:
         if not (tiles := list(self.tiles.values())):
             return
-        aspect = min(np.divide(*(tile.shape or _USUAL_SHAPE)) for tile in tiles)
+        aspects = [float(np.divide(*(tile.shape or _USUAL_SHAPE))) for tile in tiles]
+        aspect, widest = min(aspects), max(aspects)
         caption_px = self.fontMetrics().height()
 
         def cell_px(columns: int) -> tuple[int, int]:
@@ -188,6 +189,10 @@ class CameraGrid(QWidget):
             return float(min(width, (height - caption_px) * aspect))
 
         width, height = cell_px(columns := max(range(1, len(tiles) + 1), key=picture_px))
+        width = min(width, round(picture_px(columns) * widest / aspect) + _GAP_PX)
+        left = (self.width() - columns * width) // 2
         for place, tile in enumerate(tiles):
             down, across = divmod(place, columns)
-            tile.setGeometry(across * width, down * height, width - _GAP_PX, height - _GAP_PX)
+            tile.setGeometry(
+                left + across * width, down * height, width - _GAP_PX, height - _GAP_PX
+            )

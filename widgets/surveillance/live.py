@@ -62,18 +62,14 @@ class LiveTab(QWidget):
 
         orders = self.patrol, self.take_up, self.remove, self.accept, self.relearn
         controls = row(self.state, *orders, self.show_workings, self.show_setup)
-        pictures = column(self.grid, self.workings)
-        body = row(pictures, self.setup)
-        self.setLayout(layout := column(controls, body, self.cues))
+        body = row(self.grid, self.workings.pictures, self.setup)
+        self.setLayout(layout := column(controls, body, self.workings.plots, self.cues))
         layout.setContentsMargins(4, 4, 4, 4)
-        for stretched, place, share in (
-            (controls, 0, 1),
-            (pictures, 0, 2),
-            (pictures, 1, 3),
-            (body, 0, 1),
-            (layout, 1, 1),
-        ):
-            stretched.setStretch(place, share)
+        controls.setStretch(0, 1)
+        body.setStretch(0, 1)
+        body.setStretch(1, 2)
+        layout.setStretch(1, 3)
+        layout.setStretch(2, 2)
 
     def refresh(self, cameras: list[ShownCamera]) -> None:
         self.camera = camera = self._chosen_among(cameras)
@@ -91,7 +87,7 @@ class LiveTab(QWidget):
         sets_up, looks_into = self.show_setup.isChecked(), self.show_workings.isChecked()
         self.grid.display([camera] if sets_up or looks_into else cameras, camera.address)
         self.setup.setVisible(sets_up)
-        self.workings.setVisible(looks_into)
+        self.workings.show(looks_into, with_plots=session is not None)
         tile = self.grid.tiles[camera.address]
         if sets_up:
             self.setup.refresh(camera, tile)

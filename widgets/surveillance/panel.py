@@ -38,7 +38,7 @@ class SurveillancePanel(Panel):
         self.tabs.addTab(self.settings, "Settings")
         self.tabs.setCornerWidget(self.run)
         self.notice = NoticeLabel()
-        self.setLayout(layout := column(self.tabs, self.notice, self.timeline))
+        self.setLayout(layout := column(self.tabs, self.notice, self.timeline.scroller))
         layout.setStretch(0, 1)
 
     def refresh(self) -> None:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QBrush, QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from lobula.controllers.surveillance.store.alarms import LABELS, AlarmKind
 from lobula.controllers.surveillance.store.timeline import Mark, Span, Timeline
@@ -16,7 +16,7 @@ from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, RED, YELLOW,
 _NAMES_PX, _LEAST_MARK_PX, _REACH_PX, _TICK_GAP_PX = 130, 3, 6, 60
 _TICKS_S = (60, 300, 600, 1800, 3600, 2 * 3600, 3 * 3600, 6 * 3600)
 _SHORTEST_S, _ZOOM = 300, 1.5
-_WHEEL_STEP = 120
+_WHEEL_STEP, _MOST_LANES = 120, 8
 _COLOURS = {"person": RED, "vehicle": BLUE, "animal": YELLOW, "": ORANGE}
 _WATCHED = faded(GREEN, 0.3)
 _TIP = "Click an alarm to play it. Turn the wheel to zoom"
@@ -27,7 +27,7 @@ def _colour(mark: Mark) -> QColor:
 
 
 def _unwatched() -> QBrush:
-    return QBrush(ink(0.4), Qt.BrushStyle.BDiagPattern)
+    return QBrush(ink(0.3), Qt.BrushStyle.BDiagPattern)
 
 
 class TimelineView(QWidget):
@@ -37,7 +37,12 @@ class TimelineView(QWidget):
     """The user clicked the alarm with this key."""
 
     def __init__(self) -> None:
-        super().__init__(toolTip=_TIP, accessibleName="Timeline", mouseTracking=True, visible=False)
+        super().__init__(toolTip=_TIP, accessibleName="Timeline", mouseTracking=True)
+        self.scroller = QScrollArea(widgetResizable=True)
+        """It holds this view, and is what goes into a layout."""
+        self.scroller.setFrameShape(QFrame.Shape.NoFrame)
+        self.scroller.setWidget(self)
+        self.scroller.hide()
         self.timeline = Timeline()
         self._chosen_key = ""
         self._zoomed: Span | None = None
@@ -48,7 +53,8 @@ class TimelineView(QWidget):
         if self._zoomed and not timeline.span.from_s < self._zoomed.to_s <= timeline.span.to_s:
             self._zoomed = None
         self.timeline, self._chosen_key = timeline, chosen_key
-        self.setVisible(bool(timeline.lanes))
+        self.scroller.setVisible(bool(timeline.lanes))
+        self.scroller.setFixedHeight((min(len(timeline.lanes), _MOST_LANES) + 2) * self._row_px + 2)
         self.setFixedHeight((len(timeline.lanes) + 2) * self._row_px + 2)
         self.update()
 

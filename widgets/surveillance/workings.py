@@ -3,7 +3,6 @@
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
-from PySide6.QtWidgets import QWidget
 
 from lobula.controllers.surveillance.job.pipeline import CameraPipeline
 from lobula.controllers.surveillance.job.preview import PreviewFrame
@@ -11,7 +10,6 @@ from lobula.controllers.surveillance.store.live import LiveFrame
 from lobula.widgets.views.bars import Bars
 from lobula.widgets.views.controls import (
     boxed,
-    column,
     row,
 )
 from lobula.widgets.views.picture import coloured
@@ -29,11 +27,10 @@ def _draw_diagonal(painter: QPainter, frame: QRectF) -> None:
     painter.drawLine(frame.topLeft(), frame.bottomRight())
 
 
-class Workings(QWidget):
-    """The plots are only for a camera that this window watches."""
+class Workings:
+    """Two pictures, and plots that are only for a camera that this window watches."""
 
     def __init__(self) -> None:
-        super().__init__(visible=False)
         self._shown: LiveFrame | None = None
         self._plotting = Throttle(_PLOT_EVERY_S)
         self.predicted = PictureView(
@@ -63,16 +60,17 @@ class Workings(QWidget):
         )
         self.matrix.decorate = _draw_diagonal
 
-        self._plots = boxed(plots := row(self.plot, self.progress, self.matrix))
+        self.plots = boxed(plots := row(self.plot, self.progress, self.matrix))
         for place, share in enumerate((6, 3, 2)):
             plots.setStretch(place, share)
-        self.setLayout(layout := column(row(self.predicted, self.error), self._plots))
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setStretch(0, 1)
-        layout.setStretch(1, 1)
+        self.pictures = boxed(row(self.predicted, self.error))
+        self.show(False)
+
+    def show(self, wanted: bool, with_plots: bool = False) -> None:
+        self.pictures.setVisible(wanted)
+        self.plots.setVisible(wanted and with_plots)
 
     def refresh(self, live: LiveFrame | None, pipeline: CameraPipeline | None) -> None:
-        self._plots.setVisible(pipeline is not None)
         if live is not self._shown:
             self._shown = live
             self.predicted.display(live.expected if live else None)

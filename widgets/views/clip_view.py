@@ -24,22 +24,29 @@ class ClipView(QWidget):
         self.time_s = 0.0
         """Of the picture that is shown."""
         self._when_empty = self._excuse = when_empty
-        self._wanted: tuple[Path | None, object] = (None, None)
+        self._wanted: tuple[Path | None, object, float] = (None, None, 0.0)
+        self._has_started = False
         self._latest = Latest()
         self.setLayout(layout := column(self.picture, self.transport))
         layout.setContentsMargins(0, 0, 0, 0)
 
-    def play(self, path: Path | None, excuse: str = "", edition: object = None) -> None:
+    def play(
+        self, path: Path | None, excuse: str = "", edition: object = None, start_s: float = 0.0
+    ) -> None:
         """With a new `edition`, the same file is opened again."""
         self._excuse = excuse or self._when_empty
-        if (path, edition) != self._wanted:
-            self._wanted = path, edition
+        if (path, edition, start_s) != self._wanted:
+            self._wanted = path, edition, start_s
             self._let_go()
 
     def refresh(self) -> None:
         if self.connection is None and (path := self._wanted[0]):
             self.connection = Connection(Address(FILE, str(path)), EmergencyStop(), Host())
+            self._has_started = False
         connection = self.connection
+        if connection and connection.player and not self._has_started:
+            connection.player.seek(self._wanted[2])
+            self._has_started = True
         snapshot = connection.snapshot if connection else None
         self.transport.follow(connection.player if connection and snapshot else None)
         if self._latest.changed(snapshot, text := connection.error if connection else self._excuse):

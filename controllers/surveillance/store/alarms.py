@@ -122,7 +122,8 @@ class Alarm:
     def headline(self) -> str:
         zones = f" in {', '.join(self.zones)}" if self.zones else ""
         position = f" at {self.position}" if self.position else ""
-        return f"{self.title}{zones}: {self.camera_name}{position}."
+        label = f" ({self.label})" if self.label else ""
+        return f"{self.kind.words}{label}{zones}: {self.camera_name}{position}."
 
     @property
     def facts(self) -> dict[str, object]:

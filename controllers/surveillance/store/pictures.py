@@ -9,7 +9,7 @@ from lobula.controllers.boxes import Box
 from lobula.drivers.device import Image
 
 _PORTRAIT_PX, _LEAST_CROP_PX = 480, 96
-_SURROUNDINGS, _ASPECT = 1.4, 4 / 3
+_SURROUNDINGS = 1.25
 _MARK = (213, 94, 0)
 
 
@@ -35,8 +35,8 @@ def portrait(image: Image, box: Box | None = None) -> bytes:
     """A JPEG of what is in the box and close around it, or else of the whole picture."""
     if box:
         whole = np.array(image.shape[1::-1])
-        width_px = max(_SURROUNDINGS * max(box.width, _ASPECT * box.height), _LEAST_CROP_PX)
-        size = np.minimum((width_px, width_px / _ASPECT), whole).astype(int)
+        side_px = max(_SURROUNDINGS * box.size.max(), _LEAST_CROP_PX)
+        size = np.minimum(side_px, whole).astype(int)
         left, top = (box.middle - size / 2).clip(0, whole - size).astype(int)
         image = image[top : top + size[1], left : left + size[0]]
     return as_jpeg(reduced(image, _PORTRAIT_PX))

@@ -88,7 +88,7 @@ def test_visitors_who_overlap_in_time_are_an_alarm_each_with_their_best_picture(
     assert yard.run(21) == ["Person", "Vehicle", "Intruder"]
     first = stored_alarms(workspace)[-1]
     picture = cv2.imdecode(np.frombuffer(first.thumbnail, np.uint8), cv2.IMREAD_GRAYSCALE)
-    assert picture.shape == (84, 112)
+    assert picture.shape == (96, 96)
     assert (picture > 128).sum() == 30 * 60
     assert (first.seconds, first.is_ongoing) == (1.75, False)
 
@@ -167,7 +167,7 @@ def test_a_phone_gets_one_named_notice_with_the_picture_and_its_url_stays_secret
         phone.is_down = False
         eventually(lambda: not stored_alarms(workspace)[0].owed_to_phone)
     (notice,) = phone.posts
-    assert notice["title"] == "Person: Yard."
+    assert notice["title"] == "Intruder (person): Yard."
     picture = base64.b64decode(notice["attachments"][0]["base64"])
     assert picture == stored_alarms(workspace)[0].thumbnail
     assert yard.store.settings.phone == "apprise://json/***1"
