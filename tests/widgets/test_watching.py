@@ -26,7 +26,7 @@ FIXED = "sim://room?mount=fixed"
 
 
 @pytest.fixture(autouse=True)
-def alerts(monkeypatch):
+def alerts(monkeypatch, offline):
     raised = []
     monkeypatch.setattr("lobula.app.alerts.Alerts.raise_for", lambda _, *said: raised.append(said))
     monkeypatch.setattr("lobula.controllers.surveillance.job.learning.LEARN_FRAMES", 25)
@@ -262,7 +262,7 @@ def test_a_night_is_reviewed_from_the_timeline_and_the_keyboard(user, workspace,
     user.click_action(user.window.layout_actions["Watch"])
     view, alarms = user.panel("Surveillance").timeline, user.panel("Alarms")
     for choice, text, count in (
-        (alarms.filters.label, "Vehicle or unnamed", 3 - bool(filmed.label)),
+        (alarms.filters.label, "Vehicle or unnamed", 3),
         (alarms.filters.label, "Vehicle only", 1),
         (alarms.filters.zone, "Lawn", 1),
         (alarms.filters.day, f"{date.fromtimestamp(now_s - 2 * 86400):%a %d %b %y}", 1),

@@ -116,7 +116,7 @@ def test_the_secrets_that_version_2_stored_are_put_away(workspace, passwords):
     assert book.camera_key(camera) == "68564f3c91e0", "as its scene and its topics were named"
 
 
-def test_two_programs_upgrade_and_use_one_workspace_at_once(workspace, tmp_path):
+def test_two_programs_upgrade_and_use_one_workspace_at_once(workspace, offline, tmp_path):
     unpack(workspace, 1)
     watch = [*LOBULA, "watch", str(visit_video(tmp_path)), "--learn-frames", "50"]
     with subprocess.Popen(watch) as first, subprocess.Popen(watch) as second:
@@ -131,7 +131,7 @@ def on_a_full_disk(*arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
-def test_a_full_disk_raises_the_alarm_spoils_nothing_and_can_be_read(workspace, tmp_path):
+def test_a_full_disk_raises_the_alarm_spoils_nothing_and_can_be_read(workspace, offline, tmp_path):
     unpack(workspace, VERSION)
     done = on_a_full_disk("watch", visit_video(tmp_path), "--learn-frames", 50)
     assert (done.returncode, "Intruder" in done.stderr) == (1, True)

@@ -41,7 +41,7 @@ class AlarmTracker:
         self._camera, self._name = as_text(camera.address), as_text(camera.name)
         self._open: tuple[Episode, ...] = ()
         self._last_news: dict[Episode, tuple[object, ...]] = {}
-        self._recent: deque[set[int]] = deque(maxlen=2)
+        self._recent: deque[set[int]] = deque([set()], maxlen=2)
         self._clear_s = self._position_s = 0.0
 
     @property
@@ -124,13 +124,13 @@ class AlarmTracker:
 
     def _visit_of(self, sighting: Sighting, numbers: set[int], time_s: float) -> Visit | None:
         """A new one takes two sightings in three pictures."""
-        visits = self.visits
-        known = [each for each in visits if each.sighting.visitor == sighting.visitor]
-        missing = (each for each in visits if each.sighting.visitor not in numbers)
-        if known := known or [each for each in missing if each.may_be(sighting, time_s)]:
-            return known[-1]
+        if known := [each for each in self.visits if each.sighting.visitor == sighting.visitor]:
+            return known[0]
         if not any(sighting.visitor in earlier for earlier in self._recent):
-            return None
+            # A new number with no gap is the method's word that somebody else has come.
+            present = numbers | self._recent[-1]
+            missing = (each for each in self.visits if each.sighting.visitor not in present)
+            return next((each for each in missing if each.may_be(sighting, time_s)), None)
         alarm = self._new_alarm(AlarmKind.INTRUDER)
         self._begin(visit := Visit(alarm, time_s, time_s, -math.inf, sighting, time_s))
         return visit

@@ -57,7 +57,9 @@ def _service(url: str) -> "apprise.Apprise":
     import apprise
 
     logging.getLogger("apprise").disabled = True  # its messages quote the URLs
-    if not (service := apprise.Apprise(asset=apprise.AppriseAsset(app_id="Lobula"))).add(url):
+    # We have a thread for it already, so it needs none of its own.
+    asset = apprise.AppriseAsset(app_id="Lobula", async_mode=False, service_timeout=0)
+    if not (service := apprise.Apprise(asset=asset)).add(url):
         raise LobulaError(
             "The phone's address should be an Apprise URL, such as ntfys://TOPIC or "
             "tgram://TOKEN/CHAT. Put a space between several."

@@ -39,7 +39,7 @@ FIXED = "sim://room?mount=fixed&seed=1"
 
 
 @pytest.fixture
-def heard():
+def heard(offline):
     return []
 
 
@@ -64,6 +64,11 @@ class Watcher:
         self.pipeline = CameraPipeline(store, WatchedCamera(FIXED, "Hall", hurried=True), options)
         self.pipeline.open()
         self.close = self.pipeline.close
+
+    @property
+    def faults(self):
+        """Besides the lack of a detector."""
+        return [text for text in self.pipeline.faults if text != self.pipeline.naming.fault]
 
     def run(self, steps, cue=None):
         if cue:
@@ -235,7 +240,7 @@ def test_with_a_disk_that_takes_nothing_the_alarm_is_raised_and_saved_later(work
     with contextlib.closing(AlarmStore(workspace, heard.append)) as store, watcher(store) as each:
         each.run(30)
         each.run(5, "Standing intruder")
-        eventually(lambda: heard and len(each.pipeline.faults) == 2)
+        eventually(lambda: heard and len(each.faults) == 2)
         assert "cannot be saved" in store.error
         workspace.folder.unlink()
         eventually(lambda: not store.error)
@@ -252,7 +257,7 @@ def test_a_dead_broker_delays_nothing_and_the_webhook_hears_once(store, caplog):
     ):
         each.run(30)
         each.run(20, "Standing intruder")
-        (fault,) = eventually(lambda: hook.posts and each.pipeline.faults)
+        (fault,) = eventually(lambda: hook.posts and each.faults)
     assert "cannot be reached" in fault
     assert "secret" not in fault + caplog.text
     assert [(post["kind"], post["camera"], len(post["box"])) for post in hook.posts] == [

@@ -83,7 +83,8 @@ def test_visitors_who_overlap_in_time_are_an_alarm_each_with_their_best_picture(
     man, car = Sighting(LEFT, 1, Label.PERSON), Sighting(RIGHT, 2, Label.VEHICLE)
     yard.run(3, man._replace(box=Box(0, 50, 40, 70)))  # larger, but cut off
     yard.run(3, man, car)
-    yard.run(3, Sighting(LEFT, 3), car)  # the same man, under a new number
+    yard.run(1, car)
+    yard.run(2, Sighting(LEFT, 3), car)  # the same man, who was hidden for a moment
     yard.run(3, Sighting(Box(130, 60, 30, 60), 4))
     assert yard.run(21) == ["Person", "Vehicle", "Intruder"]
     first = stored_alarms(workspace)[-1]
