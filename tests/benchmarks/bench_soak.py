@@ -50,7 +50,7 @@ def keep_busy(window):
     if not watches.pop(ROOM.address, None):
         window.panels.controller("Alarms").watch(station.connect(ROOM.address))
     for fourth_job in watches.values():
-        window.panels.controller("Alarms").stop(fourth_job)
+        window.panels.controller("Alarms").remove(str(fourth_job.connection.address))
     if not (gimbal.state.job or gimbal.busy):
         gimbal.track_simulated()
     if not window.panels.controller("Evolution").busy:
