@@ -27,7 +27,7 @@ from lobula.drivers.onvif.messages import one_line, text_at
 from lobula.drivers.onvif.monitor import Monitor
 from lobula.drivers.onvif.motors import MOVE_GAP_S, Motors
 from lobula.drivers.onvif.reckoning import Reckoning
-from lobula.drivers.onvif.session import CameraBusy, CameraFault, Endpoint, Session
+from lobula.drivers.onvif.session import CameraBusy, CameraEndpoint, CameraFault, OnvifSession
 
 _MOVING_POLL_S, _RESTING_POLL_S = 0.004, 0.02  # how long a new command may wait for `attend`
 _MOVING_STATUS_S, _RESTING_STATUS_S = 0.5, 1.0
@@ -62,13 +62,15 @@ def _chosen(address: Address, profiles: list[MediaProfile]) -> MediaProfile:
     return profiles[number - 1] if number else usual_profile(profiles)
 
 
-def _name_of(session: Session) -> str:
+def _name_of(session: OnvifSession) -> str:
     facts = session.ask_if_offered("tds:GetDeviceInformation")
     model = one_line(f"{text_at(facts, 'Manufacturer')} {text_at(facts, 'Model')}")
     return f"{model or 'Camera'} at {session.endpoint.place}"
 
 
-def _stopped_head(session: Session, profiles: list[MediaProfile], facts: HeadFacts) -> Head | None:
+def _stopped_head(
+    session: OnvifSession, profiles: list[MediaProfile], facts: HeadFacts
+) -> Head | None:
     """None for a camera that cannot be moved, or not by this account."""
     profile = next((each for each in profiles if each.motors is not None), None)
     if profile is None or "tptz" not in session.endpoint.services:
@@ -92,12 +94,12 @@ class OnvifCamera(Device):
 
     def __init__(self, address: Address) -> None:
         address.allow("stream", "pan", "tilt", "speed", "view", "delay")
-        facts, self._endpoint = HeadFacts.at(address), Endpoint(address)
+        facts, self._endpoint = HeadFacts.at(address), CameraEndpoint(address)
         self._motors: Motors | None = None
         self._feed: PictureFeed | None = None
         self._has_pictures = False
         with ExitStack() as unless_ready:
-            session = unless_ready.enter_context(closing(Session(self._endpoint)))
+            session = unless_ready.enter_context(closing(OnvifSession(self._endpoint)))
             session.set_clock()
             every_service = "<tds:Category>All</tds:Category>"
             self._endpoint.locate(session.ask("tds:GetCapabilities", every_service))
@@ -115,7 +117,7 @@ class OnvifCamera(Device):
             )
             if self._head:
                 self._start_motors(self._head, session, facts)
-                session = Session(self._endpoint)
+                session = OnvifSession(self._endpoint)
             self._monitor = Monitor(session, self._ask_status, self._status_gap_s)
             unless_ready.pop_all()
 
@@ -156,7 +158,7 @@ class OnvifCamera(Device):
             if part:
                 part.close()
 
-    def _start_motors(self, head: Head, session: Session, facts: HeadFacts) -> None:
+    def _start_motors(self, head: Head, session: OnvifSession, facts: HeadFacts) -> None:
         """The session goes on to carry the stops, since it has the camera's digest challenge."""
         asked_s, status = time.monotonic(), head.status(session.ask)
         self.description = self._with_head(head, status, facts, time.monotonic() - asked_s)
@@ -187,7 +189,7 @@ class OnvifCamera(Device):
             presets=tuple(head.presets),
         )
 
-    def _ask_status(self, session: Session) -> None:
+    def _ask_status(self, session: OnvifSession) -> None:
         if self._head and self._motors:
             asked_s = time.monotonic()
             with suppress(CameraBusy):

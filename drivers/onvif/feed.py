@@ -8,13 +8,13 @@ import time
 from lobula.drivers.device import Reading
 from lobula.drivers.errors import DeviceError
 from lobula.drivers.onvif.media import PictureSource
-from lobula.drivers.onvif.session import Endpoint
+from lobula.drivers.onvif.session import CameraEndpoint
 
 
 class PictureFeed:
     """Keeps the newest picture alone."""
 
-    def __init__(self, source: PictureSource, endpoint: Endpoint) -> None:
+    def __init__(self, source: PictureSource, endpoint: CameraEndpoint) -> None:
         self._source, self._endpoint = source, endpoint
         self._newest: queue.Queue[Reading | Exception] = queue.Queue(maxsize=1)
         self._closing = False

@@ -11,7 +11,7 @@ from xml.sax.saxutils import escape
 from lobula.drivers.device import STOP, Command
 from lobula.drivers.onvif.media import MediaProfile
 from lobula.drivers.onvif.messages import number, one_line, text_at
-from lobula.drivers.onvif.session import CameraFault, Session
+from lobula.drivers.onvif.session import CameraFault, OnvifSession
 
 MOVE_TIMEOUT_S = 1
 """Few cameras take less, or a fraction."""
@@ -52,7 +52,7 @@ class Head:
     """It holds no connection, so any thread can use it with a session of its own."""
 
     def __init__(
-        self, session: Session, profile: MediaProfile, travel_deg: tuple[float, float]
+        self, session: OnvifSession, profile: MediaProfile, travel_deg: tuple[float, float]
     ) -> None:
         assert profile.motors is not None
         self._profile = f"<tptz:ProfileToken>{escape(profile.token)}</tptz:ProfileToken>"

@@ -10,7 +10,7 @@ from lobula.drivers.cameras.stream import Stream
 from lobula.drivers.device import Device
 from lobula.drivers.errors import DeviceError, Refused
 from lobula.drivers.onvif.messages import number, one_line, text_at
-from lobula.drivers.onvif.session import Session
+from lobula.drivers.onvif.session import OnvifSession
 
 _MOST_PROFILES = 32
 _USUAL_MOST_PIXELS = 1920 * 1088
@@ -42,7 +42,7 @@ def _profile(element: Element) -> MediaProfile:
     return MediaProfile(token, title, width * height, element.find("PTZConfiguration"))
 
 
-def profiles_of(session: Session) -> list[MediaProfile]:
+def profiles_of(session: OnvifSession) -> list[MediaProfile]:
     found = []
     if "trt" in session.endpoint.services:
         found = session.ask("trt:GetProfiles").findall("Profiles")
@@ -62,7 +62,7 @@ def usual_profile(profiles: list[MediaProfile]) -> MediaProfile:
 class PictureSource:
     """Where a profile's pictures are to be had."""
 
-    def __init__(self, session: Session, profile: MediaProfile) -> None:
+    def __init__(self, session: OnvifSession, profile: MediaProfile) -> None:
         self._endpoint = endpoint = session.endpoint
 
         def url_from(request: str, setup: str = "") -> str:

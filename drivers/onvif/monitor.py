@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from lobula.drivers.errors import DeviceError, Refused
-from lobula.drivers.onvif.session import TIMEOUT_S, Endpoint, Session
+from lobula.drivers.onvif.session import TIMEOUT_S, CameraEndpoint, OnvifSession
 
 _QUIET_S = 0.2
 _LEAST_SILENCE_S, _SLOW_REPLIES = 0.75, 1.5
@@ -18,9 +18,12 @@ class Monitor:
     """It asks whenever that is due, and also as soon as the camera has been quiet for a moment."""
 
     def __init__(
-        self, session: Session, ask: Callable[[Session], object], gap_s: Callable[[], float]
+        self,
+        session: OnvifSession,
+        ask: Callable[[OnvifSession], object],
+        gap_s: Callable[[], float],
     ) -> None:
-        self._endpoint: Endpoint = session.endpoint
+        self._endpoint: CameraEndpoint = session.endpoint
         self._ask, self._gap_s = ask, gap_s
         self._error: DeviceError | None = None
         self._silent_s, self._checked_s = 0.0, time.monotonic()
@@ -51,7 +54,7 @@ class Monitor:
     def close(self) -> None:
         self._closing.set()
 
-    def _run(self, session: Session) -> None:
+    def _run(self, session: OnvifSession) -> None:
         asked_s, failures = time.monotonic(), 0
         with closing(session):
             while not (self._closing.wait(_TICK_S) or self._error):

@@ -14,7 +14,7 @@ from lobula.drivers.device import AT_PRESET, PAN, STOP, TILT, ZOOM, Command
 from lobula.drivers.errors import DeviceError, Refused
 from lobula.drivers.onvif.head import Head, HeadStatus
 from lobula.drivers.onvif.reckoning import Pair, Reckoning
-from lobula.drivers.onvif.session import Session
+from lobula.drivers.onvif.session import OnvifSession
 
 MOVE_GAP_S = 0.3
 """Between one move and the next. A stop does not wait for it."""
@@ -34,7 +34,9 @@ class Motors:
     The two may then arrive in either order, so the stop is sent again after that move's reply.
     """
 
-    def __init__(self, head: Head, stops: Session, reckoning: Reckoning, crossing_s: float) -> None:
+    def __init__(
+        self, head: Head, stops: OnvifSession, reckoning: Reckoning, crossing_s: float
+    ) -> None:
         """The head is at rest. `crossing_s` is how long it takes from one end to the other."""
         self.error: DeviceError | None = None
         self._head, self._reckoning, self._crossing_s = head, reckoning, crossing_s
@@ -46,7 +48,7 @@ class Motors:
         self._status = HeadStatus(None, None, is_moving=False)
         self._tells_motion = self._has_settled = False
         for send, session in (
-            (self._send_moves, Session(stops.endpoint)),
+            (self._send_moves, OnvifSession(stops.endpoint)),
             (self._send_stops, stops),
         ):
             threading.Thread(target=send, args=(session,), name="motors", daemon=True).start()
@@ -108,7 +110,7 @@ class Motors:
             return self._has_settled
         return now_s > self._taken_s + self._crossing_s
 
-    def _send_moves(self, session: Session) -> None:
+    def _send_moves(self, session: OnvifSession) -> None:
         with closing(session):
             while move := self._next_move():
                 self._deliver(move, partial(session.call, *self._head.request_for(move)))
@@ -147,7 +149,7 @@ class Motors:
             rates = self._reckoning.mean_rates(self._sent_s, now_s)
         return replace(wanted, pan=float(rates[0]), tilt=float(rates[1]))
 
-    def _send_stops(self, session: Session) -> None:
+    def _send_stops(self, session: OnvifSession) -> None:
         with closing(session):
             while self._next_stop():
                 is_delivered = self._deliver(STOP, lambda: self._head.stop(session.call))

@@ -69,7 +69,7 @@ def _told_time_s(response: httpx.Response) -> float | None:
     return told.timestamp() if told and 1970 <= told.year < 3000 else None
 
 
-class Endpoint:
+class CameraEndpoint:
     """What all threads know of one camera: where its services are, its clock, and its pace."""
 
     def __init__(self, address: Address) -> None:
@@ -125,10 +125,10 @@ class Endpoint:
         return Address(scheme, f"{Address(scheme, place).with_login(self.login).target}/{path}")
 
 
-class Session:
+class OnvifSession:
     """One thread's connection to a camera. Requests block, and raise `DeviceError`."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: CameraEndpoint) -> None:
         self.endpoint = endpoint
         self._client = WebClient(endpoint.login, messages.MOST_BYTES)
 

@@ -23,7 +23,7 @@ from lobula.drivers.errors import DeviceError, LobulaError, Refused
 from lobula.drivers.onvif import messages, search
 from lobula.drivers.onvif.media import MediaProfile, usual_profile
 from lobula.drivers.onvif.reckoning import Reckoning
-from lobula.drivers.onvif.session import Endpoint
+from lobula.drivers.onvif.session import CameraEndpoint
 from lobula.drivers.registry import open_device
 from tests.rigs import number_in, numbered_picture
 from tests.support import eventually
@@ -136,7 +136,7 @@ def test_the_usual_stream_is_the_largest_up_to_1080p():
     ],
 )
 def test_whatever_host_a_camera_names_we_stay_with_the_one_we_reached(given, used):
-    endpoint = Endpoint(Address.parse("onvif://a:b@camera.test:8080"))
+    endpoint = CameraEndpoint(Address.parse("onvif://a:b@camera.test:8080"))
     own = b"<r><c><Device><XAddr>http://10.0.0.9/onvif/device_service</XAddr></Device></c></r>"
     endpoint.locate(messages.parse(own))
     assert endpoint.reachable(given) == used
@@ -145,7 +145,7 @@ def test_whatever_host_a_camera_names_we_stay_with_the_one_we_reached(given, use
 @pytest.mark.parametrize("host", ["camera", "192.0.2.1"])
 @pytest.mark.parametrize("path", ["/a@other.test/", "/?user=a@other.test", "/a:b@other.test:1/"])
 def test_an_at_sign_in_a_streams_path_does_not_change_its_host(host, path):
-    endpoint = Endpoint(Address.parse(f"onvif://a:b@{host}:80"))
+    endpoint = CameraEndpoint(Address.parse(f"onvif://a:b@{host}:80"))
     address = endpoint.signed(endpoint.reachable(f"rtsp://x{path}"))
     assert address.with_password() == f"rtsp://a:b@{host}:554{path}"
 

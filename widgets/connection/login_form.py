@@ -20,7 +20,9 @@ class LoginForm(QWidget):
         self.name = QLineEdit(placeholderText="Name", maxLength=_MOST_LENGTH)
         self.name.setToolTip("The name of one of the camera's users")
         self.password = QLineEdit(placeholderText="Password", maxLength=_MOST_LENGTH)
-        self.password.setToolTip("It is stored only if you save or watch this camera")
+        self.password.setToolTip(
+            "Once it has worked, it is kept as a secret, until you forget this camera"
+        )
         self.password.setEchoMode(QLineEdit.EchoMode.Password)
         self.log_in = button("Log in", "key", "Connect with this name and password", self._log_in)
         self.name.returnPressed.connect(self.password.setFocus)
