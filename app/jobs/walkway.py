@@ -11,6 +11,7 @@ JOB = JobDeclaration(
         "walk",
         "Label photos, train on them, and follow a path",
         columns={(("Walkway", "Arena", "Camera", "Connection"),): 100},
+        revision=2,
     ),
     commands=(commands,),
     takes_recordings_in="Walkway",

@@ -43,6 +43,7 @@ FILES = {
     "walkway steer --report": ("steer.onnx set/masks", "set/masks/000000.png"),
     "walkway train --out": ("set --light", "set/masks/000000.png"),
     "walkway train-steering --out": ("sorted", "sorted/left/0.png"),
+    "walkway suggest --out": ("set/images/000000.png", "set/images/000000.png"),
     "watch --report": ("set/images --learn-frames 10", "set/images/000000.png"),
 }
 # For each that names a folder: the rest of its line, and a name that it would write there.
@@ -55,11 +56,12 @@ FOLDERS = {
     "teach import --out": ("tub", None),
     "track --stills": ("set/images --box 8,8,20,20", "stills.csv"),
     "walkway export --out": ("set/images", "classes.txt"),
+    "walkway propagate --out": ("set/images --mask set/masks/000000.png", "000011.png"),
     "walkway render --out": ("--frames 1", "masks/000000.png"),
     "walkway segment --out": ("grey set/images", "000011.png"),
     "watch --masks": ("set/images --learn-frames 10", "000011.png"),
 }
-NO_OUTPUTS = {"--workspace", "--steering"}
+NO_OUTPUTS = {"--workspace", "--steering", "--mask", "--from", "--detector"}
 
 
 @pytest.fixture(scope="module")
