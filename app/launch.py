@@ -1,6 +1,7 @@
 """Opening the window, or saying why it cannot open, and seeing it closed on every exit."""
 
 import gc
+import importlib
 import logging
 import sys
 from collections.abc import Iterator, Sequence
@@ -56,6 +57,8 @@ def opened_window(workspace: Workspace, jobs: Sequence[JobDeclaration]) -> Itera
         refuse_suspension()
         window.show()
         application.processEvents()
+        # Two threads that import pydantic at once may each find the other's half of it.
+        importlib.import_module("lobula.drivers.documents")
         gc.freeze()  # a full collection over all that the imports made would stall the window
         QTimer.singleShot(0, window.start)
         yield window

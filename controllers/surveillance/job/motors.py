@@ -9,6 +9,7 @@ from lobula.controllers.surveillance.method.shuffled import Vector
 from lobula.drivers.device import PAN, TILT, Actuator, Command, Description, Reading
 
 _MOST_ROVER_TURN, _MOST_ROVER_ADVANCE, _MOST_ADVANCE_M_S = 0.6, 0.5, 0.25
+_STEP_S = 0.1
 
 
 class PatrolMotors:
@@ -24,10 +25,16 @@ class PatrolMotors:
         )
         self._top_speed_m_s = description.top_speed_m_s
         self._angles: deque[list[float | None]] = deque(maxlen=2)
+        self._lag_steps = int((description.picture_delay_s or 0.0) / _STEP_S)
+        # A late unit also smears each command over some steps, on both sides of its delay.
+        smear_steps = self._lag_steps // 3
+        self._shown_steps = 2 * smear_steps + 1
+        kept = self._lag_steps + smear_steps + 1
+        self._orders = deque([np.zeros(3)] * kept, maxlen=kept)
 
     def patrol(self, calibration: PatrolCalibration, rng: np.random.Generator) -> Patrol | None:
         if self.actuator is Actuator.PAN_TILT:
-            return Patrol(RISE, np.array([1.0, 1.0, 0.0]), calibration, rng)
+            return Patrol(RISE, np.array([1.0, 1.0, 0.0]), calibration, rng, self._lag_steps)
         if self.actuator is None:
             return None
         advance = min(_MOST_ROVER_ADVANCE, _MOST_ADVANCE_M_S / (self._top_speed_m_s or 1e-9))
@@ -40,7 +47,12 @@ class PatrolMotors:
         return Command(left=advance + turn, right=advance - turn)
 
     def done(self, reading: Reading) -> Vector:
-        """What the motors did, on whoever's order. A servo whose angle stood still did nothing."""
+        """What the motors did, on whoever's order, at the time that the picture shows."""
+        self._orders.append(self._ordered(reading))
+        return np.asarray(np.mean(list(self._orders)[: self._shown_steps], axis=0))
+
+    def _ordered(self, reading: Reading) -> Vector:
+        """A servo whose angle stood still did nothing."""
         command = reading.command
         self._angles.append([reading.sensors.get(each.name) for each in (PAN, TILT)])
         pan, tilt = (

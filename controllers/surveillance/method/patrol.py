@@ -100,7 +100,10 @@ class Patrol:
         most_powers: Vector,
         calibration: PatrolCalibration,
         rng: np.random.Generator,
+        lag_steps: int = 0,
     ) -> None:
+        """`lag_steps` pass between a command and the first picture that shows it."""
+        self._lag_steps = lag_steps
         self.actions = actions_with(second_axis)
         self.curiosity = Curiosity(list(self.actions), rng)
         self.calibration = calibration
@@ -155,9 +158,10 @@ class Patrol:
     def _find_pace(self, axis: int) -> _Script:
         """Wiggle ever harder, until the picture moves."""
         power, most = _FIRST_POWER, float(self._most_powers[axis])
+        out_steps = _OUT_STEPS + self._lag_steps
         while True:
             power, speeds, zooms = min(power, most), [], 0.0
-            for way in [1] * _OUT_STEPS + [-1] * 2 * _OUT_STEPS + [1] * _OUT_STEPS:
+            for way in [1] * out_steps + [-1] * 2 * out_steps + [1] * out_steps:
                 yield from self._move(axis, way * power)
                 speeds.append(_speed(self._last, axis))
                 zooms += way * (self._last.motion[0] + self._last.motion[4])
@@ -193,6 +197,8 @@ class Patrol:
             yield from self._move(
                 TURN, way * self.calibration.powers[TURN], self._name_of(TURN, way)
             )
+            if step <= 2 * self._lag_steps:
+                continue  # the picture still shows the sweep before, or its end stop
             speeds.append(_speed(self._last, TURN))
             widths += speeds[-1] if self._last.visibility is Visibility.CLEAR else _PACES[TURN]
             self.learned_share += (1 - self.learned_share) / 200
