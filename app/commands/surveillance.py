@@ -240,8 +240,8 @@ def _show_timeline(place: Workspace, wanted: AlarmFilter, as_json: bool) -> None
     for lane in timeline.lanes:
         gaps = [tuple(map(moment, gap)) for gap in timeline.gaps(lane)]
         unwatched = [[each.isoformat() for each in gap] for gap in gaps]
-        listed.append({"camera": lane.name, "alarms": len(lane.marks), "unwatched": unwatched})
-        lines.append(f"{lane.name}. Alarms: {len(lane.marks)}.")
+        listed.append({"camera": lane.name, "unwatched": unwatched})
+        lines.append(f"{lane.name}:" if gaps else f"{lane.name}: watched throughout.")
         lines += [
             f"  Not watched from {start:%a %H:%M:%S} to {end:%a %H:%M:%S}." for start, end in gaps
         ]

@@ -110,7 +110,8 @@ class CameraSession:
             if description := connection.description:
                 check_camera(description)
             self._keep_job(pipeline)
-            for fault in (faults := set(pipeline.faults)) - told:
+            # The panel shows why intruders have no names. It loses no alarm, so it is no event.
+            for fault in (faults := set(pipeline.faults) - {pipeline.naming.fault}) - told:
                 self._station.events.put(Event(f"{connection.name}: {fault}"))
             told = faults
             self._stopping.wait(_POLL_S)

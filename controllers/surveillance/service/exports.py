@@ -25,14 +25,14 @@ def export_clips(
     with workspace.database() as database:
         table = AlarmTable(workspace, database)
         keys = [each.key for each in table.matching(wanted) if each.clip(workspace).exists()]
-        if not keys:
-            raise LobulaError("None of those alarms has a clip.")
         outputs, paths = Outputs(workspace), [path]
         if wanted.key and path.suffix.lower() == ".mp4":
             outputs.file(path, EXPORTED_CLIP)
         else:
             paths = [path / f"{key}.mp4" for key in keys]
             outputs.folder(path, EXPORTED_CLIP, (each.name for each in paths))
+        if not keys:
+            raise LobulaError("None of those alarms has a clip.")
         for done, (key, target) in enumerate(zip(keys, paths, strict=True)):
 
             def tell(share: float, done: int = done) -> None:
