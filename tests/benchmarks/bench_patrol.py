@@ -1,4 +1,7 @@
-"""Surveillance while turning: against MOG2, with parts left out, and how it explores."""
+"""Surveillance while turning: against MOG2, with parts left out, and how it explores.
+
+The arguments are any of `exploration`, `ablation` and `panoramas`, and `short` for a brief patrol.
+"""
 
 import copy
 import sys
@@ -25,46 +28,57 @@ def boxes_over(changed, least_share, image):
     return shares.max(initial=0), list(boxes)
 
 
-class Calibrated:
-    """Alarms when its largest blob is a fifth above the largest late in learning."""
+class CompensatedMog2:
+    """MOG2 that follows the camera: the recent pictures are aligned to this one, and replayed.
+
+    OpenCV's model cannot be warped, and this comes to the same. Motion is a homography from
+    Lucas-Kanade flow, and the light is levelled. Its settings are the best of those tried.
+    """
+
+    history, variance_threshold, least_share = 5, 36, 0.002
 
     def __init__(self):
-        self.largest, self.threshold = [], np.inf
+        self.earlier, self.grey, self.largest, self.threshold = [], None, [], np.inf
 
     def arm(self):
-        self.threshold = max(1.2 * max(self.largest[len(self.largest) // 2 :]), 0.001)
+        self.threshold = max(np.percentile(self.largest, 99), self.least_share)
+
+    def motion_to(self, grey):
+        corners = cv2.goodFeaturesToTrack(self.grey, 150, 0.01, 5)
+        if corners is None or len(corners) < 8:
+            return np.eye(3)
+        moved, _, _ = cv2.calcOpticalFlowPyrLK(self.grey, grey, corners, None)
+        motion, _ = cv2.findHomography(corners, moved, cv2.RANSAC, 1.0)
+        return np.eye(3) if motion is None else motion
+
+    def changed(self, image):
+        grey, size = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), image.shape[1::-1]
+        motion = self.motion_to(grey) if self.earlier else None
+        self.earlier = [(picture, motion @ pose) for picture, pose in self.earlier[-self.history :]]
+        model = cv2.createBackgroundSubtractorMOG2(500, self.variance_threshold, False)
+        known = np.zeros(grey.shape, bool)
+        for count, (picture, pose) in enumerate(self.earlier, 1):
+            inside = cv2.warpPerspective(np.full_like(grey, 255), pose, size) == 255
+            aligned = cv2.warpPerspective(picture, pose, size)
+            gain = np.median((grey[inside] + 1.0) / (aligned[inside].mean(axis=1) + 1))
+            model.apply(cv2.convertScaleAbs(aligned, alpha=gain), learningRate=1 / count)
+            known = inside if count == 1 else known
+        changed = (model.apply(image, learningRate=0) == 255) & known
+        self.grey = grey
+        self.earlier.append((image, np.eye(3)))
+        return cv2.medianBlur(changed.astype(np.uint8), 5)
 
     def __call__(self, beat):
-        largest, boxes = boxes_over(self.changed(beat), self.threshold, beat.image)
+        image = cv2.resize(beat.image, beat.detector.size, interpolation=cv2.INTER_AREA)
+        largest, boxes = boxes_over(self.changed(image), self.threshold, beat.image)
         self.largest.append(largest)
         return bool(boxes), boxes
 
 
-class Mog2(Calibrated):
-    def __init__(self):
-        super().__init__()
-        self.model = cv2.createBackgroundSubtractorMOG2()
-
-    def changed(self, beat):
-        return cv2.medianBlur((self.model.apply(beat.image) == 255).astype(np.uint8), 5)
-
-
-class ModelAlone(Calibrated):
-    """The original method: the error of the one-step prediction."""
-
-    last = None
-
-    def changed(self, beat):
-        now, last = beat.detector.situation, self.last or beat.detector.situation
-        self.last = now
-        before = last._replace(command=np.append(beat.done, last.command[:3]))
-        return abs(beat.detector.model.predict_picture(before) - now.picture) > 0.15
-
-
 class Without:
-    def __init__(self, beat, **parts):
+    def __init__(self, beat, is_original=False, **parts):
         self.detector = ChangeDetector(beat.detector.size, DetectorParts(**parts))
-        self.arm = self.detector.arm
+        self.detector.is_original, self.arm = is_original, self.detector.arm
 
     def __call__(self, beat):
         self.detection = self.detector.see(beat.image, beat.done)
@@ -81,9 +95,14 @@ def compare(beat, others, minutes, intrusions, each_minute=lambda: None):
 
 
 def panoramas():
+    length = (4, 40) if "short" in sys.argv else (60, 80)
     for photo in PANORAMAS:
         print(photo.stem)
-        compare(Beat(f"sim://room?seed=7&photo={photo}"), {"MOG2": Mog2()}, 60, 80)
+        compare(
+            Beat(f"sim://room?seed=7&photo={photo}"),
+            {"MOG2, compensated": CompensatedMog2()},
+            *length,
+        )
 
 
 def ablation():
@@ -92,9 +111,8 @@ def ablation():
     others = {f"no {part}": Without(beat, **{part: False}) for part in vars(DetectorParts())}
     compare(
         beat,
-        others | {"model alone": ModelAlone()},
-        4,
-        40,
+        others | {"model alone": Without(beat, is_original=True)},
+        *((2, 16) if "short" in sys.argv else (4, 40)),
         lambda: beat.room.cue("Switch the light"),
     )
 
@@ -169,5 +187,5 @@ if __name__ == "__main__":
     use_one_core()
     cv2.setNumThreads(1)
     for part in (exploration, ablation, panoramas):
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+        if part.__name__ in sys.argv[1:] or set(sys.argv[1:]) <= {"short"}:
             part()

@@ -4,6 +4,7 @@ import itertools
 import time
 
 import cv2
+import numpy as np
 import psutil
 
 from lobula.controllers.surveillance.job.options import WatchedCamera, WatchOptions
@@ -16,7 +17,7 @@ from lobula.controllers.surveillance.store.alarms import Alarm, AlarmFilter, Ala
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.device import Reading
 from lobula.drivers.registry import open_device
-from tests.benchmarks.timing import best_seconds, seconds
+from tests.benchmarks.timing import seconds
 from tests.support import SHARED_DATA
 
 
@@ -33,6 +34,12 @@ def footage(size):
     return frames
 
 
+def processor_seconds(work):
+    started_s = time.process_time()
+    work()
+    return time.process_time() - started_s
+
+
 def speed(size):
     frames = footage(size)
     detector, mog2 = ChangeDetector(working_size(frames[0])), cv2.createBackgroundSubtractorMOG2()
@@ -45,7 +52,8 @@ def speed(size):
         for frame in frames[150:]:
             see(frame)
 
-    taken_s = best_seconds(lambda: play(detector.see), lambda: play(mog2.apply), rounds=3)
+    sees = detector.see, mog2.apply
+    taken_s = np.array([processor_seconds(lambda see=see: play(see)) for see in sees])
     ours_ms, peer_ms = taken_s * 1000 / len(frames[150:])
     print(f"{size}: {ours_ms:.2f} ms a frame, MOG2 {peer_ms:.2f} ms, {peer_ms / ours_ms:.1f}x")
 
@@ -82,6 +90,7 @@ def long_list(workspace):
 
 
 if __name__ == "__main__":
+    cv2.setNumThreads(1)
     for each_size in ((640, 480), (1920, 1080)):
         speed(each_size)
     memory(book := AlarmStore(Workspace.find(), lambda alarm: None))

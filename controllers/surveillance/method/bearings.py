@@ -9,7 +9,13 @@ import numpy as np
 from lobula.controllers.surveillance.method.alignment import Edges
 from lobula.controllers.surveillance.method.atlas import Atlas
 from lobula.controllers.surveillance.method.detection import Visibility
-from lobula.controllers.surveillance.method.geometry import Plane, about, as_numbers, from_numbers
+from lobula.controllers.surveillance.method.geometry import (
+    Plane,
+    about,
+    as_numbers,
+    from_numbers,
+    median,
+)
 from lobula.controllers.surveillance.method.shuffled import (
     MOTIONS,
     ShuffledLinearModel,
@@ -21,6 +27,10 @@ from lobula.drivers.device import Image
 
 _UNMOVED = np.eye(3)
 _SEARCH_EVERY = 5
+
+
+def _mean(values: Plane) -> float:
+    return float(values.mean())
 
 
 class Fix(NamedTuple):
@@ -54,6 +64,8 @@ class Bearings:
         atlas, edges, still = self._atlas, Edges(grey), np.zeros(MOTIONS)
         self._frames += 1
         if before is None:
+            if armed:  # it may have been turned since its scene was saved
+                self._surprised_at = self._frames
             return Fix(still, armed and atlas.recognise(edges, hidden))
         fix = self._follow(edges, before, hidden)
         if not fix.fits or fix.jumped:
@@ -98,8 +110,11 @@ class Bearings:
     ) -> Fix:
         """The picture is not where it was expected, or has no landmarks to say so."""
         atlas, is_driven = self._atlas, bool(before.command.any())
-        error = np.mean((self._model.predict_picture(before) - small) ** 2)
-        surprises = bool(error > TUNING.changed_share * max(small.var(), before.picture.var()))
+        errors = (self._model.predict_picture(before) - small) ** 2
+        # Heavy traffic changes much of a resting camera's picture, but only a jump its median.
+        usual = _mean if is_driven else median
+        spread = max(usual((each - usual(each)) ** 2) for each in (small, before.picture))
+        surprises = usual(errors) > TUNING.changed_share * spread
         if surprises:
             self._surprised_at = self._frames
         if fix.fits:
@@ -121,7 +136,7 @@ class Bearings:
 
         level = cv2.mean(grey)[0]
         # Where noise is all that there is to see, one picture says nothing of the next.
-        is_noise = error >= small.var() and level < TUNING.dim_levels
+        is_noise = errors.mean() >= small.var() and level < TUNING.dim_levels
         if is_noise or is_blank:
             is_dark = is_noise or level < TUNING.black_levels
             self.lost_frames, self.visibility = (
@@ -132,11 +147,8 @@ class Bearings:
         # An intruder may fill a view that has no landmarks, so only a tour leaves one once armed.
         may_tour = not is_driven and (self.tours or not armed)
         has_left = may_tour and unlikeness > TUNING.changed_share * (2 if armed else 1)
-        if self.lost_frames:
-            is_elsewhere = is_lost or has_left
-        else:
-            is_elsewhere = (is_lost and is_unlike) or (has_left and calm_frames < _SEARCH_EVERY)
-        if not is_elsewhere:
+        may_have_left = self.lost_frames or calm_frames < _SEARCH_EVERY or (is_driven and is_unlike)
+        if not (may_have_left and (is_lost or has_left)):
             self._has_landmarks &= is_unlike or is_driven
             self._regain()
             return fix

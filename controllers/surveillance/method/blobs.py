@@ -66,9 +66,17 @@ def filled(blobs: Iterable[Blob], size: Size) -> Image:
     return mask
 
 
+def with_margin(mask: Image) -> Image:
+    """An object's faint edge lies outside its blob."""
+    return np.asarray(cv2.dilate(mask, np.ones((_RING_PX, _RING_PX), np.uint8)))
+
+
 def guarded(blobs: Iterable[Blob], size: Size) -> Image:
-    """With a margin, since an object's faint edge lies outside its blob."""
-    return np.asarray(cv2.dilate(filled(blobs, size), np.ones((_RING_PX, _RING_PX), np.uint8)))
+    return with_margin(filled(blobs, size))
+
+
+def texture(picture: Image) -> Plane:
+    return Edges(np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))).fine
 
 
 def likeness(one: npt.NDArray[Any], other: npt.NDArray[Any]) -> float:
@@ -91,11 +99,7 @@ def is_illusion(blob: Blob, seen: Image, expected: Image) -> bool:
     core = cv2.erode(inside, disc(_RING_PX)) > 0
     if np.count_nonzero(core) < TUNING.least_area_px:
         return False
-    textures = (
-        Edges(np.asarray(cv2.cvtColor(each[area], cv2.COLOR_RGB2GRAY))).fine
-        for each in (seen, expected)
-    )
-    return likeness(*(texture[core] for texture in textures)) > TUNING.sure_likeness
+    return likeness(texture(seen[area])[core], texture(expected[area])[core]) > TUNING.sure_likeness
 
 
 def _outline_strength(picture: Plane, inside: Image) -> float:

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -28,7 +28,7 @@ from lobula.controllers.surveillance.method.geometry import (
     size_of,
     warped,
 )
-from lobula.controllers.surveillance.method.lighting import is_grey
+from lobula.controllers.surveillance.method.lighting import LightWatch, is_grey
 from lobula.controllers.surveillance.method.looks import Look, Objects, look_at_visitor
 from lobula.controllers.surveillance.method.passers import Passers
 from lobula.controllers.surveillance.method.shuffled import (
@@ -78,10 +78,11 @@ class ChangeDetector:
         self._patch: Patch
         self._deviations: Plane
         self._evidence: Plane
+        self._steady: npt.NDArray[np.bool_]
         self._hidden: Image
         self._passers = Passers()
         self._frames = 0
-        self._brightening, self._since_switch_s = 0.0, math.inf
+        self._light = LightWatch()
         self._is_grey: bool | None = None
 
     @property
@@ -134,14 +135,15 @@ class ChangeDetector:
             self._carry_masks(atlas.pose_in(earlier[0]), earlier[1])
         self._patch = atlas.view.lay(self.picture, atlas.pose)
 
-        known = {track.number for track in self._visitors.tracks if track.number}
         switched, progress, score = False, None, 0.0
         if bearings.lost_frames:
             self._visitors.lose_sight(gap_s)
             self._evidence, self._hidden = np.zeros_like(self._evidence), 0 * self._hidden
         else:
             is_driven = before is not None and bool(before.command.any())
-            switched = self._follow_light(gap_s, is_driven, atlas.view is earlier[0] and bool(last))
+            if atlas.view is not earlier[0] or fix.jumped:
+                self._light.change_view(on_tour=bearings.tours)
+            switched = self._follow_light(gap_s, is_driven)
             score = self._find_visitors(self._compare(before, small), gap_s)
             self._remember(gap_s, is_driven)
             if before and self._is_a_lesson(fix, command):
@@ -153,7 +155,6 @@ class ChangeDetector:
             threshold=self.threshold,
             intruders=intruders,
             out_of_sight=self._visitors.out_of_sight and not intruders,
-            newcomer=bool(known) and any(each.visitor not in known for each in intruders),
             visibility=bearings.visibility,
             jolted=self.armed and fix.jumped and not (bearings.tours and atlas.view.is_known),
             light_switched=switched,
@@ -238,7 +239,7 @@ class ChangeDetector:
         self._evidence = warped(self._evidence, back, size, cv2.INTER_NEAREST)
         self._hidden = warped(self._hidden, back, size, cv2.INTER_NEAREST)
 
-    def _follow_light(self, gap_s: float, is_driven: bool, is_same_view: bool) -> bool:
+    def _follow_light(self, gap_s: float, is_driven: bool) -> bool:
         """Whether it has been switched, or the camera has changed to or from infrared."""
         view, was_grey = self.atlas.view, self._is_grey
         if was_grey is None:
@@ -246,19 +247,15 @@ class ChangeDetector:
         self._is_grey = is_grey(self.picture, was_grey)
         if self.parts.lighting:
             # Until it is armed, nobody is hidden, and a local light would follow passers-by.
-            brighter = view.illuminate(self._patch, self._hidden, self.armed or is_driven)
-            self._brightening *= math.exp(-gap_s / TUNING.patience_s)
-            self._brightening += brighter if is_same_view else 0.0
-        switched = abs(self._brightening) > TUNING.switch_contrast
-        if self._is_grey != was_grey and view.compare(self._patch).new.sum() > self._least_px:
+            view.illuminate(self._patch, self._hidden, self.armed or is_driven)
+        has_recoloured = self._is_grey != was_grey and bool(
+            view.compare(self._patch).new.sum() > self._least_px
+        )
+        if has_recoloured:
             for each in self.atlas.views.values():
                 each.wipe()
-            self._patch.gain[:], switched = 1, True
-        is_news = switched and self._since_switch_s > TUNING.patience_s
-        self._since_switch_s = 0.0 if switched else self._since_switch_s + gap_s
-        if switched:
-            self._brightening = 0.0
-        return is_news
+            self._patch.gain[:] = 1
+        return self._light.note(view.light, gap_s, has_recoloured, is_driven)
 
     def _compare(self, before: Situation | None, small: Plane) -> Comparison:
         """In the pixels of the picture, but for the deviations, which are over the patch."""
@@ -279,18 +276,33 @@ class ChangeDetector:
         evidence = self.zones.applied_to(evidence)
         least_px = min(self._least_px, TUNING.least_area_px)
         blobs = found.find_blobs(evidence, new, self._evidence, least_px / 2)
+        self._steady = np.minimum(self._evidence, comparison.evidence) > TUNING.outline_deviations
         self._evidence = comparison.evidence
         expected = functools.cache(self.expected)
 
         def is_illusion(blob: Blob) -> bool:
             return not self.is_original and found.is_illusion(blob, self.picture, expected())
 
+        self._hidden = np.zeros_like(new)
         if self.armed:
-            is_changing = self._since_switch_s < 2 * TUNING.patience_s
             self._visitors.follow(
-                blobs, self.picture, gap_s, self._least_px, is_changing, is_illusion
+                blobs, self.picture, gap_s, self._least_px, self._light.is_changing, is_illusion
             )
+            self._hide(new)
         return self._percentage(blobs[0].area_px) if blobs else 0.0
+
+    def _hide(self, new: Image) -> None:
+        """Keep suspects from the light and from alignment.
+
+        Of one that may be a patch of light, only the new pixels are hidden, so that the light can
+        follow the rest. Otherwise it would stay a suspect for ever.
+        """
+        size, tracks = self._working_size, self._visitors.tracks
+        doubtful = [track for track in tracks if track.came_with_light or track.doubted_s]
+        sure = (track for track in tracks if track.is_vouched_for or track not in doubtful)
+        whole = found.filled((blob for track in sure for blob in track.blobs), size)
+        suspects = found.filled((blob for track in tracks for blob in track.blobs), size)
+        self._hidden = found.with_margin(whole | (suspects & new))
 
     def _remember(self, gap_s: float, is_driven: bool) -> None:
         """What may be an intruder is not learned. What comes and goes at once is, as noise."""
@@ -299,17 +311,13 @@ class ChangeDetector:
             where = self._coarse(found.guarded(track.blobs, self._working_size))
             atlas.forget(where, atlas.view.number, atlas.pose)
             tracks.remove(track)
-        suspects = [
-            blob
-            for track in tracks
-            if track.number or not track.came_with_light
-            for blob in track.blobs
-        ]
         noise_px = TUNING.most_clutter_ratio * TUNING.least_area_px
         kept_out = (track for track in tracks if track.lasting_px or track.area_px > noise_px)
         lasting = [blob for track in kept_out for blob in track.blobs]
-        self._hidden = found.guarded(suspects, self._working_size)
         covered = patch.laid(found.guarded(lasting, self._working_size))
+        if self.armed and self._frames % TUNING.creep_ratio:
+            spared = patch.laid(self._steady.view(np.uint8)) & (covered == 0)
+            patch = replace(patch, inside=patch.inside & (spared == 0))
         deviations = self._deviations if self.armed else np.zeros_like(self._deviations)
         atlas.view.learn(
             patch, covered, deviations, min(gap_s / TUNING.memory_s, 1 / TUNING.settled_frames)

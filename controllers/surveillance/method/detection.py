@@ -49,7 +49,6 @@ class Detection:
     """The largest first. Empty while learning or blind."""
     out_of_sight: bool
     """An intruder may still be where the camera has turned away from."""
-    newcomer: bool
     visibility: Visibility
     jolted: bool
     """The view jumped elsewhere unbidden, and is watched there from now on."""

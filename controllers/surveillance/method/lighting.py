@@ -1,5 +1,6 @@
 """How the light on a view has changed, as a smooth field of gains."""
 
+import math
 from typing import Any
 
 import cv2
@@ -21,6 +22,43 @@ def is_grey(colours: npt.NDArray[Any], was_grey: bool) -> bool:
     if not len(tints):
         return was_grey
     return median(tints) < TUNING.grey_levels * (4 if was_grey else 1)
+
+
+class LightWatch:
+    """Tells when the light changes faster than the weather does, in all the scene or in part."""
+
+    def __init__(self) -> None:
+        self._recent: Plane | None = None
+        self._since_change_s = self._since_switch_s = self._since_jump_s = math.inf
+
+    @property
+    def is_changing(self) -> bool:
+        return self._since_change_s < TUNING.patience_s
+
+    def change_view(self, on_tour: bool) -> None:
+        """On a tour the field catches up with the time away, which is no change of light."""
+        self._recent = None
+        if on_tour:
+            self._since_jump_s = 0.0
+
+    def note(self, light: Plane, gap_s: float, has_recoloured: bool, is_driven: bool) -> bool:
+        """Whether a switch begins."""
+        now = light[..., 1]
+        self._since_jump_s += gap_s
+        if self._recent is None or self._since_jump_s < TUNING.patience_s:
+            self._recent = now.copy()
+        change = now - self._recent
+        self._recent += change * min(gap_s / TUNING.patience_s, 1)
+        size = np.sort(abs(change), axis=None)[-round(change.size * TUNING.changed_share)]
+        if is_driven:  # the field then also changes by coming into the picture
+            size = abs(median(change))
+        is_switched = has_recoloured or bool(size > TUNING.switch_contrast)
+        is_news = is_switched and self._since_switch_s > TUNING.patience_s
+        self._since_switch_s = 0.0 if is_switched else self._since_switch_s + gap_s
+        self._since_change_s += gap_s
+        if has_recoloured or size > TUNING.switch_contrast / 2:
+            self._since_change_s = 0.0
+        return is_news
 
 
 def relight(light: Plane, sums: Plane, left: int, top: int, locally: bool) -> float:

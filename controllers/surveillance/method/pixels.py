@@ -219,8 +219,8 @@ def learn(
             trust = trusts[x] + (doubt if learns else -doubt)
             counts[x] = min(count + _F(learns), _MOST_COUNT) if trust > 0 else _F(0)
             trusts[x] = trust
-            most = _F(most_deviations) if count >= _F(settled) else _F(np.inf)
-            damping[x] = min(_F(1), most / deviation[y, x])
+            # The further out, the less it teaches, or a creeping intruder would pass for noise.
+            damping[x] = min(_F(1), _F(most_deviations) / deviation[y, x]) ** 2
         for colour in range(3):
             means, gains, values = row[colour, left:right], gain[colour, y], seen[colour, y]
             for x in range(width):

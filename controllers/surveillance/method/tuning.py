@@ -23,6 +23,8 @@ class DetectionTuning:
     """The noise of a pixel that was seen once. It shrinks with each further look."""
     memory_s: float = 20.0
     """Long against a creeping intruder, and short against the weather."""
+    creep_ratio: int = 10
+    """A faint change that lasts is no noise, and is learned so many times more slowly."""
     settled_frames: int = 30
     """What was seen less often than this gives way to what stands before it."""
 

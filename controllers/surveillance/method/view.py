@@ -152,8 +152,8 @@ class View:
         seen = np.array(cv2.split(picture), np.float32)
         return Patch(left, top, to_picture, seen, inside, np.ones_like(seen))
 
-    def illuminate(self, patch: Patch, hidden: Image, locally: bool) -> float:
-        """Move the light and the patch's gain to the picture's. Returns how much brighter it is."""
+    def illuminate(self, patch: Patch, hidden: Image, locally: bool) -> None:
+        """Move the light and the patch's gain to the picture's."""
         cell_px = CELL_PX * self.detail
         column, row = patch.left // cell_px, patch.top // cell_px
         usable = patch.inside & (patch.laid(hidden) == 0)
@@ -164,7 +164,6 @@ class View:
             cv2.resize(gains, usable.shape[::-1], patch.gain[colour])
         if abs(brighter) > TUNING.light_step_contrast:
             self._landmarks = None
-        return brighter
 
     def compare(self, patch: Patch, learned_noise: bool = True) -> Comparison:
         memory, seen, gain, left, top = self.memory, patch.seen, patch.gain, patch.left, patch.top
@@ -173,6 +172,7 @@ class View:
         floor = TUNING.sensor_levels + TUNING.shading_share / 4 * float(seen[1, ::CELL_PX].mean())
         leeway = floor, TUNING.first_levels, TUNING.shading_share, slip_px
         noise = pixels.noise_factors(memory, gain, left, top, *leeway, float(learned_noise))
+        lit = gain[1].copy()
         deviations = pixels.deviations(
             memory,
             noise,
@@ -195,16 +195,25 @@ class View:
             columns = slice(max(x - margin, 0), min(x + width + margin, new.shape[1]))
             limits = TUNING.explained_share * deviations[rows, columns]
             limits = limits.clip(TUNING.noise_deviations * unrest) * new[rows, columns]
-            new[rows, columns] = self._unexplained(patch, noise, limits, rows, columns)
+            follows_light = (lit == gain[1])[rows, columns]
+            new[rows, columns] = self._unexplained(
+                patch, noise, limits, follows_light, (rows, columns)
+            )
         return Comparison(deviations, evidence, new)
 
     def _unexplained(
-        self, patch: Patch, noise: Plane, limits: Plane, rows: slice, columns: slice
+        self,
+        patch: Patch,
+        noise: Plane,
+        limits: Plane,
+        follows_light: npt.NDArray[np.bool_],
+        area: tuple[slice, slice],
     ) -> Image:
+        rows, columns = area
         relit = patch.seen[:, rows, columns] / patch.gain[:, rows, columns]
         means = self.colours[patch.area][rows, columns].transpose(2, 0, 1)
         known = self.memory[:, COUNT][patch.area][rows, columns].clip(max=1)
-        known *= patch.inside[rows, columns]
+        known *= patch.inside[rows, columns] & follows_light
         window, black = (TUNING.soft_px, TUNING.soft_px), TUNING.black_levels / 4
         shaded, share = np.empty_like(relit), cv2.blur(known, window) + 1e-6
         for colour, mean in enumerate(means):

@@ -11,14 +11,19 @@ import numpy.typing as npt
 
 from lobula.controllers.boxes import Box
 from lobula.controllers.surveillance.method.atlas import Atlas
-from lobula.controllers.surveillance.method.blobs import Blob, likeness
+from lobula.controllers.surveillance.method.blobs import Blob, likeness, texture
 from lobula.controllers.surveillance.method.detection import Label
-from lobula.controllers.surveillance.method.geometry import Homography, finer, inverse, moved
+from lobula.controllers.surveillance.method.geometry import (
+    Homography,
+    Plane,
+    finer,
+    inverse,
+    moved,
+    size_of,
+)
 from lobula.controllers.surveillance.method.tuning import TUNING
 from lobula.controllers.surveillance.method.view import View
 from lobula.drivers.device import Image
-
-_GLIMPSE_PX = 12
 
 Corners = npt.NDArray[np.float64]
 """A box as its top left and its bottom right."""
@@ -57,8 +62,7 @@ class Track:
     corners: Corners
     rest: Corners
     """Where it was when it last moved."""
-    came_with_light: bool
-    appearance: Image
+    appearance: Plane
     """What the picture showed at `rest` then."""
     number: int = 0
     """0 until it is taken for a visitor."""
@@ -76,6 +80,8 @@ class Track:
     away_s: float = 0.0
     was_carried: bool = False
     """The camera has just moved, so more of it may have come into the picture."""
+    came_with_light: bool = False
+    has_stirred: bool = False
     has_moved: bool = False
     doubted_s: float = 0.0
     """For how long it has seemed to be a ghost, a lamp or a shadow."""
@@ -91,6 +97,10 @@ class Track:
     @property
     def box(self) -> Box:
         return Box(*self.corners[0].tolist(), *(self.corners[1] - self.corners[0]).tolist())
+
+    @property
+    def may_be_lamp(self) -> bool:
+        return self.came_with_light and not (self.has_moved or self.is_vouched_for)
 
     @property
     def is_scenery(self) -> bool:
@@ -110,11 +120,9 @@ class Track:
         self.still_s += gap_s
         way_px = np.maximum(TUNING.apart_share * (corners[1] - corners[0]), TUNING.sway_px)
         has_travelled = (abs(_travel(self.rest, corners)) > way_px).any()
-        # A patch of light wavers too, but the picture under it stays as it was.
-        if (
-            has_travelled
-            and likeness(self.appearance, _glimpse(picture, self.rest)) < TUNING.sure_likeness
-        ):
+        if self.may_be_lamp:
+            self._look_for_stirring(picture)
+        elif has_travelled and self._looks_different(picture):
             self.rest_here(picture)
             self.has_moved = True
         elif self.still_s < TUNING.patience_s or self.was_carried:
@@ -124,11 +132,24 @@ class Track:
         self.rest, self.appearance = self.corners, _glimpse(picture, self.corners)
         self.still_s, self.is_vouched_for, self.resting_px = 0.0, False, self.area_px
 
+    def _looks_different(self, picture: Image) -> bool:
+        """The box of a patch of light wavers too, but the edges under it stay as they were."""
+        now = cv2.resize(_glimpse(picture, self.rest), size_of(self.appearance))
+        return likeness(self.appearance, now) < TUNING.sure_likeness
 
-def _glimpse(picture: Image, corners: Corners) -> Image:
+    def _look_for_stirring(self, picture: Image) -> None:
+        """A lamp changes the picture once, and somebody who walks does so twice running."""
+        if self.still_s >= TUNING.flight_s / 2:
+            stirs = self._looks_different(picture)
+            self.has_moved, self.has_stirred = stirs and self.has_stirred, stirs
+            self.rest_here(picture)
+
+
+def _glimpse(picture: Image, corners: Corners) -> Plane:
+    """The edges in a box."""
     width, height = np.clip(corners[1] - corners[0], 1, picture.shape[1::-1]).astype(int).tolist()
     part = cv2.getRectSubPix(picture, (width, height), corners.mean(axis=0).tolist())
-    return np.asarray(cv2.resize(part, (_GLIMPSE_PX, _GLIMPSE_PX), interpolation=cv2.INTER_AREA))
+    return texture(np.asarray(part))
 
 
 def _travel(start: Corners, end: Corners) -> npt.NDArray[np.float64]:
@@ -143,7 +164,9 @@ class Visitors:
         self._atlas = atlas
         self.tracks: list[Track] = []
         self._numbers = itertools.count(1)
-        self._fleeting_px: deque[int] = deque([0], maxlen=2 * TUNING.settled_frames)
+        self._fleeting_px: deque[int] = deque(
+            [0] * TUNING.settled_frames, 2 * TUNING.settled_frames
+        )
         """For each picture, the area of the largest thing that went before it was a visitor."""
 
     @property
@@ -154,7 +177,9 @@ class Visitors:
     @property
     def present(self) -> list[Track]:
         """The visitors in the newest picture, the largest first."""
-        seen = (track for track in self.tracks if track.number and track.blobs)
+        seen = (
+            track for track in self.tracks if track.number and track.blobs and not track.may_be_lamp
+        )
         return sorted(seen, key=lambda track: -track.area_px)
 
     @property
@@ -170,7 +195,7 @@ class Visitors:
         light_is_changing: bool,
         is_illusion: Callable[[Blob], bool],
     ) -> None:
-        doubtful = {track: track.area_px for track in self.tracks if not track.number}
+        earlier_px = {track: track.area_px for track in self.tracks}
         in_sight, left = list(self._carry(gap_s)), list(blobs)
         for are_visitors in (True, False):
             tracks = [track for track in in_sight if bool(track.number) is are_visitors]
@@ -186,16 +211,19 @@ class Visitors:
                 atlas.pose,
                 corners,
                 corners,
-                light_is_changing,
                 _glimpse(picture, corners),
             )
             track.take([blob, *_fragments(blob, left, is_illusion)], picture, 0.0)
             self.tracks.append(track)
         for track in self.tracks:
             if track.blobs:
+                if light_is_changing and _may_be_lit(track, earlier_px.get(track, 0)):
+                    track.came_with_light, track.has_moved = True, False
                 self._part_newcomer(track, picture)
                 self._judge(track, gap_s, least_px, is_illusion)
-        gone = (area_px for track, area_px in doubtful.items() if not track.blobs)
+        gone = (
+            area_px for track, area_px in earlier_px.items() if not (track.number or track.blobs)
+        )
         self._fleeting_px.append(max(gone, default=0))
         self.tracks = [track for track in self.tracks if not _has_gone(track)]
 
@@ -236,10 +264,9 @@ class Visitors:
             track.age_s >= TUNING.flight_s and track.sightings > 2
         )
         is_due = not track.number and is_lasting and track.area_px >= least_px
-        is_doubted = False
+        is_doubted = track.may_be_lamp
         if (is_due and not track.has_moved) or track.still_s > TUNING.flight_s:
-            is_lamp = track.came_with_light and not track.has_moved
-            is_doubted = is_lamp or is_illusion(track.blobs[0])
+            is_doubted = is_doubted or is_illusion(track.blobs[0])
         track.doubted_s = track.doubted_s + gap_s if is_doubted else 0.0
         if is_due and (track.is_vouched_for or not is_doubted):
             track.number = next(self._numbers)
@@ -250,6 +277,12 @@ class Visitors:
             track.rest_here(picture)
             if track.number and not track.label:
                 track.number, track.looks = next(self._numbers), 0
+
+
+def _may_be_lit(track: Track, earlier_px: int) -> bool:
+    """Whether it has only just come or swollen. A lamp may go out before the room darkens."""
+    is_young = track.age_s < TUNING.patience_s and not track.has_moved
+    return is_young or (track.still_s < TUNING.patience_s and track.area_px > 2 * earlier_px)
 
 
 def _has_gone(track: Track) -> bool:

@@ -220,7 +220,7 @@ def test_an_intruder_is_kept_in_mind_until_the_place_is_seen_empty(learned):
     away = "".join("-" if each.intruders or each.out_of_sight else "x" for each in detections)
     assert any(each.out_of_sight for each in detections)
     assert "x" * 5 not in away
-    assert not any(each.newcomer for each in detections)
+    assert len({one.visitor for each in detections for one in each.intruders}) == 1
     beat.room.intruders = []
     assert not run(beat, 130)[-1].out_of_sight
 
