@@ -26,6 +26,8 @@ _LEAST_STILL_GAP_S, _STILL_QUALITY = 1 / 16, 90
 _MOST_REEL_S, _MOST_REEL_BYTES = 60.0, 64 * 2**20
 _MOST_WAITING = 100
 _MOST_DRIFT_S = 5.0
+_OUTAGE_S = 15.0
+"""What came before a longer gap is no part of what follows."""
 _MEASURE_EVERY_S = 2.0
 
 
@@ -48,6 +50,8 @@ class _Reel:
 
     def add(self, packet: CodedPicture) -> list[CodedPicture]:
         """Returns those that it no longer keeps."""
+        if self.packets and packet.shown_s - self.packets[-1].shown_s > _OUTAGE_S:
+            self.packets, self._keys, self._bytes = deque(), deque(), 0
         self.packets.append(packet)
         self._bytes += len(packet.data)
         if packet.is_key:

@@ -12,10 +12,12 @@ from tests.alarms import stored_alarms, visit_video
 from tests.rigs import number_in, numbered_picture
 
 
-def numbered_video(path, codec, options, count=200, size=(128, 96)):
+def numbered_video(path, codec, options, count=200, size=(128, 96), turn_deg=0):
     with av.open(str(path), "w") as file:
         stream = file.add_stream(codec, 10, options)
         stream.width, stream.height = size
+        if turn_deg:
+            stream.set_display_rotation(turn_deg)
         stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for number in range(count):
             frame = av.VideoFrame.from_ndarray(numbered_picture(number, size), "gray")
@@ -106,7 +108,31 @@ def test_a_stream_with_no_more_key_frames_is_compressed_again(tmp_path, monkeypa
     assert numbers[-1] == 160
 
 
-def test_an_exported_clip_shows_the_box_and_replaces_only_its_like(tmp_path, workspace, capsys):
+def test_a_clip_does_not_reach_back_across_an_outage(tmp_path):
+    recorder = clips.ClipRecorder(lambda *_: None, patient=True)
+    for number in range(40):
+        recorder.offer(numbered_picture(number), number / 10 + (3600 if number >= 10 else 0))
+        if number == 12:
+            recorder.start(tmp_path / "clip.mp4")
+    recorder.finish(tmp_path / "clip.mp4")
+    recorder.close()
+    numbers = [number_in(each.image) for each in readings_of(tmp_path / "clip.mp4")]
+    assert numbers == list(range(10, 40))
+
+
+def test_a_phones_turned_video_gives_an_upright_clip(tmp_path):
+    film(
+        numbered_video(tmp_path / "a.mp4", "libx264", X264, 20, turn_deg=90),
+        tmp_path / "b.mp4",
+        5,
+        15,
+    )
+    assert next(readings_of(tmp_path / "b.mp4")).image.shape == (128, 96, 3)
+
+
+def test_an_exported_clip_shows_the_box_and_replaces_only_its_like(
+    tmp_path, workspace, offline, capsys
+):
     assert run(["watch", str(visit_video(tmp_path)), "--learn-frames", "50"]) == 0
     (alarm,), export = stored_alarms(workspace), ["alarms", "--clips", str(tmp_path / "out")]
     assert alarm.position_s == pytest.approx(3.55, abs=0.11)
