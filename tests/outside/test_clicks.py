@@ -40,10 +40,12 @@ def test_clicks_boxes_and_suggestions_in_the_commands_and_the_panel(station, wor
         label = done(read(data / "masks" / f"{lesson.stem}.png"))
         Collection(workspace, data).save(lesson.name, label)
     walkway("suggest", photo, "--out", out)
-    assert overlap(read(out), truth) > 0.8
+    suggested = read(out)
+    assert overlap(suggested, truth) > 0.8
     editor = opened(controller := WalkwayController(station), data).editor
-    eventually(lambda: np.array_equal(editor.mask, read(out)), "the same suggestion")
+    eventually(lambda: controller.state.encoder.is_settled, "the models load")
     assert controller.state.encoder.status == WITH_BOTH
+    eventually(lambda: np.array_equal(editor.mask, suggested), "the same suggestion")
     walkway("click", photo, "--from-suggestion", "--on", f"{x},{y}", "--out", out)
     editor.click(x, y, True)
     assert np.array_equal(editor.mask, read(out))

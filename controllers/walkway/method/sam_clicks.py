@@ -47,12 +47,8 @@ class ClickSettings:
     """In those scales. A deeper cut is taken for SAM's mistake."""
     widest_trim: float = 2.0
     """In those scales, around the click. This much of a mistaken cut is kept."""
-    favourite_bonus: float = 0.2
-    """The lead of SAM's own choice over the other candidates, as a share of the mask."""
     prior_logit: float = 2.0
     """What the prior's yes adds to SAM's logits, so that it decides where SAM is unsure."""
-    prior_weight: float = 0.7
-    """Of the folder's prior and of the present mask, for or against each cell that changes."""
 
 
 SETTINGS = ClickSettings()
@@ -130,11 +126,7 @@ class SamClicker:
         ]
         clicks.append(click)
         candidates = self._ask(sketch, part, around, clicks, _box_of(part, click, earlier))
-        if self._prior is not None:
-            steered = candidates.logits + np.float32(SETTINGS.prior_logit) * self._prior
-            candidates = candidates._replace(logits=steered)
-        chosen = self._choice(candidates, mask, part, clicks)
-        logits = _without_specks(candidates.logits[chosen], clicks)
+        logits = _without_specks(self._chosen(candidates, clicks), clicks)
         if sketch.is_guess and not mask.any():
             return _with_dot(_redrawn(sketch, logits, np.ones_like(mask)), click)
         if not click.on:
@@ -157,20 +149,17 @@ class SamClicker:
         elsewhere = np.minimum(sketch.logits, -SURE)
         return self._decode(clicks, box, np.where(around, sketch.logits, elsewhere))
 
-    def _choice(self, candidates: Candidates, mask: Mask, part: Mask, clicks: list[Click]) -> int:
-        """Of those that obey the most clicks, SAM's favourite, unless the prior is against it."""
-        ranks = []
-        for index, found in enumerate(candidates.logits > 0):
-            obeyed = sum(found[each.y_px, each.x_px] == each.on for each in clicks)
-            merit = SETTINGS.favourite_bonus if index == candidates.favourite else 0.0
-            if self._prior is not None:
-                added, removed = found > mask, part > found
-                support = self._prior[added].sum() - self._prior[removed].sum()
-                change = np.count_nonzero(added) + np.count_nonzero(removed)
-                size = np.count_nonzero(mask | found) + 1
-                merit += SETTINGS.prior_weight * float(support - change) / size
-            ranks.append((obeyed, merit))
-        return ranks.index(max(ranks))
+    def _chosen(self, candidates: Candidates, clicks: list[Click]) -> Scores:
+        """With the prior added, the one that obeys most clicks. SAM's favourite wins a tie."""
+        readings = candidates.logits
+        if self._prior is not None:
+            readings = readings + np.float32(SETTINGS.prior_logit) * self._prior
+
+        def rank(index: int) -> tuple[int, bool]:
+            obeyed = sum((readings[index, y, x] > 0) == on for x, y, on in clicks)
+            return obeyed, index == candidates.favourite
+
+        return np.asarray(readings[max(range(len(readings)), key=rank)])
 
 
 def _distances(click: Click) -> Scores:

@@ -77,14 +77,21 @@ def test_a_box_adds_what_it_surrounds_and_guides_later_clicks():
     assert sam.calls[1][1] == sam.calls[0][1] is not None
 
 
-def test_the_prior_chooses_among_sams_readings():
+def test_a_reading_that_obeys_the_click_goes_before_sams_favourite():
+    def decode(*_):
+        return Candidates(np.array([logits_of(RIGHT), logits_of(LEFT)]), favourite=0)
+
+    assert overlap(Clicker(PHOTO, decode=decode).mask(BLANK, [Click(20, 60, True)], 1), LEFT) > 0.95
+
+
+def test_the_prior_decides_where_sam_is_unsure():
     whole = LEFT | rectangle(40, 30, 60, 60)
 
-    def whole_or_part(*_):
-        return Candidates(np.array([logits_of(whole), logits_of(LEFT)]), favourite=0)
+    def unsure(*_):
+        return Candidates(np.maximum(logits_of(LEFT), logits_of(whole) / 10)[None], favourite=0)
 
-    knows_nothing = SamClicker(whole_or_part, SIZE)
-    knows_the_class = SamClicker(whole_or_part, SIZE, logits_of(LEFT) / 10)
+    knows_nothing = SamClicker(unsure, SIZE)
+    knows_the_class = SamClicker(unsure, SIZE, logits_of(LEFT) / 10)
     for sam, expected in ((knows_nothing, whole), (knows_the_class, LEFT)):
         sketch = sam.after(sam.begin(BLANK), [Click(20, 60, True)])
         assert overlap(sam.finish(sketch, BLANK), expected) > 0.95
