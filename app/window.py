@@ -147,7 +147,7 @@ class MainWindow(QMainWindow):
         self.toolbar.addWidget(self.station_bar)
         self.banner, self._banner_bar = Banner(self.station, self.go_to), self._toolbar("Banner")
         self.alerts = Alerts(self)
-        self.banner.alarmed.connect(self.alerts.raise_for)
+        self.banner.alarmed.connect(lambda *said: self.alerts.raise_for(*said))
         self._banner_bar.addWidget(self.banner)
 
         self.status, self.task_bar = readout(), TaskBar(pausable=False)

@@ -120,3 +120,9 @@ def offline(monkeypatch, tmp_path):
     for name, value in (("HF_HUB_CACHE", str(tmp_path / "hub")), ("HF_HUB_OFFLINE", "1")):
         monkeypatch.setenv(name, value)
         monkeypatch.setattr(constants, name, value)
+
+
+@pytest.fixture(autouse=True)
+def _nothing_downloaded(request):
+    if not request.node.get_closest_marker("outside"):
+        request.getfixturevalue("offline")

@@ -33,6 +33,8 @@ _JOIN = "Run `sudo usermod -aG {} $USER`, then log out and in."
 
 
 class Finding(NamedTuple):
+    """One line of the report."""
+
     subject: str
     state: str
     """What is only `ABSENT` may not be wanted, and does not fail the command."""

@@ -15,7 +15,7 @@ RUNTIME_DOMAIN = "com.microsoft"
 """The `domain` of the fused operators that only ONNX Runtime has."""
 
 
-class Port(NamedTuple):
+class GraphPort(NamedTuple):
     """An input or output of a graph. A word in its shape stands for a size that is free."""
 
     shape: Sequence[int | str]
@@ -27,6 +27,8 @@ class Port(NamedTuple):
 
 
 class Symbol:
+    """A value in a `Graph`, which stands in for an array."""
+
     def __init__(self, graph: "Graph", name: str) -> None:
         self.graph, self.name = graph, name
 
@@ -59,11 +61,11 @@ class Graph:
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
 
-    def input(self, name: str, port: Port) -> Symbol:
+    def input(self, name: str, port: GraphPort) -> Symbol:
         self._inputs.append(helper.make_tensor_value_info(name, port.onnx_type, port.shape))
         return Symbol(self, name)
 
-    def output(self, name: str, value: Symbol, port: Port) -> None:
+    def output(self, name: str, value: Symbol, port: GraphPort) -> None:
         self.nodes.append(helper.make_node("Identity", [value.name], [name]))
         self._outputs.append(helper.make_tensor_value_info(name, port.onnx_type, port.shape))
 
@@ -138,7 +140,7 @@ class Graph:
         return self.node("Transpose", x, perm=order)
 
     def cast(self, x: Symbol, dtype: npt.DTypeLike) -> Symbol:
-        return self.node("Cast", x, to=Port((), dtype).onnx_type)
+        return self.node("Cast", x, to=GraphPort((), dtype).onnx_type)
 
 
 def to_onnx(
@@ -148,6 +150,6 @@ def to_onnx(
     facts: Mapping[str, str],
 ) -> bytes:
     graph = Graph()
-    result = network(graph, graph.input("input", Port(input_shape)))
-    graph.output("output", result, Port(output_shape))
+    result = network(graph, graph.input("input", GraphPort(input_shape)))
+    graph.output("output", result, GraphPort(output_shape))
     return graph.as_onnx(facts)

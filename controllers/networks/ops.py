@@ -13,6 +13,8 @@ Weights: TypeAlias = Mapping[str, Any]
 
 
 class Ops(Protocol):
+    """What a network is written in, so that it can be both trained and exported."""
+
     def conv(self, x: Tensor, kernel: Any, bias: Any, stride: int = 1, dilation: int = 1) -> Tensor:
         """Padded so that only the stride changes the size."""
 

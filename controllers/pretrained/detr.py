@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lobula.controllers.networks.export import Graph, Port, Symbol
+from lobula.controllers.networks.export import Graph, GraphPort, Symbol
 from lobula.controllers.networks.model import Array
 from lobula.controllers.networks.ops import Weights
 from lobula.controllers.pretrained.catalogue import DETR
@@ -71,8 +71,8 @@ class DetrDetector:
 
 def _define(graph: Graph, weights: Weights) -> None:
     heads, model = Layers(graph, weights), Layers(graph, weights, "model.")
-    image = graph.input("image", Port((1, 3, "height", "width")))
-    places = graph.input("places", Port((1, "cells", _CHANNELS)))
+    image = graph.input("image", GraphPort((1, 3, "height", "width")))
+    places = graph.input("places", GraphPort((1, "cells", _CHANNELS)))
     planes = _resnet(model / "backbone.conv_encoder.model", standardised(image))
     planes = model.conv("input_projection", planes, stride=1)
     scene = graph.transpose(graph.reshape(planes, 1, _CHANNELS, -1), 0, 2, 1)
@@ -90,8 +90,8 @@ def _define(graph: Graph, weights: Weights) -> None:
     for number in (0, 1):
         x = graph.relu(heads.linear(f"bbox_predictor.layers.{number}", x))
     boxes = graph.node("Sigmoid", heads.linear("bbox_predictor.layers.2", x))
-    graph.output("chances", chances, Port((1, _QUERIES, _CLASSES)))
-    graph.output("boxes", boxes, Port((1, _QUERIES, 4)))
+    graph.output("chances", chances, GraphPort((1, _QUERIES, _CLASSES)))
+    graph.output("boxes", boxes, GraphPort((1, _QUERIES, 4)))
 
 
 def _attention(

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from lobula.controllers.networks.export import Graph, Port, Symbol
+from lobula.controllers.networks.export import Graph, GraphPort, Symbol
 from lobula.controllers.networks.model import Array
 from lobula.controllers.networks.ops import Weights
 from lobula.controllers.pretrained.catalogue import DINO
@@ -85,7 +85,7 @@ def _attention(layers: Layers, tokens: Symbol) -> Symbol:
 
 
 def _define(graph: Graph, weights: Weights, after: Sequence[int]) -> None:
-    image = graph.input("image", Port((1, 3, "height", "width")))
+    image = graph.input("image", GraphPort((1, 3, "height", "width")))
     maps = graph.concat(feature_maps(graph, weights, image, after), axis=0)
     shape = (len(after), "rows", "columns", CHANNELS)
-    graph.output("features", graph.transpose(maps, 0, 2, 3, 1), Port(shape))
+    graph.output("features", graph.transpose(maps, 0, 2, 3, 1), GraphPort(shape))

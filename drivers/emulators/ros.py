@@ -14,7 +14,7 @@ from lobula.drivers.emulators.world import World
 from lobula.drivers.registry import open_device
 from lobula.drivers.ros.dds import Participant
 from lobula.drivers.ros.messages import from_bytes, new_header, new_message, new_twist, to_bytes
-from lobula.drivers.ros.network import LOOPBACK, Network
+from lobula.drivers.ros.network import LOOPBACK, RosNetwork
 from lobula.drivers.ros.topics import BATTERY_STATE, IMAGE, ODOMETRY, TWIST, Topic
 
 _NAMESPACE = "/emulated"
@@ -36,7 +36,7 @@ class RosEmulator(Emulator):
             f"ros2://0{_NAMESPACE}?interface={LOOPBACK}"
             f"&speed={speed_m_s:g}&turn={math.degrees(speed_m_s / self._half_track_m):.0f}"
         )
-        self._participant = participant = Participant(Network(0, LOOPBACK))
+        self._participant = participant = Participant(RosNetwork(0, LOOPBACK))
         self._commands = participant.subscription(Topic(f"{_NAMESPACE}/cmd_vel", TWIST))
         self._camera = participant.publisher(Topic(f"{_NAMESPACE}/camera/image_raw", IMAGE))
         self._odometry = participant.publisher(Topic(f"{_NAMESPACE}/odom", ODOMETRY))

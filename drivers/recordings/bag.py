@@ -17,10 +17,10 @@ from lobula.drivers.recordings.bag_files import BAD_MESSAGE, BagFile, Entry
 from lobula.drivers.recordings.mcap_file import unplayable
 from lobula.drivers.ros.messages import SENSORS, sensor_values
 from lobula.drivers.ros.pictures import picture_in
-from lobula.drivers.ros.topics import KINDS, Role, Topic, likeliest, listed, named
+from lobula.drivers.ros.topics import KINDS, Topic, TopicRole, likeliest, listed, named
 
 _PICTURE_KINDS = (
-    *KINDS[Role.CAMERA],
+    *KINDS[TopicRole.CAMERA],
     *(f"foxglove_msgs/msg/{name}" for name in ("CompressedImage", "RawImage", "CompressedVideo")),
 )
 _CODECS = {"h264": "h264", "h265": "hevc", "hevc": "hevc", "vp9": "vp9", "av1": "libdav1d"}
@@ -76,7 +76,7 @@ class Bag(Playback):
     def _choose_camera(self, offered: set[Topic], name: str) -> Topic:
         if name:
             name = name if any(topic.name == name for topic in offered) else f"/{name.lstrip('/')}"
-            return named(Role.CAMERA, name, offered, _PICTURE_KINDS)
+            return named(TopicRole.CAMERA, name, offered, _PICTURE_KINDS)
         cameras = [topic for topic in offered if topic.kind in _PICTURE_KINDS]
         if not (camera := likeliest(cameras)):
             reason = (

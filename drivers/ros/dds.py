@@ -8,8 +8,8 @@ from typing import Any
 from uuid import UUID
 
 from lobula.drivers.errors import DeviceError, needing_extra
-from lobula.drivers.ros.network import Network
-from lobula.drivers.ros.topics import Endpoint, Graph, Topic
+from lobula.drivers.ros.network import RosNetwork
+from lobula.drivers.ros.topics import Endpoint, Topic, TopicGraph
 
 with needing_extra("ros"):
     import cyclonedds.topic
@@ -121,7 +121,7 @@ class Subscription:
 class Participant:
     """Making one announces it to the network. For one thread."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: RosNetwork) -> None:
         inner = next(_inner_domains)
         if "CYCLONEDDS_URI" not in os.environ:  # whoever sets that needs to see its complaints
             load_cyclonedds().dds_set_log_mask(0)  # or a cut link prints a line for each packet
@@ -135,7 +135,7 @@ class Participant:
                 f"ROS 2 cannot be spoken on {where}. Check that it is up, and check the option "
                 "`peer` and the variable CYCLONEDDS_URI if you have set them."
             ) from error
-        self.graph = Graph()
+        self.graph = TopicGraph()
         """Other programs' topics, as of the last `look`."""
         self._started_s = self.changed_s = time.monotonic()
         self._announcements = [

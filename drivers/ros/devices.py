@@ -13,11 +13,11 @@ from lobula.drivers.device import Actuator, Command, Description, Device, Readin
 from lobula.drivers.errors import DeviceError, UnreadableImage
 from lobula.drivers.ros.dds import Participant
 from lobula.drivers.ros.drive import Drive, deliver_owed_stop
-from lobula.drivers.ros.link import Link
+from lobula.drivers.ros.link import RosLink
 from lobula.drivers.ros.messages import SENSORS, from_bytes, sensor_values
 from lobula.drivers.ros.owed import OwedStop
 from lobula.drivers.ros.settings import Settings
-from lobula.drivers.ros.topics import NONE, Role, Topic, choose
+from lobula.drivers.ros.topics import NONE, Topic, TopicRole, choose
 
 _RATE_HZ = 20.0
 _SENSOR_LIFETIME_S = 2.0  # but for the battery's, which may be sent once a minute
@@ -34,25 +34,29 @@ def open_ros(address: Address) -> Device:
         deliver_owed_stop(participant, OwedStop(settings))
         topics = _find_topics(participant, settings)
         _log.info("%s: %s.", address, ", ".join(f"{role} {topics[role].name}" for role in topics))
-        kind = RosCamera if topics.keys() == {Role.CAMERA} else RosRobot
+        kind = RosCamera if topics.keys() == {TopicRole.CAMERA} else RosRobot
         device = kind(participant, settings, topics)
         unless_open.pop_all()
     return device
 
 
-def _topics_so_far(participant: Participant, settings: Settings) -> dict[Role, Topic]:
+def _topics_so_far(participant: Participant, settings: Settings) -> dict[TopicRole, Topic]:
     try:
         return choose(participant.graph, settings.namespace, settings.names)
     except DeviceError:
         return {}
 
 
-def _find_topics(participant: Participant, settings: Settings) -> dict[Role, Topic]:
+def _find_topics(participant: Participant, settings: Settings) -> dict[TopicRole, Topic]:
     def is_done() -> bool:
-        if not (participant.is_settled or settings.names.keys() == set(Role)):
+        if not (participant.is_settled or settings.names.keys() == set(TopicRole)):
             return False
         topics = _topics_so_far(participant, settings)
-        return bool(topics) if settings.names.get(Role.DRIVE) == NONE else Role.DRIVE in topics
+        return (
+            bool(topics)
+            if settings.names.get(TopicRole.DRIVE) == NONE
+            else TopicRole.DRIVE in topics
+        )
 
     participant.search(is_done)
     graph, domain = participant.graph, settings.network.domain
@@ -71,7 +75,7 @@ def _find_topics(participant: Participant, settings: Settings) -> dict[Role, Top
 
 class _RosDevice(Device):
     def __init__(
-        self, participant: Participant, settings: Settings, topics: Mapping[Role, Topic]
+        self, participant: Participant, settings: Settings, topics: Mapping[TopicRole, Topic]
     ) -> None:
         self._participant, self._settings, self._topics = participant, settings, topics
         self._surveyed_s = participant.changed_s
@@ -93,12 +97,14 @@ class RosRobot(_RosDevice):
     """The drive and the sensors."""
 
     def __init__(
-        self, participant: Participant, settings: Settings, topics: Mapping[Role, Topic]
+        self, participant: Participant, settings: Settings, topics: Mapping[TopicRole, Topic]
     ) -> None:
         super().__init__(participant, settings, topics)
-        self._link = Link(participant, {r: t for r, t in topics.items() if r is not Role.CAMERA})
-        self._drive = Drive(self._link, OwedStop(settings)) if Role.DRIVE in topics else None
-        camera = topics.get(Role.CAMERA)
+        self._link = RosLink(
+            participant, {r: t for r, t in topics.items() if r is not TopicRole.CAMERA}
+        )
+        self._drive = Drive(self._link, OwedStop(settings)) if TopicRole.DRIVE in topics else None
+        camera = topics.get(TopicRole.CAMERA)
         self.description = Description(
             name=f"ROS 2 robot {settings.place}",
             rate_hz=_RATE_HZ,
@@ -129,7 +135,7 @@ class RosRobot(_RosDevice):
             self._check_for_new_topics()
         sensors: dict[str, float] = {}
         for role, arrival in self._link.newest.items():
-            if role is Role.BATTERY or time.monotonic() - arrival.time_s < _SENSOR_LIFETIME_S:
+            if role is TopicRole.BATTERY or time.monotonic() - arrival.time_s < _SENSOR_LIFETIME_S:
                 kind = self._topics[role].kind
                 with contextlib.suppress(SerdeError):
                     sensors |= sensor_values(kind, from_bytes(kind, arrival.data))
@@ -140,12 +146,12 @@ class RosCamera(_RosDevice):
     """One topic of raw or compressed pictures."""
 
     def __init__(
-        self, participant: Participant, settings: Settings, topics: Mapping[Role, Topic]
+        self, participant: Participant, settings: Settings, topics: Mapping[TopicRole, Topic]
     ) -> None:
         from lobula.drivers.ros.pictures import picture_in  # a guardian has no use for OpenCV
 
         super().__init__(participant, settings, topics)
-        self._link, self._topic = Link(participant, topics), topics[Role.CAMERA]
+        self._link, self._topic = RosLink(participant, topics), topics[TopicRole.CAMERA]
         self._picture_in = picture_in
         self.description = Description(f"ROS 2 camera {self._topic.name}", None, has_camera=True)
 
@@ -161,10 +167,10 @@ class RosCamera(_RosDevice):
         deadline_s = time.monotonic() + FIRST_SILENCE_S
         while time.monotonic() < deadline_s:
             self.attend()
-            self._link.wait_for(Role.CAMERA, _PICTURE_WAIT_S)
+            self._link.wait_for(TopicRole.CAMERA, _PICTURE_WAIT_S)
             self._link.receive()
             self._check_for_new_topics()
-            if arrival := self._link.newest.pop(Role.CAMERA, None):
+            if arrival := self._link.newest.pop(TopicRole.CAMERA, None):
                 return arrival.data
         raise DeviceError(
             f"No picture comes on {self._topic.name}. Over Wi-Fi, choose a compressed topic."

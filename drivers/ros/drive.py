@@ -6,10 +6,10 @@ from contextlib import ExitStack, closing
 from lobula.drivers.errors import DeviceError
 from lobula.drivers.ros import messages
 from lobula.drivers.ros.dds import Participant, Publisher, is_best_effort
-from lobula.drivers.ros.link import Link
+from lobula.drivers.ros.link import RosLink
 from lobula.drivers.ros.owed import OwedStop
 from lobula.drivers.ros.pulse import ANSWER_S
-from lobula.drivers.ros.topics import TWIST_STAMPED, Role, Topic
+from lobula.drivers.ros.topics import TWIST_STAMPED, Topic, TopicRole
 
 _STOP_PATIENCE_S = 0.7
 _STEP_S = 0.01
@@ -27,8 +27,8 @@ def _twist(topic: Topic, forward_m_s: float, left_rad_s: float, time_ns: int) ->
 class Drive:
     """It is silent except while it moves the robot, and for the stop that follows."""
 
-    def __init__(self, link: Link, owed: OwedStop) -> None:
-        self._link, self._owed, self._topic = link, owed, link.topics[Role.DRIVE]
+    def __init__(self, link: RosLink, owed: OwedStop) -> None:
+        self._link, self._owed, self._topic = link, owed, link.topics[TopicRole.DRIVE]
         self._publisher = link.participant.publisher(self._topic)
         if not self._publisher.is_matched:
             raise DeviceError(
@@ -109,7 +109,7 @@ class Drive:
 
     def _robots_time_ns(self) -> int:
         """A robot drops commands that look old, and its clock may be simulated or unset."""
-        arrival = self._link.newest.get(Role.ODOMETRY)
+        arrival = self._link.newest.get(TopicRole.ODOMETRY)
         if arrival and self._topic.kind == TWIST_STAMPED:
             stamp = messages.stamp_ns(arrival.data)
             if stamp:
@@ -121,7 +121,7 @@ def deliver_owed_stop(participant: Participant, owed: OwedStop) -> None:
     """If there is one. Raises `DeviceError` if it cannot be known to have arrived."""
     if not (topics := owed.topics()):
         return
-    topic, graph = topics[Role.DRIVE], participant.graph
+    topic, graph = topics[TopicRole.DRIVE], participant.graph
     early: list[Publisher] = []
 
     def is_there() -> bool:
@@ -131,7 +131,9 @@ def deliver_owed_stop(participant: Participant, owed: OwedStop) -> None:
         if not early:
             early.append(opened.enter_context(closing(participant.publisher(topic))))
         early[0].publish(_twist(topic, 0.0, 0.0, time.time_ns()))
-        return Role.ODOMETRY not in topics or bool(graph.publishers_of(topics[Role.ODOMETRY]))
+        return TopicRole.ODOMETRY not in topics or bool(
+            graph.publishers_of(topics[TopicRole.ODOMETRY])
+        )
 
     with ExitStack() as opened:
         participant.search(lambda: is_there() and participant.is_settled)
@@ -140,9 +142,9 @@ def deliver_owed_stop(participant: Participant, owed: OwedStop) -> None:
                 f"The robot that was left driving on {topic.name} does not answer. "
                 "To open another in its place, name that one's topic with ?drive=TOPIC."
             )
-        link = opened.enter_context(closing(Link(participant, topics)))
+        link = opened.enter_context(closing(RosLink(participant, topics)))
         drive = opened.enter_context(closing(Drive(link, owed)))
-        if Role.ODOMETRY in topics:
-            link.wait_for(Role.ODOMETRY, ANSWER_S)  # for the robot's clock
+        if TopicRole.ODOMETRY in topics:
+            link.wait_for(TopicRole.ODOMETRY, ANSWER_S)  # for the robot's clock
             link.receive()
         drive.stop()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lobula.drivers.errors import DeviceError
 from lobula.drivers.ros.dds import Participant, Subscription
 from lobula.drivers.ros.pulse import Pulse
-from lobula.drivers.ros.topics import Role, Topic
+from lobula.drivers.ros.topics import Topic, TopicRole
 
 
 class Arrival(NamedTuple):
@@ -17,20 +17,20 @@ class Arrival(NamedTuple):
     data: bytes
 
 
-class Link:
+class RosLink:
     """Subscribes to all of the given topics but the drive."""
 
-    def __init__(self, participant: Participant, topics: Mapping[Role, Topic]) -> None:
+    def __init__(self, participant: Participant, topics: Mapping[TopicRole, Topic]) -> None:
         self.participant, self.topics, graph = participant, topics, participant.graph
-        self.newest: dict[Role, Arrival] = {}
-        self._subscriptions: dict[Role, Subscription] = {
+        self.newest: dict[TopicRole, Arrival] = {}
+        self._subscriptions: dict[TopicRole, Subscription] = {
             role: participant.subscription(topic)
             for role, topic in topics.items()
-            if role is not Role.DRIVE
+            if role is not TopicRole.DRIVE
         }
         self._roll: Subscription | None = None
-        rolling = {each.program for each in graph.publishers_of(topics.get(Role.ODOMETRY))}
-        listeners = graph.subscriptions_to(topics.get(Role.DRIVE))
+        rolling = {each.program for each in graph.publishers_of(topics.get(TopicRole.ODOMETRY))}
+        listeners = graph.subscriptions_to(topics.get(TopicRole.DRIVE))
         own = {key: each for key, each in listeners.items() if each.program in rolling}
         self.wheels = own or listeners
         """The subscriptions that move the robot, as far as they can be told from onlookers'."""
@@ -39,7 +39,7 @@ class Link:
         self._programs = programs or sensing
         self.pulse = Pulse(self._programs, self._call_roll, time.monotonic())
 
-    def wait_for(self, role: Role, patience_s: float) -> None:
+    def wait_for(self, role: TopicRole, patience_s: float) -> None:
         self._subscriptions[role].wait(patience_s)
 
     def receive(self) -> None:

@@ -12,15 +12,15 @@ from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from lobula.drivers.device import BATTERY, RANGE, Sensor
-from lobula.drivers.ros.topics import BATTERY_STATE, LASER_SCAN, ODOMETRY, RANGE_FINDER, Role
+from lobula.drivers.ros.topics import BATTERY_STATE, LASER_SCAN, ODOMETRY, RANGE_FINDER, TopicRole
 
 X, Y, HEADING = Sensor("x", "m"), Sensor("y", "m"), Sensor("heading", "°")
 SPEED, TURN_RATE = Sensor("speed", "m/s"), Sensor("turn_rate", "°/s")
 VOLTAGE = Sensor("battery_voltage", "V")
 SENSORS = {
-    Role.ODOMETRY: (X, Y, HEADING, SPEED, TURN_RATE),
-    Role.RANGE: (RANGE,),
-    Role.BATTERY: (BATTERY, VOLTAGE),
+    TopicRole.ODOMETRY: (X, Y, HEADING, SPEED, TURN_RATE),
+    TopicRole.RANGE: (RANGE,),
+    TopicRole.BATTERY: (BATTERY, VOLTAGE),
 }
 
 _AHEAD_DEG = 15.0

@@ -19,7 +19,7 @@ _opening = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Network:
+class RosNetwork:
     """A domain, and how to reach it."""
 
     domain: int

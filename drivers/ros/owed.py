@@ -12,7 +12,7 @@ import platformdirs
 
 from lobula.drivers.errors import DeviceError
 from lobula.drivers.ros.settings import Settings
-from lobula.drivers.ros.topics import Role, Topic
+from lobula.drivers.ros.topics import Topic, TopicRole
 
 _VERSION = 1
 
@@ -25,19 +25,21 @@ class OwedStop:
         name = hashlib.sha256(robot.encode()).hexdigest()[:16]
         self._path = platformdirs.user_state_path("lobula") / "owed-stops" / f"{name}.json"
 
-    def topics(self) -> dict[Role, Topic]:
+    def topics(self) -> dict[TopicRole, Topic]:
         """Its drive, and any odometry, by which the robot is told from an onlooker. Or none."""
         try:
             noted = json.loads(self._path.read_bytes())["topics"]
         except (OSError, ValueError):  # a note is whole before the robot moves
             return {}
-        return {Role(role): Topic(*topic) for role, topic in noted.items()}
+        return {TopicRole(role): Topic(*topic) for role, topic in noted.items()}
 
-    def note(self, topics: Mapping[Role, Topic]) -> None:
+    def note(self, topics: Mapping[TopicRole, Topic]) -> None:
         """Before every move, since a second Lobula may have taken the note away."""
         if self.topics():
             return
-        kept = {role: topics[role] for role in (Role.DRIVE, Role.ODOMETRY) if role in topics}
+        kept = {
+            role: topics[role] for role in (TopicRole.DRIVE, TopicRole.ODOMETRY) if role in topics
+        }
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._path.write_text(json.dumps({"version": _VERSION, "topics": kept}))

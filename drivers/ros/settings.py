@@ -8,12 +8,22 @@ from urllib.parse import quote, urlencode
 
 from lobula.drivers.address import Address
 from lobula.drivers.device import Command
-from lobula.drivers.ros.network import MOST_DOMAIN, Network
-from lobula.drivers.ros.topics import NONE, Role, Topic
+from lobula.drivers.ros.network import MOST_DOMAIN, RosNetwork
+from lobula.drivers.ros.topics import NONE, Topic, TopicRole
 
 _TARGET = re.compile(r"(?P<domain>\d{1,3})(?P<namespace>(/[A-Za-z_]\w*)*)/?", re.ASCII)
 _TOPIC = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
-_OPTIONS = (*Role, "speed", "turn", "steering", "radius", "watchdog", "interface", "peer", "only")
+_OPTIONS = (
+    *TopicRole,
+    "speed",
+    "turn",
+    "steering",
+    "radius",
+    "watchdog",
+    "interface",
+    "peer",
+    "only",
+)
 
 
 @dataclass(frozen=True)
@@ -39,10 +49,10 @@ class Chassis:
 class Settings:
     """An address, checked."""
 
-    network: Network
+    network: RosNetwork
     namespace: str
     """As in `/rover`, or empty."""
-    names: Mapping[Role, str]
+    names: Mapping[TopicRole, str]
     """The topics that the user chose, in full, or `NONE`."""
     chassis: Chassis
     has_watchdog: bool
@@ -58,14 +68,18 @@ class Settings:
                 "as in ros2://0 or ros2://30/rover."
             )
         options, namespace = address.options, target["namespace"]
-        names = {role: _topic_name(address, role, namespace) for role in Role if role in options}
-        if is_camera_only := "only" in options and bool(address.choice("only", Role.CAMERA)):
-            names |= {role: NONE for role in Role if role is not Role.CAMERA}
+        names = {
+            role: _topic_name(address, role, namespace) for role in TopicRole if role in options
+        }
+        if is_camera_only := "only" in options and bool(address.choice("only", TopicRole.CAMERA)):
+            names |= {role: NONE for role in TopicRole if role is not TopicRole.CAMERA}
         is_car = address.choice("steering", "differential", "car") == "car"
         if "radius" in options and not is_car:
             raise address.error("option 'radius' is for steering=car.")
         return cls(
-            Network(int(target["domain"]), options.get("interface", ""), options.get("peer", "")),
+            RosNetwork(
+                int(target["domain"]), options.get("interface", ""), options.get("peer", "")
+            ),
             namespace,
             names,
             Chassis(
@@ -89,7 +103,7 @@ class Settings:
         return f"ros2://{self.place}?{urlencode(given, safe='/:', quote_via=quote)}"
 
 
-def _topic_name(address: Address, role: Role, namespace: str) -> str:
+def _topic_name(address: Address, role: TopicRole, namespace: str) -> str:
     if not _TOPIC.fullmatch(name := address.options[role]):
         raise address.error(f"option '{role}' must be a topic's name, or {NONE}, but is '{name}'.")
     return name if name == NONE or name.startswith("/") else f"{namespace}/{name}"

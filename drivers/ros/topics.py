@@ -18,7 +18,7 @@ _USUAL_DRIVE = "cmd_vel"
 _NOT_WHAT_IS_AHEAD = ("depth", "disparity", "cliff", "rear", "back")
 
 
-class Role(StrEnum):
+class TopicRole(StrEnum):
     """What a topic is used for. The value is the option that names the topic."""
 
     DRIVE = "drive"
@@ -29,11 +29,11 @@ class Role(StrEnum):
 
 
 KINDS = {
-    Role.DRIVE: (TWIST, TWIST_STAMPED),
-    Role.CAMERA: (COMPRESSED_IMAGE, IMAGE),
-    Role.ODOMETRY: (ODOMETRY,),
-    Role.RANGE: (LASER_SCAN, RANGE_FINDER),
-    Role.BATTERY: (BATTERY_STATE,),
+    TopicRole.DRIVE: (TWIST, TWIST_STAMPED),
+    TopicRole.CAMERA: (COMPRESSED_IMAGE, IMAGE),
+    TopicRole.ODOMETRY: (ODOMETRY,),
+    TopicRole.RANGE: (LASER_SCAN, RANGE_FINDER),
+    TopicRole.BATTERY: (BATTERY_STATE,),
 }
 
 
@@ -62,7 +62,7 @@ class Endpoint(NamedTuple):
 
 
 @dataclass
-class Graph:
+class TopicGraph:
     """Who publishes and subscribes to what, each under a key of its own."""
 
     publishers: dict[int, Endpoint] = field(default_factory=dict)
@@ -74,15 +74,15 @@ class Graph:
     def subscriptions_to(self, topic: Topic | None) -> dict[int, Endpoint]:
         return {key: each for key, each in self.subscriptions.items() if each.topic == topic}
 
-    def offered(self, role: Role) -> set[Topic]:
+    def offered(self, role: TopicRole) -> set[Topic]:
         """Of any type: those listened to for a drive, and those published for the rest."""
-        endpoints = self.subscriptions if role is Role.DRIVE else self.publishers
+        endpoints = self.subscriptions if role is TopicRole.DRIVE else self.publishers
         return {each.topic for each in endpoints.values()}
 
     def drives(self) -> list[Topic]:
         """Arms take twists too, so a drive must be named as one, or come with odometry."""
         rolling = {each.program for each in self.publishers.values() if each.topic.kind == ODOMETRY}
-        twists = (e for e in self.subscriptions.values() if e.topic.kind in KINDS[Role.DRIVE])
+        twists = (e for e in self.subscriptions.values() if e.topic.kind in KINDS[TopicRole.DRIVE])
         # Of two types on one topic, the one that the wheels' own program takes comes first.
         ranked = sorted(twists, key=lambda each: (each.program not in rolling, each.topic))
         found: dict[str, Topic] = {}
@@ -116,7 +116,7 @@ def listed(topics: Iterable[Topic]) -> str:
     return ", ".join(sorted({topic.name for topic in topics})) or NONE
 
 
-def named(role: Role, name: str, offered: set[Topic], kinds: tuple[str, ...]) -> Topic:
+def named(role: TopicRole, name: str, offered: set[Topic], kinds: tuple[str, ...]) -> Topic:
     """Raises `DeviceError` if it is not on offer, or is of none of those types."""
     there = sorted(topic for topic in offered if topic.name == name)
     if suitable := [topic for topic in there if topic.kind in kinds]:
@@ -124,42 +124,44 @@ def named(role: Role, name: str, offered: set[Topic], kinds: tuple[str, ...]) ->
     if there:
         wanted = " or ".join(KINDS[role])
         raise DeviceError(f"{name} carries {there[0].kind}, but the {role} needs {wanted}.")
-    absence = "listens to" if role is Role.DRIVE else "publishes"
+    absence = "listens to" if role is TopicRole.DRIVE else "publishes"
     others = listed(topic for topic in offered if topic.kind in kinds)
     raise DeviceError(f"Nothing {absence} {name}. Topics that could be the {role}: {others}.")
 
 
-def choose(graph: Graph, namespace: str, names: Mapping[Role, str]) -> dict[Role, Topic]:
+def choose(
+    graph: TopicGraph, namespace: str, names: Mapping[TopicRole, str]
+) -> dict[TopicRole, Topic]:
     """`names` are the user's, in full, or `NONE`. Raises `DeviceError` with what to choose from."""
-    chosen: dict[Role, Topic] = {}
-    for role in Role:
+    chosen: dict[TopicRole, Topic] = {}
+    for role in TopicRole:
         if (name := names.get(role)) == NONE:
             continue
         topic: Topic | None
-        if role is Role.DRIVE:
+        if role is TopicRole.DRIVE:
             topic = _drive(graph, namespace, name)
         elif name:
             topic = named(role, name, graph.offered(role), KINDS[role])
         else:
-            topic = _sense(graph, role, namespace, chosen.get(Role.DRIVE))
+            topic = _sense(graph, role, namespace, chosen.get(TopicRole.DRIVE))
         if topic:
             chosen[role] = topic
     return chosen
 
 
-def _drive(graph: Graph, namespace: str, name: str | None) -> Topic | None:
+def _drive(graph: TopicGraph, namespace: str, name: str | None) -> Topic | None:
     """It never guesses among several, since the wrong robot might move."""
-    offered = graph.offered(Role.DRIVE)
+    offered = graph.offered(TopicRole.DRIVE)
     drives = [topic for topic in graph.drives() if topic.is_within(namespace)]
     usual = _usual_drive(namespace)
     if name or any(topic.name == usual for topic in offered):
-        topic = named(Role.DRIVE, name or usual, offered, KINDS[Role.DRIVE])
+        topic = named(TopicRole.DRIVE, name or usual, offered, KINDS[TopicRole.DRIVE])
         return next((each for each in drives if each.name == topic.name), topic)
     for topic in drives:
         is_main = topic.name == _usual_drive(topic.namespace)
         if len(drives) == 1 or (is_main and all(e.is_within(topic.namespace) for e in drives)):
             return topic
-    twists = [e for e in offered if e.kind in KINDS[Role.DRIVE] and e.is_within(namespace)]
+    twists = [e for e in offered if e.kind in KINDS[TopicRole.DRIVE] and e.is_within(namespace)]
     if twists:
         raise DeviceError(
             f"It is not clear which topic drives the robot: {listed(twists)}. "
@@ -168,7 +170,7 @@ def _drive(graph: Graph, namespace: str, name: str | None) -> Topic | None:
     return None
 
 
-def _sense(graph: Graph, role: Role, namespace: str, drive: Topic | None) -> Topic | None:
+def _sense(graph: TopicGraph, role: TopicRole, namespace: str, drive: Topic | None) -> Topic | None:
     """Another robot's sensors are never taken for this one's."""
     own = drive.name if drive else f"{namespace}/"
     others = [

@@ -79,7 +79,7 @@ class Build(NamedTuple):
         return np.asarray(self.signs[:, None] * np.linalg.inv(self.to_picture))
 
 
-class Bearings(NamedTuple):
+class GimbalAngles(NamedTuple):
     """Where the cameras point and where their targets are, at one moment."""
 
     aim_deg: Pairs
@@ -119,7 +119,7 @@ class Gimbals:
         self._moments = deque([self._moment()] * (build.delay_steps + 1), build.delay_steps + 1)
 
     @property
-    def pictured(self) -> Bearings:
+    def pictured(self) -> GimbalAngles:
         """What the newest picture shows, which is some time ago."""
         return self._moments[0]
 
@@ -175,6 +175,6 @@ class Gimbals:
     def _each(self, by_trial: Pairs) -> Pairs:
         return np.tile(by_trial, (self._copies, 1))
 
-    def _moment(self) -> Bearings:
+    def _moment(self) -> GimbalAngles:
         aim_deg = self._shafts_deg * self._build.signs + self._each(self._sway_deg())
-        return Bearings(aim_deg, self._each(self._target_deg))
+        return GimbalAngles(aim_deg, self._each(self._target_deg))

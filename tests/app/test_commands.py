@@ -93,6 +93,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing_behind(lobula, tmp_path, lin
 
 
 @pytest.mark.parametrize("ending", ["kill", "terminate"])
+@pytest.mark.slow
 def test_a_killed_run_keeps_its_generations_and_resumes_to_the_same_end(lobula, workspace, ending):
     def generations_done():
         with RunStore.open(workspace) as store:
@@ -180,6 +181,7 @@ def test_a_recording_of_a_frozen_camera_ends_on_time(lobula):
         assert lobula(f"record {server.address} --seconds 0.2 --out a.mcap")[0] == 0
 
 
+@pytest.mark.slow
 def test_a_study_is_summed_up_and_exported(lobula):
     line = "evolve sim://khepera --recipe paper --seed 2 --generations 2 --runs 3 --out g.json"
     assert "median" in lobula(line)[1]

@@ -6,7 +6,7 @@ import numpy as np
 
 from lobula.controllers.gimbal.method.learning import refit
 from lobula.controllers.gimbal.method.policy import LearnedLaw, Policy
-from lobula.controllers.gimbal.method.steering import Sighting, rms
+from lobula.controllers.gimbal.method.steering import TargetSighting, rms
 from lobula.controllers.gimbal.service.comparison import compare
 from lobula.controllers.gimbal.service.learning import LearningPlan, learn, run_episodes
 from lobula.controllers.gimbal.service.simulated_rig import SimulatedRig, run_trials
@@ -59,5 +59,5 @@ for odd in (Build("pan"), Build(turned_deg=90), Build(delay_steps=4), Build(jump
 errors("Not denoised", Build(), 1, DEFAULT.model_copy(update={"denoises": False}))
 for name in RECIPE_NAMES:
     print(f"{name}: {[episodes_until_never_lost(read_recipe(name), seed) for seed in (1, 2, 3)]}")
-law, sighting = LearnedLaw(read_policy(GIMBAL_POLICY)), Sighting(*np.zeros((3, 1, 2)))
+law, sighting = LearnedLaw(read_policy(GIMBAL_POLICY)), TargetSighting(*np.zeros((3, 1, 2)))
 print(f"A decision: {seconds(lambda: [law(sighting) for _ in range(1000)]):.3f} ms")

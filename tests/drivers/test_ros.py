@@ -14,13 +14,13 @@ from lobula.drivers.device import Command
 from lobula.drivers.errors import DeviceError, LobulaError, UnreadableImage
 from lobula.drivers.ros import topics
 from lobula.drivers.ros.messages import from_bytes, sensor_values
-from lobula.drivers.ros.network import Network
+from lobula.drivers.ros.network import RosNetwork
 from lobula.drivers.ros.owed import OwedStop
 from lobula.drivers.ros.pictures import picture_in
 from lobula.drivers.ros.pulse import Pulse
 from lobula.drivers.ros.search import targets_in
 from lobula.drivers.ros.settings import Settings
-from lobula.drivers.ros.topics import Endpoint, Graph, Role, Topic, choose
+from lobula.drivers.ros.topics import Endpoint, Topic, TopicGraph, TopicRole, choose
 
 BASE, OTHER = UUID(int=1), UUID(int=2)
 KINDS = {
@@ -46,7 +46,7 @@ def graph(listened, published=""):
         pairs = enumerate((word.split(":") for word in words.split()), first)
         return {n: Endpoint(Topic(name, KINDS[kind]), UUID(int=n)) for n, (name, kind) in pairs}
 
-    return Graph(endpoints(published, 100), endpoints(listened, 0))
+    return TopicGraph(endpoints(published, 100), endpoints(listened, 0))
 
 
 def chosen(found, text="0"):
@@ -58,7 +58,7 @@ def test_an_address_shows_whole():
     text = "ros2://30/lab/rover?drive=base/cmd_vel&camera=/left/image&peer=10.0.0.2"
     assert str(Address.parse(text)) == without_secrets(text) == text
     asked = Settings.of(Address.parse(text))
-    assert asked.network == Network(30, peer="10.0.0.2")
+    assert asked.network == RosNetwork(30, peer="10.0.0.2")
     assert asked.names == {"drive": "/lab/rover/base/cmd_vel", "camera": "/left/image"}
     camera = Settings.of(Address.parse(asked.camera_address(Topic("/left/image", ""))))
     assert (camera.network, camera.names["camera"]) == (asked.network, "/left/image")
@@ -237,8 +237,8 @@ def test_our_own_stall_is_no_loss():
 
 def test_an_owed_stop_is_found_again_under_other_options(monkeypatch, tmp_path):
     monkeypatch.setattr("platformdirs.user_state_path", lambda _: tmp_path)
-    driven = {Role.DRIVE: Topic("/a/cmd_vel", topics.TWIST)}
-    OwedStop(settings("0/a")).note(driven | {Role.RANGE: Topic("/a/scan", topics.LASER_SCAN)})
+    driven = {TopicRole.DRIVE: Topic("/a/cmd_vel", topics.TWIST)}
+    OwedStop(settings("0/a")).note(driven | {TopicRole.RANGE: Topic("/a/scan", topics.LASER_SCAN)})
     assert not OwedStop(settings("0/b")).topics()
     assert not OwedStop(settings("0/a?only=camera")).topics()
     owed = OwedStop(settings("0/a/?speed=1"))

@@ -11,7 +11,7 @@ from lobula.drivers.errors import DeviceError
 from lobula.drivers.ros import drive, link
 from lobula.drivers.ros.owed import OwedStop
 from lobula.drivers.ros.settings import Settings
-from lobula.drivers.ros.topics import ODOMETRY, TWIST, Endpoint, Graph, Role, Topic
+from lobula.drivers.ros.topics import ODOMETRY, TWIST, Endpoint, Topic, TopicGraph, TopicRole
 
 BASE, NEWCOMER = UUID(int=1), UUID(int=2)
 CMD_VEL, ODOM = Topic("/cmd_vel", TWIST), Topic("/odom", ODOMETRY)
@@ -23,7 +23,7 @@ class Domain:
     is_matched = True
 
     def __init__(self):
-        self.graph = Graph({1: Endpoint(ODOM, BASE)}, {2: Endpoint(CMD_VEL, BASE)})
+        self.graph = TopicGraph({1: Endpoint(ODOM, BASE)}, {2: Endpoint(CMD_VEL, BASE)})
         self.now_s, self.is_alive, self.acknowledges, self.speeds = 0.0, True, True, []
 
     def look(self):
@@ -65,7 +65,9 @@ def domain(monkeypatch, tmp_path):
     for module in (drive, link):
         monkeypatch.setattr(module, "time", made)
     made.owed = OwedStop(Settings.of(Address.parse("ros2://0")))
-    made.drive = drive.Drive(link.Link(made, {Role.DRIVE: CMD_VEL, Role.ODOMETRY: ODOM}), made.owed)
+    made.drive = drive.Drive(
+        link.RosLink(made, {TopicRole.DRIVE: CMD_VEL, TopicRole.ODOMETRY: ODOM}), made.owed
+    )
     made.drive_for(0.2)
     assert made.speeds == [1] * 4
     made.speeds.clear()

@@ -1,3 +1,4 @@
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
@@ -34,6 +35,7 @@ def test_choosing_the_blimp_connects_and_flies_it(user):
     )
 
 
+@pytest.mark.slow
 def test_pause_cancel_and_resume(user):
     panel = user.panel("Evolution")
     user.evolve(generations=9999)
@@ -71,6 +73,7 @@ def test_a_pilot_on_another_kind_of_robot_is_pointed_out(user):
     user.until(lambda: "evolved for a blimp, not for Simulated Khepera" in panel.notice.text())
 
 
+@pytest.mark.slow
 def test_old_runs_reopen_overlay_and_delete(user, open_window):
     user.evolve_to_the_end(generations=2)
     user.evolve_to_the_end(generations=4)
@@ -148,6 +151,7 @@ def test_bits_flip_by_mouse_and_keys_and_are_exported(user, tmp_path):
     assert panel.matrix.neuron == 3
 
 
+@pytest.mark.slow
 def test_two_genomes_are_compared_even_of_different_sizes(user, tmp_path):
     first, second = random_genome(1), random_genome(1).with_sign_flipped(2)
     panel = import_genome(user, first, tmp_path / "1.json")
@@ -181,6 +185,7 @@ def test_a_first_start_can_show_a_ready_made_pilot_and_change_its_weights(user):
     assert user.evolution.state.pilot.genome.weight(0, 0) == genome.weight(0, 0) - 1
 
 
+@pytest.mark.slow
 def test_no_save_replaces_an_input_or_a_file_of_the_users(user, tmp_path):
     panel = user.panel("Evolution")
     user.evolve_to_the_end()
@@ -226,6 +231,7 @@ def test_a_study_shows_its_median_and_spread_and_is_exported(user, tmp_path):
         assert path.read_bytes().startswith(start)
 
 
+@pytest.mark.slow
 def test_the_default_recipe_in_a_room_file_ends_with_finals(user):
     panel = user.panel("Evolution")
     user.evolve_to_the_end()

@@ -19,6 +19,7 @@ def drive(user, key, readings):
     user.bot.keyRelease(pad, key)
 
 
+@pytest.mark.slow
 def test_one_click_teaches_the_door_and_a_correction_joins_it(user, panel, tmp_path):
     user.click(panel.stack.start)
     user.until(lambda: panel.running.extractors.marks.any() and user.command != STOP)

@@ -70,6 +70,7 @@ def test_the_simulated_gimbal_is_one_click_away_after_another_task(user, panel):
     assert user.station.current.name == "Simulated gimbal"
 
 
+@pytest.mark.slow
 def test_a_rig_without_a_policy_holds_still_until_it_has_learned_and_is_then_compared(user, panel):
     user.station.connect("sim://gimbal?reverse=pan&seed=1")
     box_the_ball(user, panel)

@@ -116,6 +116,7 @@ def test_the_secrets_that_version_2_stored_are_put_away(workspace, passwords):
     assert book.camera_key(camera) == "68564f3c91e0", "as its scene and its topics were named"
 
 
+@pytest.mark.slow
 def test_two_programs_upgrade_and_use_one_workspace_at_once(workspace, offline, tmp_path):
     unpack(workspace, 1)
     watch = [*LOBULA, "watch", str(visit_video(tmp_path)), "--learn-frames", "50"]

@@ -29,7 +29,7 @@ def _weights_text(sense: Sense) -> str:
     return f"Now {numbers[0]}\nBefore {'  '.join(numbers[1:3])}\n{'  '.join(numbers[3:])}"
 
 
-class Timeline(QWidget):
+class ActionTimeline(QWidget):
     """A row for each name, and a column for each of the latest steps."""
 
     def __init__(self, caption: str, tip: str, colour: QColor) -> None:
@@ -81,10 +81,10 @@ class RunTab(QWidget):
             view.shape = WIDTH, HEIGHT
         self.weights = {kind: label() for kind in FilterKind}
         self.actions_bars = Bars("Actions", "Each action's probability. The chosen one is orange")
-        self.extractors = Timeline(
+        self.extractors = ActionTimeline(
             "Extractors computed in the last 30 s", "Only these cost any time", BLUE
         )
-        self.subsets = Timeline(
+        self.subsets = ActionTimeline(
             "Subsets in use",
             "In the order of the route. Blank where it fell back on all instances",
             GREEN,

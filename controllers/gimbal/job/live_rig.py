@@ -10,7 +10,13 @@ from lobula.controllers.gimbal.job.rig_facts import control_rate_hz, rig_name
 from lobula.controllers.gimbal.job.tracking import Tracking
 from lobula.controllers.gimbal.method.experience import Episode
 from lobula.controllers.gimbal.method.policy import Explorer
-from lobula.controllers.gimbal.method.steering import EPISODE_S, ControlLaw, Pairs, Sighting, still
+from lobula.controllers.gimbal.method.steering import (
+    EPISODE_S,
+    ControlLaw,
+    Pairs,
+    TargetSighting,
+    still,
+)
 from lobula.controllers.loop import ControlLoop, Finished, Job
 from lobula.controllers.progress import Cancelled
 from lobula.drivers.device import PAN, TILT, Actuator, Command, Description, Reading
@@ -25,7 +31,7 @@ _STEADY_STEPS, _MOST_WAITING_STEPS = 6, 400
 _AIM_WIDTHS, _AIM_HZ = 0.05, (0.05, 0.35)
 _END_STOP_MARGIN_DEG = 5.0
 
-_Script = Generator[Pairs, Sighting, Episode]
+_Script = Generator[Pairs, TargetSighting, Episode]
 
 
 def homing(angles_deg: Pairs, home_deg: Pairs) -> Pairs:
@@ -75,7 +81,7 @@ class LiveRig:
         """Blocks while the job's thread runs the episode. The gimbal is still afterwards."""
         script, ended = self._episode(law, rng), queue.SimpleQueue[Episode]()
 
-        def steer(now: Sighting) -> Pairs:
+        def steer(now: TargetSighting) -> Pairs:
             try:
                 return script.send(now)
             except StopIteration as end:
@@ -117,7 +123,7 @@ class LiveRig:
                 actions[-1] = -1
         return Episode(np.array(rows, np.float32), np.array(actions))
 
-    def _get_ready(self, now: Sighting) -> Generator[Pairs, Sighting, Sighting]:
+    def _get_ready(self, now: TargetSighting) -> Generator[Pairs, TargetSighting, TargetSighting]:
         """Back to where the first episode began, until the target is seen there."""
         if self._home_deg is None:
             self._home_deg = now.angles_deg

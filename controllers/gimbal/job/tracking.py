@@ -12,7 +12,7 @@ import numpy.typing as npt
 from lobula.controllers.boxes import Box
 from lobula.controllers.camera_checks import check_camera
 from lobula.controllers.gimbal.job.rig_facts import can_steer, control_rate_hz
-from lobula.controllers.gimbal.method.steering import MOST_RATE_HZ, Sighting, Steering, still
+from lobula.controllers.gimbal.method.steering import MOST_RATE_HZ, Steering, TargetSighting, still
 from lobula.controllers.gimbal.method.tracker import Tracker
 from lobula.controllers.gimbal.store.stills import StillsWriter
 from lobula.controllers.loop import Job
@@ -91,7 +91,9 @@ class Tracking(Job):
         if (steering := self.steering) is None or len(angles_deg) < 2:
             return STOP
         rates = np.array([[reading.command.pan, reading.command.tilt]])
-        pan, tilt = steering(Sighting(offset[None], np.array([angles_deg]), rates))[0].tolist()
+        pan, tilt = steering(TargetSighting(offset[None], np.array([angles_deg]), rates))[
+            0
+        ].tolist()
         return Command(pan=pan, tilt=tilt)
 
     def _find(self, image: Image) -> Box | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from lobula.controllers.boxes import Box
 from lobula.controllers.gimbal.method.appearance import Appearance, Pair, cut_out
-from lobula.controllers.gimbal.method.outline import Outline
+from lobula.controllers.gimbal.method.outline import ColourOutline
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
 
@@ -63,7 +63,7 @@ class BoxTracker:
     _trend: float
 
     def __init__(self, image: Image, box: Box) -> None:
-        self._appearance, self._outline = Appearance(image, box), Outline(image, box)
+        self._appearance, self._outline = Appearance(image, box), ColourOutline(image, box)
         if self._appearance.is_flat:
             raise LobulaError(
                 "The box holds nothing to follow. Take in the target's edges, or track by colour."

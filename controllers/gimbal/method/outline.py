@@ -32,7 +32,7 @@ def _histograms(colours: np.ndarray) -> np.ndarray:
     )
 
 
-class Outline:
+class ColourOutline:
     """It only corrects what is reported, so that a poor fit cannot lead the tracker astray."""
 
     def __init__(self, image: Image, box: Box) -> None:

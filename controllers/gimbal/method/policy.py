@@ -4,7 +4,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lobula.controllers.gimbal.method.recipe import OFFSET, RATES, Log, NfqRecipe
-from lobula.controllers.gimbal.method.steering import ControlLaw, Geometry, Pairs, Sighting
+from lobula.controllers.gimbal.method.steering import ControlLaw, Geometry, Pairs, TargetSighting
 from lobula.controllers.networks.model import Model
 from lobula.drivers.documents import Section
 from lobula.drivers.errors import LobulaError
@@ -76,7 +76,7 @@ class RecentSteps:
         self._history = recipe.history
         self._windows: Log | None = None
 
-    def add(self, now: Sighting) -> Log:
+    def add(self, now: TargetSighting) -> Log:
         """The latest rows of each trial's log. Before the first, all was as in the first."""
         row = np.nan_to_num(np.hstack(now, dtype=np.float32))[:, None]
         earlier = row.repeat(self._history, axis=1) if self._windows is None else self._windows
@@ -91,7 +91,7 @@ class LearnedLaw:
         self._policy, self._memory = policy, RecentSteps(policy.recipe)
         self.q_values: npt.NDArray[np.float32] | None = None
 
-    def __call__(self, now: Sighting) -> Pairs:
+    def __call__(self, now: TargetSighting) -> Pairs:
         self.q_values = self._policy.q_values(windows := self._memory.add(now))
         return self._policy.recipe.rates(windows, self.q_values.argmin(axis=1))
 
@@ -105,7 +105,7 @@ class Explorer:
         self._recipe, self._guide, self._rng, self._memory = recipe, guide, rng, RecentSteps(recipe)
         self.action = 0
 
-    def __call__(self, now: Sighting) -> Pairs:
+    def __call__(self, now: TargetSighting) -> Pairs:
         recipe = self._recipe
         wanted = np.nan_to_num(self._guide(now)) if self._guide else np.zeros((1, 2))
         if not self._guide or self._rng.random() < recipe.exploration:

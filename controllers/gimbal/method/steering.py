@@ -30,7 +30,7 @@ def rms(errors_deg: Errors) -> float:
     return float(np.sqrt(np.mean(known**2))) if known.size else math.nan
 
 
-class Sighting(NamedTuple):
+class TargetSighting(NamedTuple):
     """What is sensed at one step."""
 
     offsets: Pairs
@@ -43,7 +43,7 @@ class Sighting(NamedTuple):
 class ControlLaw(Protocol):
     """Turns sightings into rates, and may remember the earlier ones."""
 
-    def __call__(self, now: Sighting) -> Pairs:
+    def __call__(self, now: TargetSighting) -> Pairs:
         """The rates. The caller holds the gimbal still while the target is lost."""
 
 
@@ -71,7 +71,7 @@ class OpenLoop:
         self._geometry = geometry
         self._angles_deg: deque[Pairs] = deque(maxlen=geometry.delay_steps + 1)
 
-    def __call__(self, now: Sighting) -> Pairs:
+    def __call__(self, now: TargetSighting) -> Pairs:
         self._angles_deg.append(now.angles_deg)
         goal_deg = self._angles_deg[0] + self._geometry.error_deg(now.offsets)
         return (goal_deg - now.angles_deg) / (self._geometry.top_deg_s * self._geometry.step_s)
@@ -88,7 +88,7 @@ class Pid:
         self._sum = self._slope = np.zeros(2)
         self._last_deg: Pairs | None = None
 
-    def __call__(self, now: Sighting) -> Pairs:
+    def __call__(self, now: TargetSighting) -> Pairs:
         proportional, integral, derivative, smoothing = self._gains
         error_deg, top_deg_s = self._geometry.error_deg(now.offsets), self._geometry.top_deg_s
         step_s = self._geometry.step_s
@@ -101,11 +101,11 @@ class Pid:
         return np.asarray(speed_deg_s / top_deg_s)
 
 
-Steering = Callable[[Sighting], Pairs]
+Steering = Callable[[TargetSighting], Pairs]
 """Unlike a control law, it is also asked while the target is lost."""
 
 
-def still(_now: Sighting) -> Pairs:
+def still(_now: TargetSighting) -> Pairs:
     return np.zeros((1, 2))
 
 
@@ -116,7 +116,7 @@ class HoldWhileLost:
         self._new_law = new_law
         self.law: ControlLaw | None = None
 
-    def __call__(self, now: Sighting) -> Pairs:
+    def __call__(self, now: TargetSighting) -> Pairs:
         if np.isnan(now.offsets).any():
             self.law = None
             return still(now)

@@ -18,7 +18,7 @@ from lobula.controllers.gimbal.method.steering import (
     Errors,
     Geometry,
     Pid,
-    Sighting,
+    TargetSighting,
 )
 from lobula.drivers.address import Address
 from lobula.drivers.sim.catalogue import GIMBAL, world_at
@@ -56,7 +56,7 @@ class SimulatedRig:
         """It ends early if the target is lost."""
         gimbals, rates, rows, actions = Gimbals(self.build, 1, rng), np.zeros((1, 2)), [], []
         for _ in range(_EPISODE_STEPS):
-            now = Sighting(gimbals.offsets(), gimbals.angles_deg, rates)
+            now = TargetSighting(gimbals.offsets(), gimbals.angles_deg, rates)
             gimbals.step(rates := law(now))
             rows.append(np.hstack(now)[0])
             actions.append(law.action)
@@ -76,7 +76,9 @@ def run_trials(law: ControlLaw, gimbals: Gimbals) -> tuple[Errors, npt.NDArray[n
     ever_lost = np.zeros(len(rates), bool)
     for _ in range(_EPISODE_STEPS):
         lost = np.isnan(offsets := gimbals.offsets())
-        rates = np.where(lost, 0, law(Sighting(offsets, gimbals.angles_deg, rates))).clip(-1, 1)
+        rates = np.where(lost, 0, law(TargetSighting(offsets, gimbals.angles_deg, rates))).clip(
+            -1, 1
+        )
         gimbals.step(rates)
         errors_deg.append(gimbals.error_deg)
         ever_lost |= lost[:, 0]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lobula.controllers.networks.export import Graph, Port, Symbol
+from lobula.controllers.networks.export import Graph, GraphPort, Symbol
 from lobula.controllers.networks.ops import Weights
 from lobula.controllers.pretrained.layers import Layers
 from lobula.controllers.pretrained.sam.encoder import CELL_PX, CHANNELS, encoding_ports
@@ -58,10 +58,10 @@ def define_decoder(graph: Graph, weights: Weights, size_px: int) -> None:
     pointers = _perceptron(model / "object_pointer_proj", mask_tokens)
     is_present = graph.node("Greater", presence, 0)
     pointers = graph.node("Where", is_present, pointers, model["no_object_pointer"])
-    graph.output("logits", logits, Port(shape))
-    graph.output("ious", graph.reshape(ious, MASKS), Port((MASKS,)))
-    graph.output("presence", graph.reshape(presence, 1), Port((1,)))
-    graph.output("pointers", graph.reshape(pointers, MASKS, -1), Port((MASKS, CHANNELS)))
+    graph.output("logits", logits, GraphPort(shape))
+    graph.output("ious", graph.reshape(ious, MASKS), GraphPort((MASKS,)))
+    graph.output("presence", graph.reshape(presence, 1), GraphPort((1,)))
+    graph.output("pointers", graph.reshape(pointers, MASKS, -1), GraphPort((MASKS, CHANNELS)))
 
 
 def shrunk(layers: Layers, norm: str, planes: Symbol) -> Symbol:
@@ -82,8 +82,8 @@ def _places(model: Layers, cells: int) -> Symbol:
 
 def _point_tokens(prompts: Layers) -> Symbol:
     graph = prompts.graph
-    shares = graph.input("points", Port((1, "points", 2)))
-    roles = graph.input("roles", Port((1, "points"), np.int64))
+    shares = graph.input("points", GraphPort((1, "points", 2)))
+    roles = graph.input("roles", GraphPort((1, "points"), np.int64))
     meanings = np.vstack([prompts["point_embed.weight"], prompts["not_a_point_embed.weight"]])
     has_place = [[role != Role.PADDING] for role in Role]
     places = _waves(graph, shares, prompts["shared_embedding.positional_embedding"])
@@ -93,8 +93,8 @@ def _point_tokens(prompts: Layers) -> Symbol:
 def _mask_tokens(prompts: Layers, cells: int) -> Symbol:
     """`has_mask`, which is 1 or 0, chooses between the mask and the token that stands for none."""
     graph, layers = prompts.graph, prompts / "mask_embed"
-    mask = graph.input("mask", Port((1, 1, cells * 4, cells * 4)))
-    has_mask = graph.input("has_mask", Port((1,)))
+    mask = graph.input("mask", GraphPort((1, 1, cells * 4, cells * 4)))
+    has_mask = graph.input("has_mask", GraphPort((1,)))
     x = shrunk(layers, "layer_norm1", layers.conv("conv1", mask, 2))
     x = shrunk(layers, "layer_norm2", layers.conv("conv2", graph.transpose(x, 0, 3, 1, 2), 2))
     no_mask = prompts["no_mask_embed.weight"][0]

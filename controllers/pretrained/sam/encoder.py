@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lobula.controllers.networks.export import Graph, Port, Symbol, indices
+from lobula.controllers.networks.export import Graph, GraphPort, Symbol, indices
 from lobula.controllers.networks.ops import Weights
 from lobula.controllers.pretrained.layers import Layers, standardised
 
@@ -24,18 +24,18 @@ _STAGES = (_Stage(1, 1, 8), _Stage(2, 2, 4), _Stage(7, 4, 14), _Stage(2, 8, 7))
 _GLOBAL_BLOCKS = (5, 7, 9)
 
 
-def encoding_ports(size_px: int) -> dict[str, Port]:
+def encoding_ports(size_px: int) -> dict[str, GraphPort]:
     """The finer maps hold each cell's 4 and 16 places together, as the decoder makes them."""
     cells = (size_px // CELL_PX) ** 2
     return {
-        "coarse": Port((1, cells, CHANNELS), np.float16),
-        "medium": Port((1, cells * 4, CHANNELS // 4), np.float16),
-        "fine": Port((1, cells * 16, CHANNELS // 8), np.float16),
+        "coarse": GraphPort((1, cells, CHANNELS), np.float16),
+        "medium": GraphPort((1, cells * 4, CHANNELS // 4), np.float16),
+        "fine": GraphPort((1, cells * 16, CHANNELS // 8), np.float16),
     }
 
 
 def define_encoder(graph: Graph, weights: Weights, size_px: int, quantised: bool) -> None:
-    image = graph.input("image", Port((1, 3, size_px, size_px)))
+    image = graph.input("image", GraphPort((1, 3, size_px, size_px)))
     backbone = Layers(graph, weights, "vision_encoder.backbone.", quantised)
     side = size_px // 4
     x = _patches(backbone, image, side)

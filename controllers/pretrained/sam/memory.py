@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lobula.controllers.networks.export import Graph, Port, Symbol, indices
+from lobula.controllers.networks.export import Graph, GraphPort, Symbol, indices
 from lobula.controllers.networks.ops import Weights
 from lobula.controllers.pretrained.layers import Layers, sine_positions
 from lobula.controllers.pretrained.sam.decoder import shrunk
@@ -23,15 +23,15 @@ def _frame(model: Layers, size_px: int) -> Symbol:
 
 def define_mask_prompt(graph: Graph, weights: Weights, size_px: int) -> None:
     """From a given mask to the prompt that makes the decoder point at its object."""
-    mask = graph.input("mask", Port((1, 1, size_px, size_px)))
+    mask = graph.input("mask", GraphPort((1, 1, size_px, size_px)))
     prompt = Layers(graph, weights).conv("mask_downsample", mask, stride=4)
-    graph.output("prompt", prompt, Port((1, 1, size_px // 4, size_px // 4)))
+    graph.output("prompt", prompt, GraphPort((1, 1, size_px // 4, size_px // 4)))
 
 
 def define_remembering(graph: Graph, weights: Weights, size_px: int, quantised: bool) -> None:
     cells, model = size_px // CELL_PX, Layers(graph, weights, quantised=quantised)
     encoder = model / "memory_encoder"
-    planes = graph.input("mask", Port((1, 1, size_px, size_px)))
+    planes = graph.input("mask", GraphPort((1, 1, size_px, size_px)))
     for number in range(_HALVINGS):
         layer = encoder / "mask_downsampler.layers" / number
         x = shrunk(layer, "layer_norm", layer.conv("conv", planes, stride=2, pad=1))
@@ -46,10 +46,12 @@ def define_remembering(graph: Graph, weights: Weights, size_px: int, quantised: 
         normed = block.norm("layer_norm", graph.transpose(planes, 0, 2, 3, 1), 1e-6)
         hidden = block.gelu(block.linear("pointwise_conv1", normed))
         x += block.linear("pointwise_conv2", hidden) * block["scale"]
-    absence = graph.input("is_absent", Port((1,))) * model["occlusion_spatial_embedding_parameter"]
+    absence = (
+        graph.input("is_absent", GraphPort((1,))) * model["occlusion_spatial_embedding_parameter"]
+    )
     shape = (cells**2, _MEMORY_CHANNELS)
     memory = graph.reshape(encoder.linear("projection", x) + absence, *shape)
-    graph.output("memory", memory, Port(shape))
+    graph.output("memory", memory, GraphPort(shape))
 
 
 def define_recalling(graph: Graph, weights: Weights, size_px: int, quantised: bool) -> None:
@@ -87,8 +89,8 @@ def _attend(graph: Graph, query: Symbol, key: Symbol, value: Symbol) -> Symbol:
 def _maps(model: Layers, cells: int) -> tuple[Symbol, Symbol]:
     """The remembered frames, bare and with their places. An age of 0 marks a labelled frame."""
     graph = model.graph
-    maps = graph.input("maps", Port(("frames", cells**2, _MEMORY_CHANNELS)))
-    ages = graph.input("map_ages", Port(("frames",), np.int64))
+    maps = graph.input("maps", GraphPort(("frames", cells**2, _MEMORY_CHANNELS)))
+    ages = graph.input("map_ages", GraphPort(("frames",), np.int64))
     by_age = np.roll(model["memory_temporal_positional_encoding"][:, 0], 1, axis=0)
     places = sine_positions(cells, cells, _MEMORY_CHANNELS)
     return maps, maps + places + graph.node("Gather", by_age, ages)
@@ -97,8 +99,8 @@ def _maps(model: Layers, cells: int) -> tuple[Symbol, Symbol]:
 def _pointers(model: Layers) -> tuple[Symbol, Symbol]:
     """The pointers, each cut into four tokens, bare and with their ages."""
     graph = model.graph
-    pointers = graph.input("pointers", Port(("pointers", CHANNELS)))
-    ages = graph.input("pointer_ages", Port(("pointers", 1)))
+    pointers = graph.input("pointers", GraphPort(("pointers", CHANNELS)))
+    ages = graph.input("pointer_ages", GraphPort(("pointers", 1)))
     periods = _LONGEST_PERIOD ** np.linspace(0, 1, CHANNELS // 4, endpoint=False).repeat(2)
     angles = ages / (periods * (MOST_POINTERS - 1))
     waves = graph.concat([graph.node("Sin", angles), graph.node("Cos", angles)])

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lobula.controllers.surveillance.job.episodes import Episode, Visit, shares_of
+from lobula.controllers.surveillance.job.episodes import AlarmEpisode, Visit, shares_of
 from lobula.controllers.surveillance.job.named_zones import Outline, is_within
 from lobula.controllers.surveillance.job.notifiers import News, Notifiers
 from lobula.controllers.surveillance.job.options import WatchedCamera
@@ -39,8 +39,8 @@ class AlarmTracker:
         self.image: Image | None = None
         self._store, self._notifiers, self._is_live = store, notifiers, camera.is_live
         self._camera, self._name = as_text(camera.address), as_text(camera.name)
-        self._open: tuple[Episode, ...] = ()
-        self._last_news: dict[Episode, tuple[object, ...]] = {}
+        self._open: tuple[AlarmEpisode, ...] = ()
+        self._last_news: dict[AlarmEpisode, tuple[object, ...]] = {}
         self._recent: deque[set[int]] = deque([set()], maxlen=2)
         self._clear_s = self._position_s = 0.0
 
@@ -135,12 +135,12 @@ class AlarmTracker:
         self._begin(visit := Visit(alarm, time_s, time_s, -math.inf, sighting, time_s))
         return visit
 
-    def _continue(self, kind: AlarmKind, time_s: float) -> Episode:
+    def _continue(self, kind: AlarmKind, time_s: float) -> AlarmEpisode:
         episode = next((each for each in self._open if each.alarm.kind is kind), None)
         if not episode:
             picture = b"" if self.image is None else portrait(self.image)
             alarm = replace(self._new_alarm(kind), thumbnail=picture)
-            self._begin(episode := Episode(alarm, time_s, time_s, -math.inf))
+            self._begin(episode := AlarmEpisode(alarm, time_s, time_s, -math.inf))
         episode.last_s = time_s
         return episode
 
@@ -156,7 +156,7 @@ class AlarmTracker:
             told=False,
         )
 
-    def _begin(self, episode: Episode) -> None:
+    def _begin(self, episode: AlarmEpisode) -> None:
         self._open += (episode,)
         self._store.save(replace(episode.alarm, open_at_s=time.time()))  # before its clip is noted
         if episode.alarm.kind is not AlarmKind.LIGHT:
@@ -165,13 +165,13 @@ class AlarmTracker:
         if episode.alarm.kind in _BLIND:  # there is nothing to add to it
             self.clips.finish(self._clip(episode))
 
-    def _end(self, episode: Episode) -> None:
+    def _end(self, episode: AlarmEpisode) -> None:
         self._open = tuple(each for each in self._open if each is not episode)
         self.clips.finish(self._clip(episode))
         self._store_and_tell(episode, math.inf)
         del self._last_news[episode]
 
-    def _store_and_tell(self, episode: Episode, time_s: float) -> None:
+    def _store_and_tell(self, episode: AlarmEpisode, time_s: float) -> None:
         """An infinite time means that it has ended, so nothing more is waited for."""
         settings, alarm, goes_on = self._store.settings, episode.alarm, math.isfinite(time_s)
         begins = (
@@ -194,5 +194,5 @@ class AlarmTracker:
             tells = alarm.told and is_news
             self._store.save(alarm, (lambda _: self._notifiers.tell(news)) if tells else None)
 
-    def _clip(self, episode: Episode) -> Path:
+    def _clip(self, episode: AlarmEpisode) -> Path:
         return episode.alarm.clip(self._store.workspace)

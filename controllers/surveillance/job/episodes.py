@@ -20,7 +20,7 @@ _EDGE_SHARE = 0.01
 
 
 @dataclass(eq=False)
-class Episode:
+class AlarmEpisode:
     """An open alarm. Times are on a clock that runs with the camera's pictures."""
 
     alarm: Alarm
@@ -41,7 +41,7 @@ class Episode:
 
 
 @dataclass(eq=False)
-class Visit(Episode):
+class Visit(AlarmEpisode):
     """One intruder's alarm."""
 
     sighting: Sighting

@@ -19,7 +19,7 @@ from lobula.controllers.gimbal.job.tracking import Tracking
 from lobula.controllers.gimbal.method.appearance import Appearance
 from lobula.controllers.gimbal.method.networks import first_weights, q_values
 from lobula.controllers.gimbal.method.policy import FACT, Policy
-from lobula.controllers.gimbal.method.steering import Sighting, focal_widths_at, rms
+from lobula.controllers.gimbal.method.steering import TargetSighting, focal_widths_at, rms
 from lobula.controllers.gimbal.method.tracker import Tracker, parse_box
 from lobula.controllers.gimbal.service import learning
 from lobula.controllers.gimbal.service.comparison import compare
@@ -107,6 +107,7 @@ def test_the_starter_policy_halves_the_open_loop_and_beats_the_pid():
     assert rms(errors["nfq"]) < min(rms(errors["open-loop"]) / 2, rms(errors["pid"]))
 
 
+@pytest.mark.slow
 def test_it_learns_a_reversed_turned_and_slow_rig_and_resumes(tmp_path):
     build, path = Build("tilt", 90, 4), tmp_path / "steps.npz"
     for episodes in (9, 3):
@@ -118,6 +119,7 @@ def test_it_learns_a_reversed_turned_and_slow_rig_and_resumes(tmp_path):
     assert rms(errors["nfq"]) < rms(errors["pid"])
 
 
+@pytest.mark.slow
 def test_a_long_plan_refits_less_often_but_ends_on_every_episode(tmp_path):
     fitted, onnx = [], GIMBAL_POLICY.read_bytes()
 
@@ -140,6 +142,7 @@ def test_a_recipe_may_be_in_capitals(tmp_path):
     assert read_recipe(str(path)) == read_recipe("linear")
 
 
+@pytest.mark.slow
 def test_the_commands_learn_through_pictures_refit_offline_and_save_stills(tmp_path, capsys):
     policy, address = tmp_path / "policy.onnx", "sim://gimbal?seed=2&reverse=pan"
     line = f"gimbal learn {address} --live --by-colour --episodes 8"
@@ -163,6 +166,7 @@ def test_the_commands_learn_through_pictures_refit_offline_and_save_stills(tmp_p
     assert cv2.imread(str(tmp_path / "scan" / "images" / rows[0]["image"])).shape == (360, 480, 3)
 
 
+@pytest.mark.slow
 def test_a_seed_gives_the_same_episodes_through_pictures(tmp_path, capsys):
     line, logs = "gimbal learn sim://gimbal?seed=2 --live --by-colour --episodes 3", []
     for name in ("first.npz", "second.npz"):
@@ -230,7 +234,9 @@ def test_the_commands_steer_by_the_workspaces_policy_and_its_geometry(workspace,
     with Station(workspace) as station:
         device = station.connect("sim://room?mount=pan-tilt")
         device.wait_open()
-        target_on_the_right = Sighting(np.array([[0.1, 0]]), np.zeros((1, 2)), np.zeros((1, 2)))
+        target_on_the_right = TargetSighting(
+            np.array([[0.1, 0]]), np.zeros((1, 2)), np.zeros((1, 2))
+        )
         told = []
         open_loop = partial(steering_for, workspace, device, "open-loop", None, told.append)
         assert open_loop()(target_on_the_right)[0, 0] > 0

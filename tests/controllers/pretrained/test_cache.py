@@ -15,7 +15,7 @@ from safetensors.numpy import save
 
 from lobula.app.commands import doctor, models
 from lobula.app.main import run
-from lobula.controllers.networks.export import Port
+from lobula.controllers.networks.export import GraphPort
 from lobula.controllers.pretrained import cache, catalogue
 from lobula.controllers.pretrained.catalogue import ModelUnavailable, Pretrained
 from lobula.controllers.pretrained.detr import DetrDetector
@@ -41,7 +41,9 @@ class Definition:
     def __call__(self, graph, weights):
         self.calls += 1
         layers = Layers(graph, weights, quantised=self.quantised)
-        graph.output("y", layers.linear("only", graph.input("x", Port((1, 16)))), Port((1, 8)))
+        graph.output(
+            "y", layers.linear("only", graph.input("x", GraphPort((1, 16)))), GraphPort((1, 8))
+        )
 
 
 def assert_works(session, tolerance=1e-5):

@@ -482,6 +482,7 @@ def test_the_service_takes_up_a_saved_camera_once_it_is_let_go(station, store, m
     assert not sessions[FIXED].patrols
 
 
+@pytest.mark.slow
 def test_a_kill_loses_no_raised_alarm(tmp_path, workspace):
     command = [*LOBULA, "watch", str(visit_video(tmp_path)), "--learn-frames", "50"]
     with subprocess.Popen(

@@ -122,6 +122,7 @@ def test_only_the_chosen_extractors_are_computed(taught, monkeypatch, selection)
     )
 
 
+@pytest.mark.slow
 def test_a_strange_sight_stops_it_and_a_correction_cures_that(taught, tmp_path, workspace):
     job, corrections, strange = (
         SkillJob(load_skill(taught / "door.skill")),
@@ -158,6 +159,7 @@ def test_each_simple_task_is_best_read_by_the_extractor_that_it_gave(
     assert max(senses, key=lambda each: each.bits).extractor.kind is kind
 
 
+@pytest.mark.slow
 def test_a_generated_extractor_finds_the_colour_and_joins_the_library(tmp_path, workspace, capsys):
     rng, readings, command = np.random.default_rng(0), [], STOP
     for step in range(80):

@@ -81,6 +81,7 @@ def test_awkward_files_each_keep_their_own_label_and_are_never_changed(walkway, 
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
+@pytest.mark.slow
 def test_a_late_result_never_lands_on_another_photo(walkway, tmp_path, monkeypatch):
     labeller = opened(walkway, photo_folder(tmp_path / "photos", 9))
     draw_mask(labeller.editor, path_mask())

@@ -67,6 +67,7 @@ def test_whole_sequences_or_their_ends_are_held_out():
     assert held_out(["only.jpg"]) == [False]
 
 
+@pytest.mark.slow
 def test_offline_training_gives_the_light_model_and_says_so(tmp_path, offline):
     render_dataset(tmp_path, 24, 24, 0)
     (tmp_path / "images" / "park0000_0.jpg").write_bytes(b"")
@@ -86,6 +87,7 @@ def test_offline_training_gives_the_light_model_and_says_so(tmp_path, offline):
 
 
 @pytest.mark.parametrize("kind", ["steering", "original"])
+@pytest.mark.slow
 def test_both_classifiers_learn_to_steer(kind):
     trained = train(sorted_masks(13 if kind == "original" else 5), kind)
     classifier = SteeringClassifier(Model(trained.onnx))
@@ -132,6 +134,7 @@ def test_a_users_own_model_works_and_other_files_are_refused(tmp_path):
         Model(to_onnx(lambda graph, x: x, (1,), (1,), {"lobula_version": "2"}))
 
 
+@pytest.mark.slow
 def test_the_starter_model_completes_a_path_without_any_download(offline):
     assert run_trials("starter", None, trials=1, seed=7).completed_share == 1
 

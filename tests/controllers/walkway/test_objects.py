@@ -36,7 +36,7 @@ class SquareClicker:
     """A click adds or removes 40 pixels square, and a box adds itself."""
 
     def __init__(self, suggested=None):
-        self.suggestion = None if suggested is None else Suggestion(suggested, 0.0)
+        self.suggestion = None if suggested is None else Suggestion(suggested, 0.0, {})
 
     def mask(self, base, prompts, class_id):
         for each in prompts:

@@ -90,6 +90,7 @@ def rig(station, bench, tmp_path):
     ("name", "body", "least_m_s"),
     [("khepera", "khepera", 0.02), ("epuck", "epuck", 0.02), ("lobula-blimp", "blimp", 0.1)],
 )
+@pytest.mark.slow
 def test_it_evolves_from_a_simulated_population_by_its_own_sensors(
     rig, workspace, name, body, least_m_s
 ):

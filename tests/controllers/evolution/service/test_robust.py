@@ -60,6 +60,7 @@ def test_the_strategy_climbs_a_known_hill():
     assert abs(strategy.as_genes(search.centre[None], recipe) - summit).mean() < 0.7
 
 
+@pytest.mark.slow
 def test_a_short_run_of_the_default_recipe_crosses_rooms_and_holds_finals(workspace):
     best = continue_run(workspace, start_run(workspace, "sim://khepera", seed=1, generations=40).id)
     assert evaluate(best, trials=200).crossed_share > 0.8

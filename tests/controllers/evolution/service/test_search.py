@@ -32,6 +32,7 @@ def test_the_paper_recipe_evolves(workspace, robot):
 
 
 @pytest.mark.parametrize("recipe", ["paper", "robust"])
+@pytest.mark.slow
 def test_a_seed_gives_one_result_on_any_threads_and_across_a_stop(workspace, recipe):
     def stop_within_the_third(progress):
         if progress.done > 2.3:
