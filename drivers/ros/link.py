@@ -53,7 +53,9 @@ class RosLink:
         for program, _ in self._roll.take() if self._roll else ():
             self.pulse.note(program, now_s, is_answer=True)
         if not self.wheels.keys() <= graph.subscriptions.keys():
-            raise DeviceError(f"The robot no longer listens to {self.topics[Role.DRIVE].name}.")
+            raise DeviceError(
+                f"The robot no longer listens to {self.topics[TopicRole.DRIVE].name}."
+            )
         present = {e.program for e in (*graph.publishers.values(), *self.wheels.values())}
         if not self._programs <= present or self.pulse.is_lost(now_s):
             raise DeviceError("The robot does not answer. Check that it is on, and in range.")

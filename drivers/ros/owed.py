@@ -21,7 +21,7 @@ class OwedStop:
     """For the robot at one domain, namespace and `drive` option."""
 
     def __init__(self, settings: Settings) -> None:
-        robot = f"{settings.place} {settings.names.get(Role.DRIVE, '')}"
+        robot = f"{settings.place} {settings.names.get(TopicRole.DRIVE, '')}"
         name = hashlib.sha256(robot.encode()).hexdigest()[:16]
         self._path = platformdirs.user_state_path("lobula") / "owed-stops" / f"{name}.json"
 
