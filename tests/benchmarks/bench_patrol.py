@@ -32,10 +32,10 @@ class CompensatedMog2:
     """MOG2 that follows the camera: the recent pictures are aligned to this one, and replayed.
 
     OpenCV's model cannot be warped, and this comes to the same. Motion is a homography from
-    Lucas-Kanade flow, and the light is levelled. Its settings are the best of those tried.
+    Lucas-Kanade flow, and the light is levelled. Its settings were the best of four on one photo.
     """
 
-    history, variance_threshold, least_share = 5, 36, 0.002
+    history, variance_threshold, least_share = 2, 100, 0.002
 
     def __init__(self):
         self.earlier, self.grey, self.largest, self.threshold = [], None, [], np.inf
