@@ -147,7 +147,8 @@ class Bearings:
         # An intruder may fill a view that has no landmarks, so only a tour leaves one once armed.
         may_tour = not is_driven and (self.tours or not armed)
         has_left = may_tour and unlikeness > TUNING.changed_share * (2 if armed else 1)
-        may_have_left = self.lost_frames or calm_frames < _SEARCH_EVERY or (is_driven and is_unlike)
+        has_come_away = is_unlike if is_driven else calm_frames < _SEARCH_EVERY
+        may_have_left = self.lost_frames > 0 or has_come_away
         if not (may_have_left and (is_lost or has_left)):
             self._has_landmarks &= is_unlike or is_driven
             self._regain()
