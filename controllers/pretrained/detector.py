@@ -19,7 +19,7 @@ _KIND_BY_LABEL = {
 }
 
 
-class Detection(NamedTuple):
+class DetectedThing(NamedTuple):
     """An object in a picture."""
 
     box: Box
@@ -37,7 +37,7 @@ class Detection(NamedTuple):
 class Detector(Protocol):
     """Finds objects in a picture of any size. Threads may share one."""
 
-    def __call__(self, picture: Image, least_score: float = ...) -> list[Detection]:
+    def __call__(self, picture: Image, least_score: float = ...) -> list[DetectedThing]:
         """The surest comes first. Boxes are in the picture's pixels, and lie inside it."""
 
 

@@ -8,7 +8,7 @@ from lobula.controllers.networks.export import Graph, GraphPort, Symbol
 from lobula.controllers.networks.model import Array
 from lobula.controllers.networks.ops import Weights
 from lobula.controllers.pretrained.catalogue import DETR
-from lobula.controllers.pretrained.detector import Detection, box_inside
+from lobula.controllers.pretrained.detector import DetectedThing, box_inside
 from lobula.controllers.pretrained.layers import Layers, sine_positions, standardised
 from lobula.controllers.pretrained.loading import load
 from lobula.controllers.pretrained.pictures import as_input
@@ -47,14 +47,14 @@ class DetrDetector:
         self.size_px = size_px
         self._session = load(DETR, "detector", _define, threads, report)
 
-    def __call__(self, picture: Image, least_score: float = 0.7) -> list[Detection]:
+    def __call__(self, picture: Image, least_score: float = 0.7) -> list[DetectedThing]:
         chances, shares = self.candidates(picture)
         boxes = shares * (picture.shape[1::-1] * 2)
         found = []
         for box, by_class in zip(boxes, chances[:, :-1], strict=True):
             label, score = _COCO_LABELS.get(int(by_class.argmax())), float(by_class.max())
             if label and score > least_score:
-                found.append(Detection(box_inside(picture, box), label, score))
+                found.append(DetectedThing(box_inside(picture, box), label, score))
         return sorted(found, key=lambda each: each.score, reverse=True)
 
     def candidates(self, picture: Image) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from lobula.controllers.networks.model import Array, Model
-from lobula.controllers.pretrained.detector import Detection, box_inside
+from lobula.controllers.pretrained.detector import DetectedThing, box_inside
 from lobula.controllers.pretrained.pictures import as_input
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
@@ -33,7 +33,7 @@ class YoloDetector:
             raise LobulaError(f"{model.name} must be a plain detector, exported without NMS.")
         self(np.zeros((1, 1), np.uint8))  # a wrong layout is refused now, and not at an alarm
 
-    def __call__(self, picture: Image, least_score: float = 0.25) -> list[Detection]:
+    def __call__(self, picture: Image, least_score: float = 0.25) -> list[DetectedThing]:
         size, room = np.array(picture.shape[1::-1]), np.array([self._width, self._height])
         fitted = np.maximum(np.round(size * min(room / size)), 1).astype(int)
         (width, height), (left, top) = fitted, (room - fitted) // 2
@@ -44,7 +44,7 @@ class YoloDetector:
         boxes = (boxes[likely] - (left, top, 0, 0)) * np.tile(size / fitted, 2)
         classes, scores = by_class[likely].argmax(axis=1), by_class[likely].max(axis=1)
         found = [
-            Detection(box_inside(picture, box), self.labels[number], float(score))
+            DetectedThing(box_inside(picture, box), self.labels[number], float(score))
             for box, number, score in zip(boxes, classes, scores, strict=True)
         ]
         kept = cv2.dnn.NMSBoxesBatched(

@@ -151,4 +151,5 @@ class Video(Playback):
         self._wanted_s = time_s - self._period_s / 2 if time_s else -math.inf
 
     def close(self) -> None:
+        self._frames = iter(())  # the generator refers to us, and would keep the decoder's memory
         self._container.close()

@@ -308,6 +308,7 @@ def _read_key() -> bytes:
 
 def _treat_signals_as_ctrl_c() -> None:
     """They would end or suspend Python at once, with the motors still running."""
+    assert sys.platform != "win32"
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
@@ -404,6 +405,7 @@ def _motors_on(pins: Sequence[Sequence[str]]) -> Iterator[Callable[[float, float
 @contextlib.contextmanager
 def _guarding(pins: Sequence[Sequence[str]]) -> Iterator[None]:
     """Pins keep their level after a kill or a crash, so a second process then switches them off."""
+    assert sys.platform != "win32"
     try:
         import gpiozero  # noqa: F401  # now, so that the stop does not wait for it
     except ImportError as error:

@@ -48,12 +48,12 @@ def compare_with_pytorch(ours_s):
 def main():
     from lobula.controllers.pretrained.detr import DetrDetector
     from lobula.controllers.pretrained.dino import Dino
-    from lobula.controllers.pretrained.sam import Click, Sam, VideoSam
+    from lobula.controllers.pretrained.sam import Sam, SamPoint, VideoSam
     from tests.outside.pretrained_reference import disc, picture
 
     photo, sam = picture(720, 960), Sam(threads=1)
     compare_with_pytorch(timed("SAM, encoding at 1024 px", sam.encode, photo))
-    timed("SAM, a click", sam.decode, sam.encode(photo), [Click(380, 360)], rounds=10)
+    timed("SAM, a click", sam.decode, sam.encode(photo), [SamPoint(380, 360)], rounds=10)
 
     video = VideoSam(threads=1)
     timed(f"SAM, encoding at {video.size_px} px", video.encode, photo)

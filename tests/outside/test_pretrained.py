@@ -8,7 +8,7 @@ import pytest
 from lobula.controllers.boxes import Box
 from lobula.controllers.pretrained.detr import DetrDetector
 from lobula.controllers.pretrained.dino import Dino
-from lobula.controllers.pretrained.sam import Click, Sam, VideoSam, mask_from
+from lobula.controllers.pretrained.sam import Sam, SamPoint, VideoSam, mask_from
 from tests.outside import pretrained_reference as reference
 from tests.outside.pretrained_reference import disc, picture
 
@@ -36,7 +36,7 @@ def test_dino_gives_what_the_reference_gave(rows, columns):
 def test_sam_gives_what_the_reference_gave(size_px):
     sam = Sam(size_px, quantised=False)
     encoding = sam.encode(picture(size_px, size_px))
-    clicks = [Click(x * size_px, y * size_px, inside) for x, y, inside in reference.CLICKS]
+    clicks = [SamPoint(x * size_px, y * size_px, inside) for x, y, inside in reference.CLICKS]
     left, top, right, bottom = np.multiply(reference.BOX, size_px)
     box = Box(left, top, right - left, bottom - top)
     answers = {
@@ -52,9 +52,9 @@ def test_sam_gives_what_the_reference_gave(size_px):
 def test_sam_as_it_comes_outlines_an_object_in_a_photo_of_any_shape():
     sam, truth = Sam(), disc(300, 700)
     encoding = sam.encode(picture(300, 700))
-    clicked = sam.decode(encoding, [Click(280, 150)])
+    clicked = sam.decode(encoding, [SamPoint(280, 150)])
     assert iou(mask_from(clicked.logits[clicked.best(multimask=True)], 300, 700), truth) > 0.97
-    refined = sam.decode(encoding, [Click(280, 150)], logits=sam.logits_from(truth))
+    refined = sam.decode(encoding, [SamPoint(280, 150)], logits=sam.logits_from(truth))
     assert iou(mask_from(refined.logits[refined.best(multimask=False)], 300, 700), truth) > 0.97
 
 

@@ -2,22 +2,22 @@
 
 from lobula.controllers.pretrained.sam.photos import (
     FULL_SIZE_PX,
-    Click,
     Encoding,
     Masks,
     Sam,
+    SamPoint,
     mask_from,
 )
 from lobula.controllers.pretrained.sam.videos import Followed, Memory, VideoSam
 
 __all__ = [
     "FULL_SIZE_PX",
-    "Click",
     "Encoding",
     "Followed",
     "Masks",
     "Memory",
     "Sam",
+    "SamPoint",
     "VideoSam",
     "mask_from",
 ]

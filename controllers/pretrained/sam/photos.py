@@ -28,7 +28,7 @@ _SIZE_STEP_PX = 32
 _STABILITY_MARGIN, _LEAST_STABILITY = 0.05, 0.98
 
 
-class Click(NamedTuple):
+class SamPoint(NamedTuple):
     """A pixel of the photo, which is inside the object or outside it."""
 
     x: float
@@ -108,7 +108,7 @@ class Sam:
     def decode(
         self,
         encoding: Encoding,
-        clicks: Sequence[Click] = (),
+        clicks: Sequence[SamPoint] = (),
         box: Box | None = None,
         logits: Array | None = None,
     ) -> Masks:

@@ -8,7 +8,7 @@ from lobula.controllers.pretrained.detector import Detector
 from lobula.controllers.pretrained.detr import DetrDetector
 from lobula.controllers.progress import Cancelled, Progress, Report
 from lobula.controllers.surveillance.method.change_detector import ChangeDetector
-from lobula.controllers.surveillance.method.detection import Label
+from lobula.controllers.surveillance.method.detection import VisitorLabel
 from lobula.controllers.surveillance.method.looks import Look, Objects
 from lobula.controllers.surveillance.method.tuning import TUNING
 from lobula.drivers.errors import explain
@@ -86,7 +86,7 @@ class Naming:
             self._fail(error)
             return []
         self.fault = ""
-        return [(each.box, Label(each.kind)) for each in found if each.kind]
+        return [(each.box, VisitorLabel(each.kind)) for each in found if each.kind]
 
     def _fail(self, error: Exception) -> None:
         self.fault = f"Intruders are found, but not named. {explain(error, _log)}"

@@ -19,7 +19,7 @@ class Visibility(Enum):
     """The light has gone, and nobody could be seen."""
 
 
-class Label(StrEnum):
+class VisitorLabel(StrEnum):
     """What an intruder is."""
 
     UNKNOWN = ""
@@ -35,7 +35,7 @@ class Sighting(NamedTuple):
     """In the pixels of the whole picture."""
     visitor: int
     """It stays the same from picture to picture, and is never given to another."""
-    label: Label = Label.UNKNOWN
+    label: VisitorLabel = VisitorLabel.UNKNOWN
     """It may come some pictures after the first sighting, or never."""
 
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from lobula.controllers.boxes import Box
-from lobula.controllers.surveillance.method.detection import Label
+from lobula.controllers.surveillance.method.detection import VisitorLabel
 from lobula.controllers.surveillance.method.geometry import Size, rescaled, size_of
 from lobula.controllers.surveillance.method.tuning import TUNING
 from lobula.controllers.surveillance.method.view import View
 from lobula.controllers.surveillance.method.visitors import Track, corners_of, overlap
 from lobula.drivers.device import Image
 
-Objects = Sequence[tuple[Box, Label]]
+Objects = Sequence[tuple[Box, VisitorLabel]]
 """What was found, in the pixels of a crop."""
 
 
@@ -37,7 +37,7 @@ class Look:
         found = [(corners_of(self.in_working_picture(box)), label) for box, label in objects]
         for track, box in self.tracks.items():
             fits = [(overlap(corners, corners_of(box)), label) for corners, label in found]
-            fit, label = max(fits, default=(0.0, Label.UNKNOWN))
+            fit, label = max(fits, default=(0.0, VisitorLabel.UNKNOWN))
             if fit > TUNING.apart_share:
                 track.label, track.is_vouched_for = track.label or label, True
 

@@ -12,7 +12,7 @@ import numpy.typing as npt
 from lobula.controllers.boxes import Box
 from lobula.controllers.surveillance.method.atlas import Atlas
 from lobula.controllers.surveillance.method.blobs import Blob, likeness, texture
-from lobula.controllers.surveillance.method.detection import Label
+from lobula.controllers.surveillance.method.detection import VisitorLabel
 from lobula.controllers.surveillance.method.geometry import (
     Homography,
     Plane,
@@ -66,7 +66,7 @@ class Track:
     """What the picture showed at `rest` then."""
     number: int = 0
     """0 until it is taken for a visitor."""
-    label: Label = Label.UNKNOWN
+    label: VisitorLabel = VisitorLabel.UNKNOWN
     blobs: list[Blob] = field(default_factory=list)
     """Those of the newest picture."""
     step_px: npt.NDArray[np.float64] = field(default_factory=lambda: np.zeros(2))
@@ -106,7 +106,7 @@ class Track:
     def is_scenery(self) -> bool:
         if self.doubted_s > TUNING.patience_s and not self.is_vouched_for:
             return True
-        is_alive = self.is_vouched_for and self.label is not Label.VEHICLE
+        is_alive = self.is_vouched_for and self.label is not VisitorLabel.VEHICLE
         return self.still_s > TUNING.parked_s and not is_alive
 
     def take(self, blobs: list[Blob], picture: Image, gap_s: float) -> None:

@@ -30,7 +30,7 @@ class SamDecoder(sam.Sam):
         encoding = sam.Encoding(coarse, medium, fine, SIDE, SIDE)
 
         def decode(clicks: Sequence[Click], box: Box | None, logits: Scores | None) -> Candidates:
-            points = [sam.Click(x + _TO_MIDDLE, y + _TO_MIDDLE, on) for x, y, on in clicks]
+            points = [sam.SamPoint(x + _TO_MIDDLE, y + _TO_MIDDLE, on) for x, y, on in clicks]
             masks = self.decode(encoding, points, box, logits)
             is_vague = len(clicks) == 1 and box is None and logits is None
             return Candidates(masks.logits, masks.best(multimask=is_vague))

@@ -11,10 +11,10 @@ import pytest
 
 from lobula.app.main import run
 from lobula.controllers.boxes import Box
-from lobula.controllers.pretrained.detector import Detection as Found
+from lobula.controllers.pretrained.detector import DetectedThing as Found
 from lobula.controllers.surveillance.job.naming import Naming
 from lobula.controllers.surveillance.method.change_detector import ChangeDetector
-from lobula.controllers.surveillance.method.detection import Label, Visibility
+from lobula.controllers.surveillance.method.detection import Visibility, VisitorLabel
 from lobula.controllers.surveillance.method.geometry import working_size
 from lobula.controllers.surveillance.method.patrol import PatrolCalibration
 from lobula.controllers.surveillance.store import scenes
@@ -184,7 +184,7 @@ def test_a_visitor_is_named_from_a_crop_at_full_resolution_in_one_look():
         camera = Camera([large] * 16, naming)
         crops.clear()
         detections = camera.see(walk(large, height=0.15))
-    assert {each.intruders[0].label for each in detections[2:]} == {Label.PERSON}
+    assert {each.intruders[0].label for each in detections[2:]} == {VisitorLabel.PERSON}
     (crop,) = crops
     assert len(crop) < len(large) / 2
     assert finds_dark_figures(crop)[0].box.height == pytest.approx(0.15 * len(large), abs=3)
@@ -217,8 +217,8 @@ def test_a_slow_detector_delays_the_name_and_not_the_alarm():
     with closing(Naming(detector, waits=False)) as camera.naming:
         labels = {each.intruders[0].label for each in camera.see(walk())[1:]}
         may_answer.set()
-        assert labels == {Label.UNKNOWN}
-        eventually(lambda: camera.see(walk()[-1:])[0].intruders[0].label is Label.PERSON)
+        assert labels == {VisitorLabel.UNKNOWN}
+        eventually(lambda: camera.see(walk()[-1:])[0].intruders[0].label is VisitorLabel.PERSON)
 
 
 def test_the_report_has_labels_and_replaces_one_from_the_released_version(tmp_path, monkeypatch):

@@ -68,6 +68,7 @@ def test_a_deviation_is_the_mahalanobis_distance(seed):
 
 
 @pytest.mark.parametrize("mount", ["rover", "pan-tilt"])
+@pytest.mark.slow
 def test_a_patrol_catches_dark_and_small_intruders_and_ignores_the_flicker(learned, mount):
     beat = learned(mount)
     (tally,) = contest(beat, [ours], 0.3, len(KINDS))
@@ -95,6 +96,7 @@ def test_exploration_prefers_progress_to_noise():
     assert 0.75 < np.mean([curiosity.choose(["noise", "turn"]) == "turn" for _ in range(200)]) < 1
 
 
+@pytest.mark.slow
 def test_a_standing_intruder_outlasts_time_and_a_light_switch_until_accepted(learned):
     beat = learned("fixed")
     beat.send_in("large dark")
@@ -180,6 +182,7 @@ def test_a_change_is_accepted_after_the_camera_has_turned_away(learned):
 
 
 @pytest.mark.parametrize("mount", ["fixed", "pan-tilt"])
+@pytest.mark.slow
 def test_a_change_to_infrared_and_back_is_a_light_switch_and_the_watch_goes_on(learned, mount):
     beat = learned(mount)
     for lens in (lambda image: cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), lambda image: image):
@@ -212,6 +215,7 @@ def test_a_zone_stays_on_the_scene_as_the_camera_turns(learned, zone, alarms):
     assert bool(run(beat, 2)[-1].intruders) is not alarms
 
 
+@pytest.mark.slow
 def test_an_intruder_is_kept_in_mind_until_the_place_is_seen_empty(learned):
     beat = learned("pan-tilt")
     run(beat, 12)
@@ -225,6 +229,7 @@ def test_an_intruder_is_kept_in_mind_until_the_place_is_seen_empty(learned):
     assert not run(beat, 130)[-1].out_of_sight
 
 
+@pytest.mark.slow
 def test_a_saved_scene_is_armed_and_finds_its_place(learned, tmp_path):
     beat, path = learned("pan-tilt"), tmp_path / "scene.npz"
     scenes.write(path, scenes.copy_of(beat.detector, beat.calibration))

@@ -18,7 +18,7 @@ from lobula.controllers.surveillance.job.alarm_tracker import AlarmTracker
 from lobula.controllers.surveillance.job.coverage import Coverage
 from lobula.controllers.surveillance.job.notifiers import Notifiers
 from lobula.controllers.surveillance.job.options import WatchedCamera
-from lobula.controllers.surveillance.method.detection import Label, Sighting, Visibility
+from lobula.controllers.surveillance.method.detection import Sighting, Visibility, VisitorLabel
 from lobula.controllers.surveillance.service import outlets
 from lobula.controllers.surveillance.store.alarm_store import AlarmStore
 from lobula.controllers.surveillance.store.alarms import AlarmFilter, AlarmKind
@@ -80,7 +80,7 @@ def yard(workspace):
 
 
 def test_visitors_who_overlap_in_time_are_an_alarm_each_with_their_best_picture(yard, workspace):
-    man, car = Sighting(LEFT, 1, Label.PERSON), Sighting(RIGHT, 2, Label.VEHICLE)
+    man, car = Sighting(LEFT, 1, VisitorLabel.PERSON), Sighting(RIGHT, 2, VisitorLabel.VEHICLE)
     yard.run(3, man._replace(box=Box(0, 50, 40, 70)))  # larger, but cut off
     yard.run(3, man, car)
     yard.run(1, car)
@@ -97,11 +97,11 @@ def test_visitors_who_overlap_in_time_are_an_alarm_each_with_their_best_picture(
 @pytest.mark.parametrize(
     ("muted", "label", "at_once", "in_the_end"),
     [
-        ([], Label.ANIMAL, ["Intruder"], ["Animal"]),
-        (["animal"], Label.ANIMAL, [], []),
-        (["animal"], Label.PERSON, [], ["Person"]),
-        (["animal", "vehicle", "person"], Label.UNKNOWN, [], ["Intruder"]),
-        ([""], Label.UNKNOWN, [], []),
+        ([], VisitorLabel.ANIMAL, ["Intruder"], ["Animal"]),
+        (["animal"], VisitorLabel.ANIMAL, [], []),
+        (["animal"], VisitorLabel.PERSON, [], ["Person"]),
+        (["animal", "vehicle", "person"], VisitorLabel.UNKNOWN, [], ["Intruder"]),
+        ([""], VisitorLabel.UNKNOWN, [], []),
     ],
 )
 def test_labels_choose_who_is_told_of(yard, workspace, muted, label, at_once, in_the_end):
@@ -163,7 +163,7 @@ def test_a_phone_gets_one_named_notice_with_the_picture_and_its_url_stays_secret
         outlets.set_notifier(yard.store, AddressBook(workspace), "phone", url)
         yard.notifiers.follow_settings()
         yard.run(3, Sighting(LEFT, 1))
-        yard.run(3, Sighting(LEFT, 1, Label.PERSON))
+        yard.run(3, Sighting(LEFT, 1, VisitorLabel.PERSON))
         faults = eventually(lambda: yard.notifiers.faults)
         phone.is_down = False
         eventually(lambda: not stored_alarms(workspace)[0].owed_to_phone)
