@@ -308,7 +308,8 @@ def _read_key() -> bytes:
 
 def _treat_signals_as_ctrl_c() -> None:
     """They would end or suspend Python at once, with the motors still running."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise SetUpError("This program runs on the robot, and needs Linux.")
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
@@ -405,7 +406,8 @@ def _motors_on(pins: Sequence[Sequence[str]]) -> Iterator[Callable[[float, float
 @contextlib.contextmanager
 def _guarding(pins: Sequence[Sequence[str]]) -> Iterator[None]:
     """Pins keep their level after a kill or a crash, so a second process then switches them off."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise SetUpError("This program runs on the robot, and needs Linux.")
     try:
         import gpiozero  # noqa: F401  # now, so that the stop does not wait for it
     except ImportError as error:
