@@ -10,7 +10,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING
 
 from lobula.app.jobs.declaration import JobDeclaration
-from lobula.app.memory import trimming
+from lobula.app.memory import collecting_by_hand, trimming
 from lobula.app.qt import start_qt
 from lobula.app.signals import on_ending_signals, refuse_suspension
 from lobula.controllers.devices.connection import STOP_OWED
@@ -45,7 +45,7 @@ def opened_window(workspace: Workspace, jobs: Sequence[JobDeclaration]) -> Itera
 
     # The window and the links need the GIL often and briefly. By default each wait is 5 ms.
     sys.setswitchinterval(0.0005)
-    with trimming(), Station(workspace, logged=True) as station:
+    with collecting_by_hand(), trimming(), Station(workspace, logged=True) as station:
         window = MainWindow(station, jobs)
         stop_on_exception(station)
 

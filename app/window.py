@@ -11,6 +11,7 @@ from lobula.app.alerts import Alerts
 from lobula.app.driving_keys import DrivingKeys
 from lobula.app.jobs.declaration import JobDeclaration
 from lobula.app.layouts import Layouts
+from lobula.app.memory import collect_garbage
 from lobula.app.panels import PanelFactory
 from lobula.app.quitting import QuitQuestion
 from lobula.app.refresh_timer import RefreshTimer
@@ -56,7 +57,11 @@ class MainWindow(QMainWindow):
             self.resize(room.boundedTo(QSize(1366, 768)))
         self.layouts.restore()
         self.refresh_timer = RefreshTimer(station, self)
-        for refresh in (self._refresh, *(dock.refresh for dock in self.docks.values())):
+        for refresh in (
+            collect_garbage,
+            self._refresh,
+            *(dock.refresh for dock in self.docks.values()),
+        ):
             self.refresh_timer.timeout.connect(refresh)
         self.refresh_timer.start()
         self._refresh()

@@ -3,6 +3,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from lobula.app.jobs import JOBS
+from lobula.app.memory import collecting_by_hand
 from lobula.app.window import MainWindow
 from tests.widgets.user import User
 
@@ -21,7 +22,7 @@ def open_window(qtbot, station, caplog, monkeypatch):
         window.start()
         return User(qtbot, window)
 
-    with station.journal:
+    with collecting_by_hand(), station.journal:
         yield open_window
         for window in windows:
             window.quit_now()

@@ -1,4 +1,6 @@
+import gc
 import shutil
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -209,3 +211,19 @@ def test_the_first_releases_layouts_open_without_the_newer_panels(open_window, w
         user.click_action(user.window.layout_actions[name])
         shown = {title for title, dock in user.window.docks.items() if not dock.isHidden()}
         assert shown == set(user.window.layouts.by_name[name].titles)
+
+
+def test_garbage_is_collected_on_the_gui_thread_alone(user):
+    collectors = set()
+
+    def litter(_task):
+        for _ in range(5000):
+            (cycle := []).append(cycle)
+
+    gc.callbacks.append(lambda *_: collectors.add(threading.current_thread()))
+    try:
+        user.station.tasks.start("", litter).wait()
+        user.until(lambda: collectors)
+    finally:
+        gc.callbacks.pop()
+    assert collectors == {threading.main_thread()}
