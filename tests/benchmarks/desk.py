@@ -35,7 +35,7 @@ def window():
 
 def evolve_on_every_core(window):
     window.panels.controller("Evolution").evolve(RunRequest("sim://khepera", "paper", 1, 99_999))
-    run_until(lambda: window.panels.controller("Evolution").view.generation)
+    run_until(lambda: window.panels.controller("Evolution").state.view.generation)
 
 
 def event_loop_lags_s(seconds):

@@ -14,6 +14,7 @@ from lobula.drivers.device import STOP
 from lobula.drivers.files import write_bytes
 from lobula.drivers.registry import open_device
 from lobula.resources import GIMBAL_POLICY
+from lobula.widgets.views.throttle import Throttle
 from tests.rigs import MjpegServer
 
 
@@ -31,6 +32,18 @@ def box_the_ball(user, panel):
         panel.picture,
         *((frame.topLeft() + QPointF(*each * frame.width() / 480)).toPoint() for each in corners),
     )
+
+
+def with_the_ball_in_view(user, panel, condition):
+    """While the gimbal holds still for slow work, the ball may wander off. It is put back."""
+    putting_back = Throttle(2.0)
+
+    def holds():
+        if "lost" in panel.picture.caption and putting_back.passes():
+            user.station.current.new_trial()
+        return condition()
+
+    user.until(holds)
 
 
 def test_one_click_tracks_and_a_hidden_target_holds_the_gimbal(user, panel):
@@ -79,14 +92,14 @@ def test_a_rig_without_a_policy_holds_still_until_it_has_learned_and_is_then_com
     user.click_tab(panel.tabs, 1)
     user.type_in(panel.learning.episodes, "4")
     user.click(panel.learning.learn)
-    user.until(
-        lambda: panel.learning.status.text() == "Policy of 4 episodes" and user.command != STOP
-    )
+    user.until(lambda: panel.learning.status.text() == "Policy of 4 episodes")
+    with_the_ball_in_view(user, panel, lambda: user.command != STOP)
     user.click(panel.learning.compare)
     user.until(lambda: len(panel.learning.result.values) == 3)
     user.choose(panel.steers_by, "Open loop")
     user.choose(panel.steers_by, "PID")
-    user.until(lambda: isinstance(getattr(panel.controller.state.job.steering, "law", None), Pid))
+    job = panel.controller.state.job
+    with_the_ball_in_view(user, panel, lambda: isinstance(getattr(job.steering, "law", None), Pid))
 
 
 def test_limits_and_centre_are_saved_and_the_gimbal_goes_there(user, panel):
