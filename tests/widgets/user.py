@@ -54,6 +54,7 @@ class User:
     def choose(self, box, text):
         """From a drop-down list, by the arrow keys."""
         self.until(lambda: box.isVisible() and box.isEnabled() and box.findText(text) >= 0)
+        box.setFocus()  # or the arrows would drive the robot
         steps = box.findText(text) - box.currentIndex()
         for _ in range(abs(steps)):
             self.bot.keyClick(box, Qt.Key.Key_Down if steps > 0 else Qt.Key.Key_Up)
