@@ -24,13 +24,21 @@ class Dino:
     """Features of patches. Threads may share it. Making one may raise `ModelUnavailable`."""
 
     def __init__(
-        self, after: Sequence[int] = (LAYERS,), threads: int = 0, report: Report = unwatched
+        self,
+        after: Sequence[int] = (LAYERS,),
+        threads: int = 0,
+        report: Report = unwatched,
+        quantised: bool = False,
     ) -> None:
-        """`after` lists the layers, from 1 to 12, to take features from. Later ones are not run."""
+        """`after` lists the layers, from 1 to 12, to take features from. Later ones are not run.
+
+        `quantised` trades a little exactness for speed, for jobs that look at every frame.
+        """
         if not after or not all(1 <= layer <= LAYERS for layer in after):
             raise ValueError(f"DINOv2's layers are 1 to {LAYERS}, not {after}.")
-        part = "-".join(["layers", *map(str, after)])
-        self._session = load(DINO, part, partial(_define, after=after), threads, report)
+        part = "-".join(["quantised" if quantised else "layers", *map(str, after)])
+        define = partial(_define, after=after, quantised=quantised)
+        self._session = load(DINO, part, define, threads, report)
 
     def __call__(self, picture: Image, rows: int, columns: int) -> Array:
         """Layer × row × column × `CHANNELS`, of the picture stretched to that many patches."""
@@ -39,13 +47,13 @@ class Dino:
 
 
 def feature_maps(
-    graph: Graph, weights: Weights, image: Symbol, after: Sequence[int]
+    graph: Graph, weights: Weights, image: Symbol, after: Sequence[int], quantised: bool = False
 ) -> list[Symbol]:
     """From one RGB picture in 0..1 to 1 × channel × row × column, after each of those layers.
 
-    It uses standard operators only, so that a model which is built on it runs anywhere.
+    Unless it is quantised, it uses standard operators only, and so runs outside ONNX Runtime too.
     """
-    model = Layers(graph, weights)
+    model = Layers(graph, weights, quantised=quantised)
     embeddings = model / "embeddings"
     patches = embeddings.conv("patch_embeddings.projection", standardised(image), PATCH_PX)
     shape = graph.node("Shape", patches)
@@ -84,8 +92,8 @@ def _attention(layers: Layers, tokens: Symbol) -> Symbol:
     return layers.linear("output.dense", joined)
 
 
-def _define(graph: Graph, weights: Weights, after: Sequence[int]) -> None:
+def _define(graph: Graph, weights: Weights, after: Sequence[int], quantised: bool) -> None:
     image = graph.input("image", GraphPort((1, 3, "height", "width")))
-    maps = graph.concat(feature_maps(graph, weights, image, after), axis=0)
+    maps = graph.concat(feature_maps(graph, weights, image, after, quantised), axis=0)
     shape = (len(after), "rows", "columns", CHANNELS)
     graph.output("features", graph.transpose(maps, 0, 2, 3, 1), GraphPort(shape))

@@ -32,6 +32,12 @@ def test_dino_gives_what_the_reference_gave(rows, columns):
     assert_as_stored(f"dino {rows} 12", last, 0.002)
 
 
+def test_quantised_dino_describes_patches_nearly_as_the_exact_one_does():
+    exact, quick = (Dino(quantised=each)(picture(126, 168), 9, 12) for each in (False, True))
+    lengths = np.linalg.norm(exact, axis=-1) * np.linalg.norm(quick, axis=-1)
+    assert 0.95 < ((exact * quick).sum(axis=-1) / lengths).mean() < 1
+
+
 @pytest.mark.parametrize("size_px", [1024, 512])
 def test_sam_gives_what_the_reference_gave(size_px):
     sam = Sam(size_px, quantised=False)
