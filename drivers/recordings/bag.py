@@ -14,7 +14,7 @@ from lobula.drivers.cameras.video import upright_image
 from lobula.drivers.device import Description, Image, Playback, Reading
 from lobula.drivers.errors import UnreadableImage
 from lobula.drivers.recordings.bag_files import BAD_MESSAGE, BagFile, Entry
-from lobula.drivers.recordings.mcap_file import unplayable
+from lobula.drivers.recordings.mcap_file import next_reading, unplayable
 from lobula.drivers.ros.messages import SENSORS, sensor_values
 from lobula.drivers.ros.pictures import picture_in
 from lobula.drivers.ros.topics import KINDS, Topic, TopicRole, likeliest, listed, named
@@ -117,12 +117,7 @@ class Bag(Playback):
             raise unplayable(self._name, f"on {self._camera.name}, {problem}")
 
     def read(self) -> Reading:
-        try:
-            return next(self._readings)
-        except StopIteration:
-            raise EOFError from None
-        except OSError as error:
-            raise unplayable(self._name, error.strerror or error) from error
+        return next_reading(self._readings, self._name)
 
     def seek(self, time_s: float) -> None:
         self._readings = self._readings_from(self._start_ns + round(time_s * 1e9))

@@ -19,6 +19,7 @@ from mcap.stream_reader import breakup_chunk
 from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError
 
+from lobula.drivers.device import Reading
 from lobula.drivers.errors import DeviceError
 
 _RECORD_HEAD, _CHUNK_HEAD, _MESSAGE_HEAD = map(struct.Struct, ("<BQ", "<3Q", "<6xQ"))
@@ -37,6 +38,16 @@ _log = logging.getLogger(__name__)
 
 def unplayable(name: str, reason: object) -> DeviceError:
     return DeviceError(f"{name} cannot be played: {reason}.")
+
+
+def next_reading(readings: Iterator[Reading], name: str) -> Reading:
+    """Ends and fails as `Playback.read` does."""
+    try:
+        return next(readings)
+    except StopIteration:
+        raise EOFError from None
+    except OSError as error:
+        raise unplayable(name, error.strerror or error) from error
 
 
 class _Part(NamedTuple):

@@ -16,7 +16,7 @@ from mcap.records import Message
 from lobula.drivers.device import STOP, Command, Description, Image, Playback, Reading, Sensor
 from lobula.drivers.errors import DeviceError
 from lobula.drivers.recordings.layout import CAMERA, COMMAND, METADATA, SENSORS, VERSION
-from lobula.drivers.recordings.mcap_file import McapFile, unplayable
+from lobula.drivers.recordings.mcap_file import McapFile, next_reading, unplayable
 
 _PICTURE_LIFETIME_NS = 500_000_000
 
@@ -112,12 +112,7 @@ class Recording(Playback):
                 yield Reading(image, sensors, command, (time_ns - self.file.start_ns) / 1e9)
 
     def read(self) -> Reading:
-        try:
-            return next(self._readings)
-        except StopIteration:
-            raise EOFError from None
-        except OSError as error:
-            raise unplayable(self.file.name, error.strerror) from error
+        return next_reading(self._readings, self.file.name)
 
     def seek(self, time_s: float) -> None:
         self._readings = self._readings_from(self.file.start_ns + round(time_s * 1e9))

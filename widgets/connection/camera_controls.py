@@ -2,16 +2,13 @@
 
 from functools import partial
 
-from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QComboBox, QPushButton, QSizePolicy, QWidget
 
 from lobula.controllers.devices.connection import Connection, LinkState
-from lobula.controllers.devices.manual import Grip
 from lobula.controllers.driving.controller import DrivingController
-from lobula.controllers.safety import Arbiter
 from lobula.drivers.device import Actuator
-from lobula.widgets.connection.drive_pad import LETTING_GO, REPEAT_MS
 from lobula.widgets.connection.find_menu import menu_text
+from lobula.widgets.connection.hold import Hold
 from lobula.widgets.dock import Latest
 from lobula.widgets.views.controls import column, menu_button, row
 from lobula.widgets.views.theme import icon
@@ -25,41 +22,9 @@ class ZoomButton(QPushButton):
     def __init__(self, text: str, icon_name: str, speed: float) -> None:
         super().__init__(icon(icon_name), text)
         self.setToolTip(f"Hold to {text.lower()}")
-        self._speed = speed
-        self._arbiter: Arbiter | None = None
-        self._grip: Grip | None = None
-        self._repeat = QTimer(self, interval=REPEAT_MS)
-        self._repeat.timeout.connect(self._push)
-        self.pressed.connect(self._take_hold)
-        self.released.connect(self._let_go)
-        self.setEnabled(False)
-
-    def attach(self, arbiter: Arbiter | None) -> None:
-        if arbiter is not self._arbiter:
-            self._let_go()
-            self._arbiter = arbiter
-            self.setEnabled(arbiter is not None)
-
-    def event(self, event: QEvent) -> bool:
-        if event.type() in LETTING_GO:
-            self._let_go()
-        return super().event(event)
-
-    def _take_hold(self) -> None:
-        if self._arbiter:
-            self._grip = Grip(self._arbiter, Actuator.ZOOM)
-            self._repeat.start()
-            self._push()
-
-    def _push(self) -> None:
-        if self._grip and not self._grip.push(0, self._speed):
-            self._let_go()
-
-    def _let_go(self) -> None:
-        if self._grip:
-            self._grip.let_go()
-        self._grip = None
-        self._repeat.stop()
+        self.hold = Hold(self)
+        self.pressed.connect(partial(self.hold.push, Actuator.ZOOM, 0, speed))
+        self.released.connect(self.hold.let_go)
 
 
 class CameraControls(QWidget):
@@ -90,7 +55,7 @@ class CameraControls(QWidget):
         zooms = bool(offered and Actuator.ZOOM in offered.actuators)
         live = bool(camera and camera.state is LinkState.CONNECTED and not station.stop.latched)
         for zoom in (self.zoom_out, self.zoom_in):
-            zoom.attach(camera.arbiter if camera and live and zooms else None)
+            zoom.hold.attach(camera.arbiter if camera and live and zooms else None)
             zoom.setVisible(zooms)
         self.presets.setEnabled(live)
         if not self._latest.changed(camera, offered):

@@ -2,17 +2,16 @@
 
 import math
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from lobula.controllers.devices.manual import Grip
 from lobula.controllers.safety import Arbiter
 from lobula.drivers.device import Actuator
+from lobula.widgets.connection.hold import Hold
 from lobula.widgets.views.picture import fitted
 from lobula.widgets.views.theme import BLUE, ink, paper
 
-REPEAT_MS = 100
 _KEY_TURN = 0.5
 DRIVING_KEYS = {
     **dict.fromkeys((Qt.Key.Key_Up, Qt.Key.Key_W), QPointF(0, 1)),
@@ -20,12 +19,6 @@ DRIVING_KEYS = {
     **dict.fromkeys((Qt.Key.Key_Left, Qt.Key.Key_A), QPointF(-_KEY_TURN, 0)),
     **dict.fromkeys((Qt.Key.Key_Right, Qt.Key.Key_D), QPointF(_KEY_TURN, 0)),
 }
-LETTING_GO = (
-    QEvent.Type.FocusOut,
-    QEvent.Type.WindowDeactivate,
-    QEvent.Type.Hide,
-    QEvent.Type.EnabledChange,
-)
 
 
 class DrivePad(QWidget):
@@ -37,28 +30,16 @@ class DrivePad(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(100, 100)
         self.setMaximumSize(170, 170)
-        self._arbiter: Arbiter | None = None
         self.actuator, self._verb = actuator, verb
         self.turns_on_the_spot = True
-        self._grip: Grip | None = None
         self._keys: set[Qt.Key] = set()
         self._dragged: QPointF | None = None
         self._pressed_at = QPointF()
-        self._repeat = QTimer(self, interval=REPEAT_MS)
-        self._repeat.timeout.connect(self._send)
-        self.setEnabled(False)
+        self._hold = Hold(self)
+        self._hold.ended.connect(self._centre)
 
     def attach(self, arbiter: Arbiter | None) -> None:
-        """Input that was held for one device never carries over to another."""
-        if arbiter is not self._arbiter:
-            self._let_go()
-            self._arbiter = arbiter
-            self.setEnabled(arbiter is not None)
-
-    def event(self, event: QEvent) -> bool:
-        if event.type() in LETTING_GO:
-            self._let_go()
-        return super().event(event)
+        self._hold.attach(arbiter)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         chord = event.modifiers() & ~(
@@ -130,20 +111,14 @@ class DrivePad(QWidget):
         return held / max(math.hypot(held.x(), held.y()), 1.0)
 
     def _send(self) -> None:
-        if self._arbiter is None:
-            return
-        if self._grip is None:
-            self._grip = Grip(self._arbiter, self.actuator, self.turns_on_the_spot)
-            self._repeat.start()
-        held, position = self._keys or self._dragged is not None, self._position()
-        if not (held and self._grip.push(position.x(), position.y())):
-            self._let_go()
-        self.update()
+        if self._keys or self._dragged is not None:
+            position = self._position()
+            self._hold.push(self.actuator, position.x(), position.y(), self.turns_on_the_spot)
+            self.update()
+        else:
+            self._hold.let_go()
 
-    def _let_go(self) -> None:
-        if self._grip:
-            self._grip.let_go()
-        self._repeat.stop()
+    def _centre(self) -> None:
         self._keys.clear()
-        self._grip = self._dragged = None
+        self._dragged = None
         self.update()
