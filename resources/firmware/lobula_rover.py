@@ -315,6 +315,26 @@ def _treat_signals_as_ctrl_c() -> None:
             signal.signal(number, signal.default_int_handler)
 
 
+@contextlib.contextmanager
+def _guarding(stop: Callable[[], None]) -> Iterator[None]:
+    """Motors keep their speed after a kill or a crash, so a second process then calls `stop`."""
+    if sys.platform == "win32":
+        raise SetUpError("This program runs on the robot, and needs Linux.")
+    reading, writing = os.pipe()
+    if not os.fork():
+        try:
+            os.setsid()
+            os.close(writing)
+            if not os.read(reading, 1):
+                stop()
+        finally:
+            os._exit(0)
+    try:
+        yield
+    finally:
+        os.write(writing, b"stopped")
+
+
 def steering_and_throttle(left: float, right: float) -> tuple[float, float]:
     """The faster wheel gives the throttle. With the other at rest, the steering is at full lock."""
     if left * right < 0 or not (left or right):
@@ -337,7 +357,7 @@ class LobulaPart:
         while not self._ended.wait(_TICK_S):
             if time.monotonic() - self._looped_s > WATCHDOG_S:
                 self.server.stop(_STALLED)
-                self._cut_throttle()
+                _cut_throttle(self._vehicle)
 
     def run_threaded(self, image: Any) -> tuple[float, float]:
         self._looped_s = time.monotonic()
@@ -348,18 +368,20 @@ class LobulaPart:
     def shutdown(self) -> None:
         self._ended.set()
         self.server.close()
-        self._cut_throttle()
+        _cut_throttle(self._vehicle)
 
     def _steer(self, left: float, right: float) -> None:
         self._output = steering_and_throttle(left, right)
 
-    def _cut_throttle(self) -> None:
-        for entry in _motor_parts(self._vehicle):
-            run = entry["part"].run_threaded if entry.get("thread") else entry["part"].run
-            try:
-                run(*(0.0 for _ in entry["inputs"]))
-            except Exception:
-                _log.exception("A motor could not be stopped.")
+
+def _cut_throttle(vehicle: Any, threads_run: bool = True) -> None:
+    for entry in _motor_parts(vehicle):
+        part = entry["part"]
+        try:
+            run = part.run_threaded if threads_run and entry.get("thread") else part.run
+            run(*(0.0 for _ in entry["inputs"]))
+        except Exception:
+            _log.exception("A motor could not be stopped.")
 
 
 def _motor_parts(vehicle: Any) -> list[dict[str, Any]]:
@@ -376,6 +398,8 @@ def add_to_donkeycar(
         raise SetUpError("Call add_to_donkeycar before add_drivetrain, or Lobula cannot drive.")
     part = LobulaPart(vehicle, name or socket.gethostname(), listen, port)
     vehicle.add(part, inputs=["cam/image_array"], outputs=["steering", "throttle"], threaded=True)
+    # The guard is made as the car starts: it has the drive train, and no thread holds the bus yet.
+    vehicle.start = _guarding(lambda: _cut_throttle(vehicle, threads_run=False))(vehicle.start)
     _treat_signals_as_ctrl_c()
     return part
 
@@ -403,29 +427,17 @@ def _motors_on(pins: Sequence[Sequence[str]]) -> Iterator[Callable[[float, float
         yield set_motors
 
 
-@contextlib.contextmanager
-def _guarding(pins: Sequence[Sequence[str]]) -> Iterator[None]:
-    """Pins keep their level after a kill or a crash, so a second process then switches them off."""
-    if sys.platform == "win32":
-        raise SetUpError("This program runs on the robot, and needs Linux.")
+def _switch_off(pins: Sequence[Sequence[str]]) -> None:
+    with _motors_on(pins) as set_motors:
+        set_motors(0.0, 0.0)
+
+
+def _load_gpiozero() -> None:
+    """Ahead of time, so that a stop does not wait for it."""
     try:
-        import gpiozero  # noqa: F401  # now, so that the stop does not wait for it
+        import gpiozero  # noqa: F401
     except ImportError as error:
         raise SetUpError("gpiozero is missing. Run `sudo apt install python3-gpiozero`.") from error
-    reading, writing = os.pipe()
-    if not os.fork():
-        try:
-            os.setsid()
-            os.close(writing)
-            if not os.read(reading, 1):
-                with _motors_on(pins) as set_motors:
-                    set_motors(0.0, 0.0)
-        finally:
-            os._exit(0)
-    try:
-        yield
-    finally:
-        os.write(writing, b"stopped")
 
 
 def _pi_camera(size: tuple[int, int]) -> tuple[Callable[[], Any], NewestPicture]:
@@ -511,7 +523,9 @@ def main() -> None:
     pins, name = (options.left, options.right), options.name or socket.gethostname()
     try:
         key = _read_key()
-        with contextlib.suppress(KeyboardInterrupt), _guarding(pins), _motors_on(pins) as motors:
+        _load_gpiozero()
+        guard = _guarding(lambda: _switch_off(pins))
+        with contextlib.suppress(KeyboardInterrupt), guard, _motors_on(pins) as motors:
             _treat_signals_as_ctrl_c()
             camera = _start_camera(options.camera, tuple(options.size))
             server = RoverServer(key, motors, camera, name, True, options.listen, options.port)

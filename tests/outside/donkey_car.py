@@ -16,11 +16,12 @@ from donkeycar.parts.actuator import PWMSteering, PWMThrottle
 
 class Channel:
     def __init__(self, name):
-        self.name, self.pulse = name, None
+        self.name, self.last = name, None
 
     def set_pulse(self, pulse):
-        if pulse != self.pulse:
-            self.pulse = pulse
+        # A forked process cannot know what the board holds now.
+        if (pulse, os.getpid()) != self.last:
+            self.last = pulse, os.getpid()
             os.write(1, json.dumps({self.name: pulse}).encode() + b"\n")
         time.sleep(0.005)  # as the bus would take
 

@@ -174,7 +174,7 @@ def test_a_donkeycar_obeys_lobula_alone_and_stops_when_its_loop_hangs(car, stati
     eventually(lambda: (car.outputs["steering"], car.outputs["throttle"]) == (460, 295))
 
 
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGUSR2"])
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL", "SIGUSR2"])
 def test_a_donkeycar_stops_when_it_is_ended_or_a_part_fails(name, car, station):
     drive(station, car, Command(0.5, 0.5))
     eventually(lambda: car.outputs["throttle"] == 435)
