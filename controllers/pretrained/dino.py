@@ -36,7 +36,7 @@ class Dino:
         """
         if not after or not all(1 <= layer <= LAYERS for layer in after):
             raise ValueError(f"DINOv2's layers are 1 to {LAYERS}, not {after}.")
-        part = "-".join(["quantised" if quantised else "layers", *map(str, after)])
+        part = "-".join(["int8" if quantised else "float32", *map(str, after)])
         define = partial(_define, after=after, quantised=quantised)
         self._session = load(DINO, part, define, threads, report)
 
@@ -58,9 +58,8 @@ def feature_maps(
     patches = embeddings.conv("patch_embeddings.projection", standardised(image), PATCH_PX)
     shape = graph.node("Shape", patches)
     positions = embeddings["position_embeddings"][0]
-    trained = positions[1:].T.reshape(1, CHANNELS, _TRAINED_GRID, _TRAINED_GRID)
-    patches += graph.node("Resize", trained, None, None, shape, mode="cubic")
     tokens = graph.transpose(graph.reshape(patches, CHANNELS, -1), 1, 0)
+    tokens += _stretched(graph, positions[1:], shape)
     tokens = graph.concat([embeddings["cls_token"][0] + positions[:1], tokens], axis=0)
     maps = {}
     for number in range(max(after)):
@@ -69,6 +68,20 @@ def feature_maps(
             normed = graph.slice(model.norm("layernorm", tokens, _EPSILON), 0, 1)
             maps[number + 1] = graph.node("Reshape", graph.transpose(normed, 1, 0), shape)
     return [maps[layer] for layer in after]
+
+
+def _stretched(graph: Graph, positions: Array, shape: Symbol) -> Symbol:
+    """The trained grid's codes of position, resized bicubically to the rows and columns of `shape`.
+
+    Two small products do that much faster than resizing each channel.
+    """
+    identity = np.eye(_TRAINED_GRID)
+    down, across = (
+        graph.node("Resize", identity, None, None, size, mode="cubic", axes=[0])
+        for size in (graph.slice(shape, 0, 2, 3), graph.slice(shape, 0, 3))
+    )
+    rows = graph.reshape(down @ positions.reshape(_TRAINED_GRID, -1), -1, _TRAINED_GRID, CHANNELS)
+    return graph.reshape(across @ rows, -1, CHANNELS)
 
 
 def _block(block: Layers, tokens: Symbol) -> Symbol:
