@@ -1,4 +1,4 @@
-"""`track` and the `gimbal` commands."""
+"""The `gimbal` commands."""
 
 import contextlib
 import math
@@ -11,12 +11,10 @@ import typer
 from typer import Argument, Option
 
 from lobula.app.commands.terminal import (
-    MAX_SECONDS,
     DeviceArgument,
     JsonOption,
     SeedOption,
     WorkspaceOption,
-    check_range,
     finish,
     shown_progress,
     workspace_for,
@@ -28,10 +26,9 @@ from lobula.drivers.errors import LobulaError
 
 if TYPE_CHECKING:
     from lobula.controllers.gimbal.job.live_rig import LiveRig
-    from lobula.controllers.gimbal.job.tracking import TrackedFrame, Tracking
+    from lobula.controllers.gimbal.job.tracking import Tracking
     from lobula.controllers.gimbal.service.simulated_rig import SimulatedRig
 
-track_command = typer.Typer()
 commands = typer.Typer(name="gimbal", help="Learn to steer a gimbal, and compare.")
 
 BoxOption = Annotated[
@@ -46,13 +43,13 @@ PolicyHelp = "A policy, or starter for sim://gimbal."
 
 def _job(box: str | None, by_colour: bool) -> "Tracking":
     from lobula.controllers.gimbal.job.tracking import Tracking
-    from lobula.controllers.gimbal.method.tracker import Tracker, parse_box
+    from lobula.controllers.tracking.targets import parse_wanted
+    from lobula.controllers.tracking.tracker import Tracker
 
-    first = parse_box(box) if box is not None else None
-    return Tracking(lambda image: Tracker(image, first, by_colour), None)
+    return Tracking(Tracker(parse_wanted(box), None, by_colour), None)
 
 
-def _policy_path(name: str) -> Path:
+def policy_path(name: str) -> Path:
     from lobula.resources import GIMBAL_POLICY
 
     return GIMBAL_POLICY if name == "starter" else Path(name).expanduser()
@@ -79,94 +76,8 @@ def _rig(
         yield LiveRig(station.run(job, connection))
 
 
-def _say(text: str) -> None:
+def say(text: str) -> None:
     print(text, file=sys.stderr)
-
-
-@track_command.command()
-def track(
-    context: typer.Context,
-    source: Annotated[str, Argument(help="A device, a video, a folder of images or a recording.")],
-    box: BoxOption = None,
-    report: Annotated[Path | None, Option(metavar="CSV", help="For frame,x,y,w,h,ms.")] = None,
-    by_colour: ColourOption = False,
-    steer: Annotated[
-        str | None,
-        Option(
-            metavar="HOW",
-            help=f"{PolicyHelp} Or nfq (the workspace's), pid or open-loop. Default: only look.",
-        ),
-    ] = None,
-    stills: Annotated[Path | None, Option(metavar="DIR", help="A new folder for COLMAP.")] = None,
-    seconds: Annotated[
-        float | None, Option(help="For how long. Default: to the end or Ctrl+C.")
-    ] = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Follow a target through any source, and steer a gimbal after it if asked."""
-    from lobula.app.commands.live import connected, run_job
-    from lobula.controllers.gimbal.method.steering import CONTROLLERS, NFQ
-    from lobula.controllers.gimbal.service.tracking import steering_for, track_file
-    from lobula.controllers.gimbal.store.policies import read_policy
-    from lobula.controllers.gimbal.store.stills import StillsWriter, claim_stills
-
-    check_range("seconds", 1 if seconds is None else seconds, 0.05, MAX_SECONDS)
-    job = _job(box, by_colour)
-    missing, is_lost, fault = 0, False, None
-    is_file = (address := Address.parse(source)).is_file and address.path.exists()
-    if is_file and steer:
-        raise LobulaError(f"{address} is a file, which has no gimbal to steer.")
-
-    def note(frame: "TrackedFrame") -> None:
-        nonlocal missing, is_lost
-        if is_lost != (frame.box is None):
-            is_lost = not is_lost
-            lost = "lost. The gimbal holds still." if steer else "lost."
-            _say(f"Frame {job.frames}: the target is {lost if is_lost else 'back.'}")
-        if is_lost:
-            missing += 1
-        if write:
-            cells = [f"{each:.1f}" for each in frame.box] if frame.box else [""] * 4
-            write(job.frames, *cells, f"{frame.took_s * 1000:.2f}")
-
-    place, write = workspace_for(context, workspace), None
-    outputs = Outputs(place, source, _policy_path(steer) if steer else None)
-    with contextlib.ExitStack() as stack:
-        if stills:
-            claim_stills(outputs, stills)
-        if report:
-            write = stack.enter_context(outputs.writing_csv(report, "frame,x,y,w,h,ms"))
-        if stills:
-            job.stills = stack.enter_context(contextlib.closing(StillsWriter(stills, is_file)))
-        job.on_frame = note
-        try:
-            if is_file:
-                with shown_progress() as progress:
-                    track_file(address, job, seconds or math.inf, progress)
-            else:
-                with connected(place, source, needs_camera=True) as (station, device):
-                    if steer and steer.lower() in CONTROLLERS:
-                        job.steering = steering_for(place, device, steer.lower(), None, _say)
-                    elif steer:
-                        policy = read_policy(_policy_path(steer))
-                        job.steering = steering_for(place, device, NFQ, policy, _say)
-                    run_job(station, device, job, seconds or MAX_SECONDS, None)
-        except KeyboardInterrupt:
-            pass
-        except LobulaError as error:
-            if not (report and job.frames):
-                raise
-            fault = error  # raised once the report is in its place
-    if fault:
-        raise LobulaError(f"{fault} {report} has the {job.frames} frames until then.") from fault
-    saved = job.stills.count if job.stills else 0
-    text = f"Tracked {job.frames} frames. The target was lost in {missing}."
-    if stills:
-        text += f" Stills saved: {saved}."
-    finish(
-        {"frames": job.frames, "lost": missing, "stills": saved, "report": report}, text, as_json
-    )
 
 
 @commands.command()
@@ -217,7 +128,7 @@ def learn(
             raise LobulaError(f"{error} To go on, add --transitions {stored}") from error
         except KeyboardInterrupt:
             if stored.exists():
-                _say(f"Stopped. To go on, use --transitions {stored}")
+                say(f"Stopped. To go on, use --transitions {stored}")
             raise
     text = f"Saved {out}. The transitions are in {stored}."
     finish({"policy": out, "transitions": stored}, text, as_json)
@@ -246,8 +157,8 @@ def compare(
     from lobula.controllers.gimbal.service import comparison
     from lobula.controllers.gimbal.store.policies import read_policy
 
-    learned, place = read_policy(_policy_path(policy)), workspace_for(context, workspace)
-    outputs = Outputs(place, uri, _policy_path(policy))
+    learned, place = read_policy(policy_path(policy)), workspace_for(context, workspace)
+    outputs = Outputs(place, uri, policy_path(policy))
     with contextlib.ExitStack() as stack:
         if report:
             write = stack.enter_context(outputs.writing_csv(report, "controller,trial,t,error_deg"))

@@ -1,6 +1,6 @@
 """Tracking with a gimbal."""
 
-from lobula.app.commands.gimbal import commands, track_command
+from lobula.app.commands import gimbal, track
 from lobula.app.jobs.declaration import JobDeclaration, Layout
 
 JOB = JobDeclaration(
@@ -13,6 +13,6 @@ JOB = JobDeclaration(
         columns={(("Gimbal", "Connection"),): 100},
         drives=True,
     ),
-    commands=(track_command, commands),
+    commands=(track.commands, gimbal.commands),
     takes_targets_in="Gimbal",
 )

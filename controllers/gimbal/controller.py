@@ -12,7 +12,6 @@ from lobula.controllers.gimbal.job.live_rig import CENTRING_S, Centring, LiveRig
 from lobula.controllers.gimbal.job.rig_facts import can_steer, rig_name
 from lobula.controllers.gimbal.job.tracking import Tracking
 from lobula.controllers.gimbal.method.steering import NFQ, PID, Errors, Steering, still
-from lobula.controllers.gimbal.method.tracker import Tracker
 from lobula.controllers.gimbal.service.comparison import compare
 from lobula.controllers.gimbal.service.learning import AbsentRig, LearningPlan, learn
 from lobula.controllers.gimbal.service.simulated_rig import SimulatedRig
@@ -30,6 +29,7 @@ from lobula.controllers.gimbal.store.stills import StillsWriter, new_stills_fold
 from lobula.controllers.outputs import Outputs
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task
+from lobula.controllers.tracking.tracker import Tracker
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import write_bytes
@@ -106,7 +106,7 @@ class GimbalController(Controller[GimbalState]):
         """From a box on one of its pictures, or else the most colourful thing in view."""
         by_colour = self.state.by_colour
         try:  # before anything is stopped for a box that will not do
-            tracker = None if image is None else Tracker(image, box, by_colour)
+            tracker = Tracker(box, image, by_colour)
         except LobulaError as error:
             self.tell(str(error), is_error=True)
             return
@@ -115,7 +115,7 @@ class GimbalController(Controller[GimbalState]):
             if self.state.loop and self.state.loop.connection is not device:
                 self.save_stills(False)  # a set of stills is of one camera
             steering = self._steering(device, task, or_pid)
-            job = Tracking(lambda first: tracker or Tracker(first, box, by_colour), steering)
+            job = Tracking(tracker, steering)
             job.stills = self.state.stills
             job.check = partial(_check_set_up, device, rig_name(device))
             self.start_job(job, device, task.asked_at)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from lobula.controllers.devices.tuning import Tuning
 from lobula.controllers.gimbal.job.live_rig import CENTRING_S, Centring
-from lobula.controllers.gimbal.method.tracker import Tracker
+from lobula.controllers.tracking.tracker import Tracker
 from lobula.drivers.device import STOP, Actuator, Command
 from lobula.drivers.emulators import dynamixel
 from lobula.drivers.emulators.dynamixel import DynamixelFirmware
@@ -291,9 +291,9 @@ def test_the_simulator_has_the_delay_lag_and_stops_that_it_claims():
 def test_the_picture_shows_the_ball_where_the_quick_simulator_says(options):
     device = open_device(f"sim://gimbal?seed=3{options}")
     device.write(Command(pan=0.1, tilt=0.05))
-    tracker = Tracker(device.read().image, None, by_colour=True)
+    tracker = Tracker(None, device.read().image, by_colour=True)
     for _ in range(6):
-        box = tracker.find(device.read().image)
+        box = tracker.update(device.read().image).box
         assert (box.middle - (240, 180)) / 480 == pytest.approx(
             device.gimbals.offsets()[0], abs=0.01
         )

@@ -7,9 +7,9 @@ from PySide6.QtCore import QPoint, QPointF
 from lobula.controllers.boxes import Box
 from lobula.controllers.devices.tuning import Tuning
 from lobula.controllers.gimbal.method.steering import Pid
-from lobula.controllers.gimbal.method.tracker import Tracker
 from lobula.controllers.gimbal.store.policies import PolicyStore
 from lobula.controllers.progress import Cancelled
+from lobula.controllers.tracking.blob_tracker import vivid_box
 from lobula.drivers.device import STOP
 from lobula.drivers.files import write_bytes
 from lobula.drivers.registry import open_device
@@ -26,7 +26,7 @@ def panel(user):
 
 def box_the_ball(user, panel):
     user.until(lambda: panel.picture.isVisible() and panel.picture.image is not None)
-    box, frame = Tracker(panel.picture.image, None).first_box, panel.picture.frame
+    box, frame = vivid_box(panel.picture.image), panel.picture.frame
     corners = (np.array(box[:2]), box[:2] + box.size)
     user.drag(
         panel.picture,

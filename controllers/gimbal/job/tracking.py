@@ -13,9 +13,9 @@ from lobula.controllers.boxes import Box
 from lobula.controllers.camera_checks import check_camera
 from lobula.controllers.gimbal.job.rig_facts import can_steer, control_rate_hz
 from lobula.controllers.gimbal.method.steering import MOST_RATE_HZ, Steering, TargetSighting, still
-from lobula.controllers.gimbal.method.tracker import Tracker
 from lobula.controllers.gimbal.store.stills import StillsWriter
 from lobula.controllers.loop import Job
+from lobula.controllers.tracking.tracker import Tracker
 from lobula.drivers.device import PAN, STOP, TILT, Actuator, Command, Description, Image, Reading
 from lobula.drivers.errors import LobulaError
 
@@ -41,8 +41,8 @@ class Tracking(Job):
     title = "Tracking"
     steers_by_camera = False  # `step` stops the motors itself, so as to notice a dead camera
 
-    def __init__(self, new_tracker: Callable[[Image], Tracker], steering: Steering | None) -> None:
-        """The tracker is made from the first picture. With no steering it only looks."""
+    def __init__(self, tracker: Tracker, steering: Steering | None) -> None:
+        """With no steering it only looks."""
         self.steering = steering
         self.frame: TrackedFrame | None = None
         self.stills: StillsWriter | None = None
@@ -50,8 +50,7 @@ class Tracking(Job):
         self.check: Callable[[], None] = lambda: None
         """Called before each step. It may raise `LobulaError` to end the job."""
         self.frames = 0
-        self._new_tracker = new_tracker
-        self._tracker: Tracker | None = None
+        self.tracker = tracker
         self._blind_since_s = math.inf
         self._history: deque[tuple[float, ...]] = deque(maxlen=round(HISTORY_S * MOST_RATE_HZ))
 
@@ -64,6 +63,7 @@ class Tracking(Job):
         self.rate_hz = control_rate_hz(description)
         if self.steering and not can_steer(description):
             raise LobulaError(f"{description.name} has no pan-tilt unit that reports its angles.")
+        self.tracker.open()
         return frozenset({Actuator.PAN_TILT} if self.steering else ())
 
     def step(self, reading: Reading, description: Description) -> Command:
@@ -77,7 +77,7 @@ class Tracking(Job):
         self.check()
         time_s, started_s = reading.time_s, time.perf_counter()
         # An outside camera may be slower than its gimbal.
-        box = last.box if last and last.image is image else self._find(image)
+        box = last.box if last and last.image is image else self.tracker.update(image).box
         took_s, size_px = time.perf_counter() - started_s, np.array(image.shape[1::-1])
         offset = (box.middle - size_px / 2) / size_px[0] if box else np.full(2, np.nan)
         sensed_deg = [reading.sensors.get(each.name, math.nan) for each in (PAN, TILT)]
@@ -95,10 +95,3 @@ class Tracking(Job):
             0
         ].tolist()
         return Command(pan=pan, tilt=tilt)
-
-    def _find(self, image: Image) -> Box | None:
-        if self._tracker is None:
-            self._tracker = self._new_tracker(image)
-            if self._tracker.first_image is image:
-                return self._tracker.first_box
-        return self._tracker.find(image)

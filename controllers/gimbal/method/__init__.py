@@ -1,1 +1,1 @@
-"""The trackers, the control laws and Neural Fitted Q: arrays in, arrays out."""
+"""The control laws and Neural Fitted Q: arrays in, arrays out."""

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from lobula.controllers.boxes import Box
-from lobula.controllers.gimbal.method.appearance import Appearance, cut_out
 from lobula.controllers.outputs import Outputs, table
+from lobula.controllers.tracking.appearance import Appearance, cut_out
 from lobula.controllers.workspace import Workspace
 from lobula.controllers.workspace.places import Place
 from lobula.drivers.device import Image

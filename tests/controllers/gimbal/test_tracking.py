@@ -16,11 +16,9 @@ from lobula.controllers.devices.address_book import AddressBook
 from lobula.controllers.devices.tuning import Tuning
 from lobula.controllers.gimbal.job.rig_facts import geometry_of, rig_name
 from lobula.controllers.gimbal.job.tracking import Tracking
-from lobula.controllers.gimbal.method.appearance import Appearance
 from lobula.controllers.gimbal.method.networks import first_weights, q_values
 from lobula.controllers.gimbal.method.policy import FACT, Policy
 from lobula.controllers.gimbal.method.steering import TargetSighting, focal_widths_at, rms
-from lobula.controllers.gimbal.method.tracker import Tracker, parse_box
 from lobula.controllers.gimbal.service import learning
 from lobula.controllers.gimbal.service.comparison import compare
 from lobula.controllers.gimbal.service.learning import LearningPlan, learn, run_episodes
@@ -38,14 +36,11 @@ from lobula.controllers.networks.export import to_onnx
 from lobula.controllers.networks.model import Model
 from lobula.controllers.networks.training import JaxOps
 from lobula.controllers.station import Station
+from lobula.controllers.tracking.tracker import Tracker
 from lobula.drivers.address import Address
-from lobula.drivers.device import Command
-from lobula.drivers.errors import LobulaError
-from lobula.drivers.registry import open_device
 from lobula.drivers.sim.gimbal_device import SimulatedGimbal
 from lobula.drivers.sim.gimbal_mechanics import Build
 from lobula.resources import GIMBAL_POLICY, PARK_MODEL, RECIPES
-from tests.support import write_video
 
 
 def lobula(capsys, *arguments):
@@ -58,35 +53,6 @@ def policy_with(**changes):
     (facts,) = (each for each in model.metadata_props if each.key == FACT)
     facts.value = json.dumps(json.loads(facts.value) | changes)
     return Policy(model.SerializeToString())
-
-
-@pytest.mark.parametrize("by_colour", [False, True])
-def test_a_tracker_knows_that_it_has_lost_the_target_and_finds_it_elsewhere(by_colour):
-    device = open_device("sim://gimbal?seed=1")
-    tracker = Tracker(device.read().image, None, by_colour)
-
-    def misses_px(steps):
-        for _ in range(steps):
-            box = tracker.find(device.read().image)
-        return box and np.hypot(*(box.middle - (240, 180) - 480 * device.gimbals.offsets()[0]))
-
-    assert misses_px(10) < 5
-    device.cue("Hide or show the ball")
-    assert misses_px(6) is None
-    assert all(misses_px(1) is None for _ in range(10))
-    device.new_trial()
-    assert misses_px(6) < 8
-    device.write(Command(pan=0.3))
-    assert misses_px(50) is None
-
-
-def test_a_flat_patch_is_no_target():
-    image = open_device("sim://gimbal?seed=1").read().image
-    white, tracker = np.full_like(image, 255), Tracker(image, None)
-    with pytest.raises(LobulaError, match="nothing to follow"):
-        Tracker(white, tracker.first_box)
-    assert Appearance(white, tracker.first_box).since_noted(image, tracker.first_box) == 0
-    assert [tracker.find(white) for _ in range(8)][4:] == [None] * 4
 
 
 @pytest.mark.parametrize("name", RECIPE_NAMES)
@@ -190,25 +156,6 @@ def test_stills_pass_over_blurred_off_centre_and_unchanged_views(tmp_path):
     assert (tmp_path / "stills.csv").read_text().splitlines()[-1].endswith("11.000,20.00,0.00")
 
 
-def test_a_report_has_every_frame_and_an_empty_box_while_lost(tmp_path, capsys):
-    device, images = open_device("sim://gimbal?seed=1"), []
-    for _ in range(2):
-        images += [device.read().image for _ in range(8)]
-        device.cue("Hide or show the ball")
-    box = ",".join(map(str, Tracker(images[0], None).first_box))
-    lobula(
-        capsys,
-        "track",
-        write_video(tmp_path / "ball.mp4", images),
-        "--box",
-        box,
-        "--report",
-        tmp_path / "boxes.csv",
-    )
-    rows = list(csv.DictReader((tmp_path / "boxes.csv").read_text().splitlines()))
-    assert (len(rows), bool(rows[7]["w"]), rows[15]["w"]) == (16, True, "")
-
-
 @pytest.mark.parametrize(
     ("options", "tuning"),
     [
@@ -256,7 +203,7 @@ def test_the_rate_the_lens_and_the_delay_are_the_described_ones(workspace):
         geometry = geometry_of(device, read_policy(GIMBAL_POLICY))
         assert (geometry.step_s, geometry.delay_steps) == (0.1, 3)
         assert geometry.error_deg(np.array([[0.5, 0]]))[0] == pytest.approx([45, 0])
-        job = Tracking(None, None)
+        job = Tracking(Tracker(None), None)
         for described_hz, rate_hz in ((10, 10), (100, 20), (None, 20)):
             job.prepare(replace(device.offered, rate_hz=described_hz))
             assert job.rate_hz == rate_hz
@@ -301,10 +248,6 @@ def test_interrupted_learning_names_its_transitions(tmp_path, workspace, capsys,
     assert run(["gimbal", "learn", "sim://gimbal", "--out", str(tmp_path / "p.onnx")]) == 130
     (stored,) = workspace.folder.glob("gimbal/*.npz")
     assert f"--transitions {stored}" in capsys.readouterr().err
-
-
-def test_a_box_may_be_typed_in_several_ways():
-    assert parse_box("1,2,30,40") == parse_box("(1, 2, 30.0, 40)") == parse_box("1\t2;30 40")
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from lobula.controllers.boxes import Box
-from lobula.controllers.gimbal.method.appearance import Appearance, Pair, cut_out
-from lobula.controllers.gimbal.method.outline import ColourOutline
+from lobula.controllers.tracking.appearance import Appearance, Pair, cut_out
+from lobula.controllers.tracking.outline import ColourOutline
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
 
@@ -138,3 +138,7 @@ class BoxTracker:
             self._size = self._on_canvas[2:] / scale
             self._middle = corner + self._on_canvas[:2] / scale + self._size / 2
         return bool(found)
+
+
+def warm_up() -> None:
+    """It has no kernels."""

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from lobula.controllers.boxes import Box
-from lobula.controllers.gimbal.method.appearance import Pair, cut_out
+from lobula.controllers.tracking.appearance import Pair, cut_out
 from lobula.drivers.device import Image
 
 _SIDE_PX, _TARGET_PX, _LEVELS = 64, 32, 16

@@ -1,0 +1,117 @@
+"""The `track` command."""
+
+import contextlib
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from lobula.app.commands.gimbal import BoxOption, ColourOption, PolicyHelp, policy_path, say
+from lobula.app.commands.terminal import (
+    MAX_SECONDS,
+    JsonOption,
+    WorkspaceOption,
+    check_range,
+    finish,
+    shown_progress,
+    workspace_for,
+)
+from lobula.controllers.outputs import Outputs
+from lobula.drivers.address import Address
+from lobula.drivers.errors import LobulaError
+
+if TYPE_CHECKING:
+    from lobula.controllers.gimbal.job.tracking import TrackedFrame
+
+commands = typer.Typer()
+
+
+@commands.command()
+def track(
+    context: typer.Context,
+    source: Annotated[str, Argument(help="A device, a video, a folder of images or a recording.")],
+    box: BoxOption = None,
+    report: Annotated[Path | None, Option(metavar="CSV", help="For frame,x,y,w,h,ms.")] = None,
+    by_colour: ColourOption = False,
+    steer: Annotated[
+        str | None,
+        Option(
+            metavar="HOW",
+            help=f"{PolicyHelp} Or nfq (the workspace's), pid or open-loop. Default: only look.",
+        ),
+    ] = None,
+    stills: Annotated[Path | None, Option(metavar="DIR", help="A new folder for COLMAP.")] = None,
+    seconds: Annotated[
+        float | None, Option(help="For how long. Default: to the end or Ctrl+C.")
+    ] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Follow a target through any source, and steer a gimbal after it if asked."""
+    from lobula.app.commands.live import connected, run_job
+    from lobula.controllers.gimbal.job.tracking import Tracking
+    from lobula.controllers.gimbal.method.steering import CONTROLLERS, NFQ
+    from lobula.controllers.gimbal.service.tracking import steering_for, track_file
+    from lobula.controllers.gimbal.store.policies import read_policy
+    from lobula.controllers.gimbal.store.stills import StillsWriter, claim_stills
+    from lobula.controllers.tracking.targets import parse_wanted
+    from lobula.controllers.tracking.tracker import Tracker
+
+    check_range("seconds", 1 if seconds is None else seconds, 0.05, MAX_SECONDS)
+    job = Tracking(Tracker(parse_wanted(box), None, by_colour), None)
+    missing, is_lost, fault = 0, False, None
+    is_file = (address := Address.parse(source)).is_file and address.path.exists()
+    if is_file and steer:
+        raise LobulaError(f"{address} is a file, which has no gimbal to steer.")
+
+    def note(frame: "TrackedFrame") -> None:
+        nonlocal missing, is_lost
+        if is_lost != (frame.box is None):
+            is_lost = not is_lost
+            lost = "lost. The gimbal holds still." if steer else "lost."
+            say(f"Frame {job.frames}: the target is {lost if is_lost else 'back.'}")
+        if is_lost:
+            missing += 1
+        if write:
+            cells = [f"{each:.1f}" for each in frame.box] if frame.box else [""] * 4
+            write(job.frames, *cells, f"{frame.took_s * 1000:.2f}")
+
+    place, write = workspace_for(context, workspace), None
+    outputs = Outputs(place, source, policy_path(steer) if steer else None)
+    with contextlib.ExitStack() as stack:
+        if stills:
+            claim_stills(outputs, stills)
+        if report:
+            write = stack.enter_context(outputs.writing_csv(report, "frame,x,y,w,h,ms"))
+        if stills:
+            job.stills = stack.enter_context(contextlib.closing(StillsWriter(stills, is_file)))
+        job.on_frame = note
+        try:
+            if is_file:
+                with shown_progress() as progress:
+                    track_file(address, job, seconds or math.inf, progress)
+            else:
+                with connected(place, source, needs_camera=True) as (station, device):
+                    if steer and steer.lower() in CONTROLLERS:
+                        job.steering = steering_for(place, device, steer.lower(), None, say)
+                    elif steer:
+                        policy = read_policy(policy_path(steer))
+                        job.steering = steering_for(place, device, NFQ, policy, say)
+                    run_job(station, device, job, seconds or MAX_SECONDS, None)
+        except KeyboardInterrupt:
+            pass
+        except LobulaError as error:
+            if not (report and job.frames):
+                raise
+            fault = error  # raised once the report is in its place
+    if fault:
+        raise LobulaError(f"{fault} {report} has the {job.frames} frames until then.") from fault
+    saved = job.stills.count if job.stills else 0
+    text = f"Tracked {job.frames} frames. The target was lost in {missing}."
+    if stills:
+        text += f" Stills saved: {saved}."
+    finish(
+        {"frames": job.frames, "lost": missing, "stills": saved, "report": report}, text, as_json
+    )
