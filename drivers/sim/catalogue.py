@@ -16,6 +16,8 @@ class ColourWorld(NamedTuple):
 
 
 PARK = ColourWorld("sim://park", "park rover", "park:open_park")
+SEASONS = ("autumn", "summer")
+"""Of the park. The first is the default."""
 ROOM = ColourWorld("sim://room", "guarded room", "room:GuardedRoom")
 GIMBAL = ColourWorld("sim://gimbal", "gimbal", "gimbal_device:SimulatedGimbal")
 DOOR = ColourWorld("sim://door", "door", "teaching.door:DoorTask")

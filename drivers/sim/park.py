@@ -1,6 +1,7 @@
-"""`sim://park`: a rover on a winding path in autumn, seen in perspective."""
+"""`sim://park`: a rover on a winding path, seen in perspective."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,10 +10,10 @@ import numpy.typing as npt
 from lobula.drivers.address import Address
 from lobula.drivers.bodies import PERIOD_S
 from lobula.drivers.device import Command, Image, Reading, Scene, Simulator
-from lobula.drivers.sim.catalogue import seed_at
-from lobula.drivers.sim.renderer import Camera, Floats, GroundView, Vector
+from lobula.drivers.sim import scenery
+from lobula.drivers.sim.catalogue import SEASONS, seed_at
+from lobula.drivers.sim.renderer import Camera, Floats, GroundView, Surface, Vector
 from lobula.drivers.sim.rover import Rover, RoverModel
-from lobula.drivers.sim.scenery import cloudy
 
 _ROVER = RoverModel(top_speed_m_s=1.2, track_m=0.5, length_m=0.6, view_deg=70.0)
 _WIDTH, _HEIGHT, _HORIZON, _CAMERA_HEIGHT_M = 320, 240, 70, 0.6
@@ -21,10 +22,17 @@ _WAVELENGTHS_M = (70.0, 37.0, 21.0)
 _TILE_PX, _TILE_M, _SHADOW_TILE_M = 512, 10.0, 45.0
 _LEAF_COLOURS = ((176, 128, 60), (150, 92, 52), (186, 164, 88), (112, 92, 74), (140, 132, 120))
 _MAP_M = 6.0
+_SUMMER_GROUND, _SUMMER_GRASS = (0.8, 1.0, 0.52), (0.6, 1.05, 0.4)  # times the earth's colour
+
+PERSON, BOX, CLEAR = "A person steps in", "Drop a box", "Clear the path"
+_OBSTACLE_AHEAD_M = 4.0
 
 
-def _leaves(rng: np.random.Generator, tile: Floats, count: int) -> None:
-    leaves = rng.integers(0, (_TILE_PX, _TILE_PX, 3, 180, len(_LEAF_COLOURS)), (count, 5))
+def _leaves(rng: np.random.Generator, count: int) -> npt.NDArray[np.int64]:
+    return rng.integers(0, (_TILE_PX, _TILE_PX, 3, 180, len(_LEAF_COLOURS)), (count, 5))
+
+
+def _strew(tile: Floats, leaves: npt.NDArray[np.int64]) -> None:
     for x, y, size, angle, colour in leaves.tolist():
         axes = size + 2, size // 2 + 1
         cv2.ellipse(tile, (x, y), axes, angle, 0, 360, _LEAF_COLOURS[colour], cv2.FILLED)
@@ -41,16 +49,19 @@ class _ParkCamera(Camera):
 class Park(Simulator):
     """Each trial draws new bends, colours, leaves and shadows."""
 
-    description = _ROVER.description("park rover")
+    description = replace(_ROVER.description("park rover"), cues=(PERSON, BOX, CLEAR))
 
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng, self._camera = rng, _ParkCamera(_WIDTH, _HEIGHT, _ROVER.view_rad, 3.0, rng)
+    def __init__(self, rng: np.random.Generator, season: str = SEASONS[0]) -> None:
+        """A seed gives the same paths in either season."""
+        self._rng, self._is_summer = rng, season == "summer"
+        self._camera = _ParkCamera(_WIDTH, _HEIGHT, _ROVER.view_rad, 3.0, rng, _HORIZON - 1.5)
         self._view = GroundView(self._camera, _CAMERA_HEIGHT_M, _HORIZON)
         self.new_trial()
 
     def new_trial(self) -> None:
         self._lay_path()
         self._paint()
+        self._obstacles: list[Surface] = []
         self._rover, self._map_at = Rover(_ROVER), math.inf
         self._place(0.0, self._rng.uniform(-0.4, 0.4), self._rng.uniform(-0.25, 0.25))
 
@@ -60,6 +71,36 @@ class Park(Simulator):
         self._rover.steps, astray = int(rng.integers(3000)), rng.random() < 0.2
         aside_m, turned_rad = (1.5, 1.2) if astray else (0.45, 0.3)
         self._place(rng.uniform(0, _LAST_M), rng.normal(0, aside_m), rng.normal(0, turned_rad))
+
+    def cue(self, name: str) -> None:
+        if name == CLEAR:
+            self._obstacles = []
+        else:
+            self.obstruct(name, _OBSTACLE_AHEAD_M, self._rng.uniform(-0.3, 0.3))
+
+    def obstruct(self, kind: str, ahead_m: float, aside_m: float) -> None:
+        """Stand a `PERSON` or a `BOX` so far along the path, and so far left of its middle."""
+        rng = self._rng
+        x_m = float(np.interp(self.progress_m + ahead_m, self._lengths_m, self._xs_m))
+        place_m = np.array([x_m, np.interp(x_m, self._xs_m, self._ys_m) + aside_m])
+        colour, trousers = map(tuple, rng.integers(20, 220, (2, 3)).tolist())
+        if kind == PERSON:
+            height_m, texture = 1.7, scenery.figure(rng, colour, trousers, (200, 160, 130))
+        else:
+            height_m = rng.uniform(0.25, 0.6)
+            texture = scenery.mottled(rng, int(rng.integers(30, 60)), 40, colour, 10, 0.1)
+        bearing_rad = math.atan(np.interp(x_m, self._xs_m, self._slopes))
+        self._obstacles.append(scenery.facing(place_m, bearing_rad, 0, (0, height_m), texture))
+
+    @property
+    def clearance_m(self) -> float:
+        """From the rover's outline, as a circle, to the nearest obstacle. Below 0 they touch."""
+        gaps_m = [math.inf]
+        for each in self._obstacles:
+            to_rover_m, across_m = self._eye_m[:2] - each.top_left[:2], each.across[:2]
+            along = np.clip(to_rover_m @ across_m / (across_m @ across_m), 0, 1)
+            gaps_m.append(math.dist(to_rover_m, along * across_m))
+        return min(gaps_m) - _ROVER.length_m / 2
 
     @property
     def progress_m(self) -> float:
@@ -72,14 +113,15 @@ class Park(Simulator):
     @property
     def true_mask(self) -> npt.NDArray[np.bool_]:
         """Of the last picture. For making data sets: no job may steer by it."""
-        return np.vstack([np.zeros((_HORIZON, _WIDTH), bool), self._share_of_path > 0.5])
+        path = np.vstack([np.zeros((_HORIZON, _WIDTH), bool), self._share_of_path > 0.5])
+        return np.asarray(path & ~self._camera.draw((), self._obstacles).any(axis=2))
 
     def write(self, command: Command) -> None:
         self._rover.command = command
 
     def read(self) -> Reading:
         self._rover.roll(self._rng)
-        self._rover.end_step(touching=self.is_off_path)
+        self._rover.end_step(touching=self.is_off_path or self.clearance_m < 0)
         return Reading(self._picture())
 
     def scene(self) -> Scene:
@@ -92,7 +134,12 @@ class Park(Simulator):
             self._outline = np.concatenate([edges[0], edges[1][::-1]])
             ends = np.vstack([np.hstack([edge[:-1], edge[1:]]) for edge in edges])
             self._verges = np.column_stack([ends, np.full(len(ends), 130)]).astype(np.float32)
-        return self._rover.scene(self._verges, self._outline)
+        things = scenery.from_above(self._obstacles, 0) if self._obstacles else None
+        return replace(self._rover.scene(self._verges, self._outline), things=things)
+
+    @property
+    def _eye_m(self) -> Vector:
+        return np.array([self._rover.x_m, self._rover.y_m, _CAMERA_HEIGHT_M])
 
     def _lay_path(self) -> None:
         rng = self._rng
@@ -114,16 +161,20 @@ class Park(Simulator):
         rng = self._rng
 
         def noise(grain_px: int) -> Floats:
-            return cloudy(rng, _TILE_PX, grain_px)
+            return scenery.cloudy(rng, _TILE_PX, grain_px)
 
         grey = rng.uniform(110, 165) + rng.uniform(-5, 5, 3)
         self._path = _blend(grey * 0.9, grey * 1.1, 0.5 + 0.12 * noise(40) + 0.2 * noise(2))
         earth = rng.uniform(95, 140) * np.array([1.03, 1, rng.uniform(0.89, 1.0)])
         grass = earth * np.array([0.93, 1, 0.84])
+        if self._is_summer:
+            earth, grass = earth * _SUMMER_GROUND, earth * _SUMMER_GRASS
         self._ground = _blend(earth, grass, rng.uniform(0, 0.5) + 0.4 * noise(50))
         self._ground *= (1 + 0.1 * noise(2) + 0.07 * noise(9))[..., None]
-        _leaves(rng, self._ground, int(rng.integers(1200, 4000)))
-        _leaves(rng, self._path, int(rng.integers(40, 450)))
+        for tile, counts in ((self._ground, (1200, 4000)), (self._path, (40, 450))):
+            leaves = _leaves(rng, int(rng.integers(*counts)))  # in summer too, to keep the seed
+            if not self._is_summer:
+                _strew(tile, leaves)
         blotches = noise(22) + 0.35 * noise(4)
         self._shadows = 1 - np.float32(rng.uniform(0.1, 0.5)) * (3 * (blotches - 0.5)).clip(0, 1)
         heights = np.linspace(0, 1, _HORIZON, dtype=np.float32)[:, None]
@@ -160,9 +211,11 @@ class Park(Simulator):
         skyline = self._skyline.take(columns, axis=1, mode="wrap")
         cloud, warmth = np.sin(rover.steps * PERIOD_S * np.array([0.21, 0.08]) + self._light_phases)
         light = (0.95 + 0.27 * cloud) * (1 + 0.07 * warmth * np.array([1, 0, -1]))
-        return self._camera.expose(np.vstack([skyline, floor]), light)
+        self._camera.aim(self._eye_m, rover.heading_rad)
+        self._camera.draw_over(picture := np.vstack([skyline, floor]), self._obstacles)
+        return self._camera.expose(picture, light)
 
 
 def open_park(address: Address) -> Park:
-    address.allow("seed")
-    return Park(np.random.default_rng(seed_at(address)))
+    address.allow("seed", "season")
+    return Park(np.random.default_rng(seed_at(address)), address.choice("season", *SEASONS))

@@ -83,13 +83,19 @@ class Camera:
     """A picture's noise starts at a random multiple of the stride, within the spare rows."""
 
     def __init__(
-        self, width: int, height: int, view_rad: float, noise: float, rng: np.random.Generator
+        self,
+        width: int,
+        height: int,
+        view_rad: float,
+        noise: float,
+        rng: np.random.Generator,
+        axis_row: float | None = None,
     ) -> None:
+        """`axis_row` is where a level camera sees the horizon. By default it is the middle."""
         self.size, self._rng = (width, height), rng
         self.focal_px = focal_px = width / 2 / math.tan(view_rad / 2)
-        self._lens = np.array(
-            [[focal_px, 0, (width - 1) / 2], [0, focal_px, (height - 1) / 2], [0, 0, 1]]
-        )
+        axis_row = (height - 1) / 2 if axis_row is None else axis_row
+        self._lens = np.array([[focal_px, 0, (width - 1) / 2], [0, focal_px, axis_row], [0, 0, 1]])
         levels = rng.normal(0, noise, (height + self.spare_rows) * width * 3)
         self._noise = levels.round().astype(np.int8)
         self.aim(np.zeros(3), 0.0)
@@ -110,15 +116,21 @@ class Camera:
         return np.asarray((points_m - self._place_m) @ self._projection.T)
 
     def draw(self, walls: Iterable[Surface], things: Iterable[Surface] = ()) -> Image:
-        """The walls in their order, then the things from the farthest."""
+        """The walls in their order, then the things."""
         picture = np.zeros((*self.size[::-1], 3), np.uint8)
+        for wall in walls:
+            self._paint(picture, wall)
+        self.draw_over(picture, things)
+        return picture
+
+    def draw_over(self, picture: Image | Floats, things: Iterable[Surface]) -> None:
+        """From the farthest."""
         # By distance over the floor, since turning the camera must not change what hides what.
         ordered = sorted(
             things, key=lambda thing: -math.dist(thing.corners.mean(axis=0)[:2], self._place_m[:2])
         )
-        for surface in (*walls, *ordered):
-            self._paint(picture, surface)
-        return picture
+        for thing in ordered:
+            self._paint(picture, thing)
 
     def expose(self, picture: Image | Floats, light: Vector | None = None) -> Image:
         """What the sensor makes of it. `light` has a factor for each colour."""
@@ -128,7 +140,7 @@ class Camera:
         noise = self._noise[first : first + picture.size].reshape(picture.shape)
         return np.asarray(cv2.addWeighted(lit, 1, noise, 1, 0, dtype=cv2.CV_8U), np.uint8)
 
-    def _paint(self, picture: Image, surface: Surface) -> None:
+    def _paint(self, picture: Image | Floats, surface: Surface) -> None:
         corners = self.project(surface.corners)
         if (outline := self._outline(corners)) is None:
             return
@@ -142,6 +154,7 @@ class Camera:
         colours = cv2.warpPerspective(
             surface.texture, to_area, area.shape[1::-1], borderMode=cv2.BORDER_REPLICATE
         )
+        colours = np.asarray(colours, np.float32) if picture.dtype == np.float32 else colours
         inside = np.zeros(area.shape[:2], np.uint8)
         sixteenths = ((outline - (left, top)) * 16).round().astype(np.int32)
         cv2.fillConvexPoly(inside, sixteenths, 1, shift=4)
