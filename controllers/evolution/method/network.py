@@ -114,7 +114,14 @@ def _gather(networks: Networks, first_row: int) -> None:
 
 @kernel
 def _flush(trace: npt.NDArray[np.float32]) -> None:
-    store(trace, where(abs(load(trace)) < _NEGLIGIBLE, 0.0, load(trace)))
+    """A product, since a choice becomes a masked store, which is slow on AMD's processors."""
+    store(trace, load(trace) * where(abs(load(trace)) < _NEGLIGIBLE, 0.0, 1.0))
+
+
+@kernel
+def _earlier(ms: int, by_ms: int) -> int:
+    """`spikes` is a ring: early in a cycle, its last rows are still the last cycle's."""
+    return ms - by_ms if ms >= by_ms else ms - by_ms + CYCLE_MS
 
 
 @apart
@@ -123,24 +130,25 @@ def _run_steps(networks: Networks, first_ms: int, end_ms: int) -> None:
     slow_decay = full(networks.slow_decay, np.float32)
     fast_decay = full(networks.fast_decay, np.float32)
     for ms in range(first_ms, end_ms):
-        # `spikes` is a ring: early in a cycle, these rows are still the last cycle's.
-        arriving_row = (ms - networks.delay_ms) % CYCLE_MS * count
-        previous_row = (ms - 1) % CYCLE_MS * count
-        _gather(networks, arriving_row)
+        previous_row = _earlier(ms, 1) * count
+        _gather(networks, _earlier(ms, networks.delay_ms) * count)
         for index in range(count):
+            # Each trace is stored as soon as it is known, and the spikes are loaded twice. Held to
+            # the end of the step, they would not fit the registers, and cost a fifth more.
             neuron = neurons[index]
             arriving = convert(load_row(networks.arriving, index), np.float32)
-            just_fired = load_row(spikes, previous_row + index)
             slow = fma(load(neuron.slow), slow_decay, arriving)
-            fast = fma(load(neuron.fast), fast_decay, arriving)
-            refractory = (load(neuron.refractory) + convert(just_fired, np.float32)) * slow_decay
-            reset = uniform(neuron.random, networks.least_reset, networks.most_reset)
-            potential = fma(refractory, reset, slow - fast)
-            fires = convert(potential > load(neuron.margin), np.int8) & ~just_fired
-
             store(neuron.slow, slow)
+            fast = fma(load(neuron.fast), fast_decay, arriving)
             store(neuron.fast, fast)
+            excitation = slow - fast
+            own_spike = convert(load_row(spikes, previous_row + index), np.float32)
+            refractory = (load(neuron.refractory) + own_spike) * slow_decay
             store(neuron.refractory, refractory)
+            reset = uniform(neuron.random, networks.least_reset, networks.most_reset)
+            potential = fma(refractory, reset, excitation)
+            is_above = convert(potential > load(neuron.margin), np.int8)
+            fires = is_above & ~load_row(spikes, previous_row + index)
             store_row(spikes, ms * count + index, fires)
             if len(networks.potentials):
                 store_row(networks.potentials, ms * count + index, potential + load(neuron.current))

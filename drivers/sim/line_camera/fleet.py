@@ -1,6 +1,7 @@
 """One robot per lane, each alone in its room. Batch trials use every lane, a live device one."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,14 @@ from lobula.drivers.kernels.lanes import (
     store_row,
 )
 from lobula.drivers.sim.line_camera.airship import BUMPERS, fly
-from lobula.drivers.sim.line_camera.floor_plan import FloorPlan, standard_plan, start_places
+from lobula.drivers.sim.line_camera.floor_plan import (
+    FloorPlan,
+    Points,
+    Stripes,
+    Texture,
+    standard_plan,
+    start_places,
+)
 from lobula.drivers.sim.line_camera.walls import Rooms, draw_rooms, first_hit, shade_seen
 from lobula.drivers.sim.line_camera.wheels import roll
 from lobula.drivers.variation import Conditions, Variation
@@ -57,6 +65,13 @@ class Fleet(NamedTuple):
     conditions: Conditions
 
 
+@lru_cache(maxsize=8)
+def _layout(body: Body, plan: FloorPlan | None) -> tuple[list[Points], Stripes | Texture]:
+    """The same for every block of trials, each of which is set up while it holds the GIL."""
+    plan = plan or standard_plan(body)
+    return plan.polygons, plan.texture or plan.stripes_for(body)
+
+
 def new_fleet(
     body: Body,
     rng: np.random.Generator,
@@ -69,7 +84,7 @@ def new_fleet(
     same change of conditions, and of the standard room's shape.
     """
     conditions = variation.draw(rng) if variation else Conditions()
-    polygons = (plan or standard_plan(body)).polygons
+    polygons, paper = _layout(body, plan)
     if plan:
         places, _ = start_places(plan)
         starts_m = places[rng.integers(len(places), size=LANES)]
@@ -83,9 +98,7 @@ def new_fleet(
     robots["heading_rad"] = rng.uniform(-math.pi, math.pi, LANES)
     robots["height_m"] = robots["altitude"] = CRUISE_HEIGHT_M if body.flies else 0.0
     robots["random"] = new_generators(rng)
-    plan = plan or standard_plan(body)
-    rooms = draw_rooms(polygons, plan.texture or plan.stripes_for(body), conditions.stripes, rng)
-    return Fleet(body, rooms, robots, conditions)
+    return Fleet(body, draw_rooms(polygons, paper, conditions.stripes, rng), robots, conditions)
 
 
 def copy_first_lane(fleet: Fleet) -> None:

@@ -98,9 +98,11 @@ def first_hit(
         distance_m = (to_x * along_y - to_y * along_x) * scale
         place_m = (to_x * ray_y - to_y * ray_x) * scale
         on_wall = abs(place_m - length_m / 2) < length_m / 2 + _CORNER_OVERLAP_M
-        hit = on_wall & (distance_m > 0) & (distance_m < nearest_m)
-        nearest_m = where(hit, distance_m, nearest_m)
-        texel = where(hit, first_texel + place_m * rooms.texels_per_m, texel)
+        # Choices in a chain are quicker than masks joined by `&`, which LLVM packs into bytes.
+        distance_m = where(on_wall, distance_m, 0.0)
+        distance_m = where(distance_m > 0, distance_m, np.inf)
+        texel = where(distance_m < nearest_m, first_texel + place_m * rooms.texels_per_m, texel)
+        nearest_m = minimum(distance_m, nearest_m)
     return nearest_m, texel
 
 
