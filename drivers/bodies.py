@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 PERIOD_S = 0.1
 """One cycle of sensing and acting."""
+EYE_HEIGHT_M = 0.2
+"""Of the rover's camera."""
 
 
 class Body(NamedTuple):
-    """A robot, its line camera and its room. Kernels take it as it is, so it holds no text."""
+    """A robot, its camera and its room. Kernels take it as it is, so it holds no text."""
 
     flies: bool
     length_m: float
@@ -23,6 +25,8 @@ class Body(NamedTuple):
     widest_stripe_m: float
     has_steppers: bool = False
     """Stepper motors count their steps, and so cannot tell that a wall holds them."""
+    sees_pictures: bool = False
+    """It has an ordinary camera and a furnished room, whose stripes are stretches of wall."""
 
 
 BODIES = {
@@ -66,7 +70,21 @@ BODIES = {
         narrowest_stripe_m=0.05,
         widest_stripe_m=0.5,
     ),
+    "rover": Body(
+        flies=False,
+        length_m=0.28,
+        width_m=0.28,
+        motor_spacing_m=0.2,
+        top_speed_m_s=0.4,
+        view_rad=math.radians(70),
+        pixels=160,
+        room_length_m=4.4,
+        room_width_m=3.5,
+        narrowest_stripe_m=0.6,
+        widest_stripe_m=2.5,
+        sees_pictures=True,
+    ),
 }
 
 
-TITLES = {"khepera": "Khepera", "epuck": "e-puck", "blimp": "blimp"}
+TITLES = {"khepera": "Khepera", "epuck": "e-puck", "blimp": "blimp", "rover": "rover"}

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from importlib.metadata import entry_points
 
 from lobula.drivers.address import FILE, SIM, Address
+from lobula.drivers.bodies import BODIES
 from lobula.drivers.device import Device
 from lobula.drivers.sim.catalogue import SIMULATORS, body_at, simulated_robot, world_at
 
@@ -12,8 +13,9 @@ ENTRY_POINT_GROUP = "lobula.drivers"
 STREAM_PROTOCOLS = ("rtsp", "rtsps", "http", "https", "onvif")
 """Those of network cameras."""
 
+_LINE_CAMERA_ROBOT = "lobula.drivers.sim.line_camera.robot:SimulatedRobot"
+_ROVER = "lobula.drivers.sim.furnished.rover:SimulatedRover"
 _BUILT_IN = {
-    SIM: "lobula.drivers.sim.line_camera.robot:SimulatedRobot",
     "camera": "lobula.drivers.cameras.webcam:Webcam",
     "khepera": "lobula.drivers.robots.khepera:Khepera",
     "epuck": "lobula.drivers.robots.epuck:EPuck",
@@ -34,13 +36,15 @@ _BUILT_IN = {
 def _driver_name(address: Address) -> str:
     if world := world_at(address):
         return f"lobula.drivers.sim.{world.driver}"
-    if address.protocol == SIM and not simulated_robot(address):
+    if robot := simulated_robot(address):
+        return _ROVER if BODIES[robot].sees_pictures else _LINE_CAMERA_ROBOT
+    if address.protocol == SIM:
         raise address.error(f"this is not a known simulator. Use {', '.join(SIMULATORS)}.")
     if address.protocol in _BUILT_IN:
         return _BUILT_IN[address.protocol]
     plug_ins = {entry.name: entry.value for entry in entry_points(group=ENTRY_POINT_GROUP)}
     if address.protocol not in plug_ins:
-        known = ", ".join(sorted({*_BUILT_IN, *plug_ins}))
+        known = ", ".join(sorted({SIM, *_BUILT_IN, *plug_ins}))
         raise address.error(f"unknown protocol '{address.protocol}'. Known protocols: {known}.")
     return plug_ins[address.protocol]
 
@@ -50,7 +54,7 @@ def kernels_for(address: Address) -> str | None:
     if not simulated_robot(address):
         return None
     body_at(address)  # a bad option should not have to wait for the compiler
-    return "lobula.drivers.sim.line_camera.robot"
+    return _driver_name(address).partition(":")[0]
 
 
 def driver_for(address: Address) -> Callable[[Address], Device]:

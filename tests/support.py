@@ -12,6 +12,7 @@ import psutil
 
 from lobula.controllers.devices.connection import Host
 from lobula.controllers.loop import Job
+from lobula.drivers.bodies import BODIES
 from lobula.drivers.device import Actuator, Command, Description, Device, Reading
 from lobula.drivers.errors import DeviceError
 
@@ -20,6 +21,7 @@ SHARED_DATA = ROOT.parent / "shared" / "data"
 LOBULA = [sys.executable, "-m", "lobula"]
 PATIENCE_S = 30
 AHEAD = Command(0.5, 0.5)
+STRIPED_ROBOTS = [name for name, body in BODIES.items() if not body.sees_pictures]
 
 
 def eventually(condition, message="it never happened"):

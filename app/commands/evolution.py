@@ -32,10 +32,15 @@ from lobula.drivers.errors import LobulaError
 
 commands = typer.Typer()
 
-_ROBOT_HELP = "sim://khepera, sim://epuck or sim://blimp, with ?room=FILE.toml for your own room."
+_ROBOT_HELP = (
+    "sim://rover, sim://khepera, sim://epuck or sim://blimp. Add ?room=FILE.toml for your own room."
+)
 
 GenomeArgument = Annotated[
-    str, Argument(metavar="GENOME.json", help="Or khepera, epuck or blimp, for a ready-made pilot.")
+    str,
+    Argument(
+        metavar="GENOME.json", help="Or rover, khepera, epuck or blimp, for a ready-made pilot."
+    ),
 ]
 
 
@@ -61,7 +66,8 @@ def evolve(
         str | None, Argument(metavar="URI", help=f"{_ROBOT_HELP} Or a real robot.")
     ] = None,
     recipe: Annotated[
-        str | None, Option(metavar="NAME|FILE", help=f"Default: {DEFAULT_RECIPE}.")
+        str | None,
+        Option(metavar="NAME|FILE", help=f"Default: {DEFAULT_RECIPE}, or rover for the rover."),
     ] = None,
     seed: Annotated[int | None, Option(min=0, max=MAX_SEED, help="Default: a new one.")] = None,
     generations: Annotated[
@@ -144,13 +150,16 @@ def evaluate(
     uri: Annotated[
         str | None, Argument(metavar="URI", help=f"{_ROBOT_HELP} Default: the genome's robot.")
     ] = None,
-    trials: Annotated[int, Option(help="Each has new stripes and a new start.")] = 100,
+    trials: Annotated[int, Option(help="Each has a new room and a new start.")] = 100,
     seconds: Annotated[float | None, Option(help="Of each trial. Default: the recipe's.")] = None,
     seed: Annotated[int, Option(min=0, max=MAX_SEED, help="Picks the rooms and starts.")] = 0,
     scramble_vision: Annotated[
         bool, Option("--scramble-vision", help="Show the view from an unrelated pose.")
     ] = False,
     trace: Annotated[Path | None, Option(metavar="CSV", help="For each step's pose.")] = None,
+    estimate: Annotated[
+        bool, Option("--estimate", help="Give a rover a quick model of its eye, not pictures.")
+    ] = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -162,7 +171,7 @@ def evaluate(
     outputs = Outputs(workspace_for(context, workspace), genome_path(genome), uri)
     with shown_progress() as report:
         result = evaluation.evaluate(
-            loaded, uri, trials, seconds, seed, scramble_vision, trace, report, outputs
+            loaded, uri, trials, seconds, seed, scramble_vision, trace, report, outputs, estimate
         )
     finish(asdict(result), f"{result.trials} trials of {result.seconds:g} s: {result}", as_json)
 

@@ -16,6 +16,7 @@ from lobula.drivers.sim.line_camera.fleet import (
     pixel_rays,
 )
 from lobula.drivers.sim.line_camera.walls import stripe_outline
+from tests.support import STRIPED_ROBOTS
 
 
 def fleet_of(robot, **state):
@@ -31,7 +32,7 @@ def after(fleet, seconds):
     return fleet.robots
 
 
-@pytest.mark.parametrize("robot", BODIES)
+@pytest.mark.parametrize("robot", STRIPED_ROBOTS)
 def test_trials_start_in_the_middle_half_between_stripes_of_the_right_widths(robot):
     body, rooms, robots, _ = fleet_of(robot)
     assert abs(robots["x_m"] / body.room_length_m - 0.5).max() <= 0.25
@@ -50,7 +51,7 @@ def shade_by_geometry(stripes, x_m, y_m, bearing_rad):
     return stripes[(bearing_rad - first) % math.tau <= (second - first) % math.tau][0, 4]
 
 
-@pytest.mark.parametrize("robot", BODIES)
+@pytest.mark.parametrize("robot", STRIPED_ROBOTS)
 def test_the_camera_sees_the_stripes_that_the_arena_shows_leftmost_first(robot):
     body, rooms, robots, _ = fleet = fleet_of(robot)
     photograph(fleet, pixel_rays(body), False, pixels := np.empty((body.pixels, LANES), np.float32))
@@ -137,7 +138,7 @@ def test_the_bumper_that_faces_the_wall_is_pressed(heading_rad, motion, bumper, 
     assert not after(fleet, 0.5)["contact"].any(), "it rebounds"
 
 
-@pytest.mark.parametrize("robot", BODIES)
+@pytest.mark.parametrize("robot", STRIPED_ROBOTS)
 def test_no_commands_take_a_robot_out_of_its_room(robot):
     body, _, robots, _ = fleet = fleet_of(robot)
     rng, margin_m = np.random.default_rng(1), body.width_m / 2 - 1e-3

@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lobula.controllers.controller import Controller, Notice, Work
 from lobula.controllers.devices.connection import Connection
-from lobula.controllers.evolution import KERNELS
+from lobula.controllers.evolution import KERNELS, ROVER_KERNELS
 from lobula.controllers.evolution.controller.state import EvolutionState, OpenGenome
 from lobula.controllers.evolution.job.pilot import Pilot
 from lobula.controllers.evolution.method.real_robots import robot_like
@@ -123,8 +124,11 @@ class GenomeEditor(Controller[EvolutionState]):
         self._do_now(fly)
 
     def _fly(self, genome: "Genome", on: Connection, asked_at: Moment | None = None) -> None:
-        pilot = Pilot(genome, await_kernels=lambda: self.station.tasks.compile(KERNELS))
-        self.start_job(pilot, on, asked_at)
+        def await_kernels() -> None:
+            for module in (KERNELS, ROVER_KERNELS) if genome.recipe.looming else (KERNELS,):
+                self.station.tasks.compile(module)
+
+        self.start_job(Pilot(genome, await_kernels=await_kernels), on, asked_at)
 
     def _do_now(self, work: Work, when_done: str = "") -> None:
         """For short work, which must not wait for hours behind a run."""
@@ -153,5 +157,6 @@ class GenomeEditor(Controller[EvolutionState]):
         # Quick edits queue here, and all but the newest find nothing left to do.
         with self._retesting:
             while genome := self._untested():
-                result = self.station.tasks.in_worker(task, evaluate, genome, None, RETEST_TRIALS)
+                retest = partial(evaluate, trials=RETEST_TRIALS, estimate=True)
+                result = self.station.tasks.in_worker(task, retest, genome)
                 self.update(evaluations={**self.state.evaluations, genome: result})

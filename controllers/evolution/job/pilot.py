@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import numpy.typing as npt
 
-from lobula.controllers.camera_checks import check_camera
+from lobula.controllers.camera_checks import check_camera, check_picture
 from lobula.controllers.evolution.method.vision import photoreceptors
 from lobula.controllers.loop import Job
 from lobula.drivers.bodies import BODIES, PERIOD_S
@@ -16,6 +16,7 @@ from lobula.drivers.device import (
     AIRSPEED,
     LEFT_SPEED,
     RIGHT_SPEED,
+    STOP,
     Actuator,
     Command,
     Description,
@@ -24,6 +25,7 @@ from lobula.drivers.device import (
 from lobula.drivers.errors import LobulaError
 
 if TYPE_CHECKING:
+    from lobula.controllers.evolution.method.rover_sight import RoverSight
     from lobula.controllers.evolution.store.genome import Genome
 
 SHOWN_MS = 300
@@ -58,6 +60,8 @@ class Pilot(Job):
         self.genome = genome
         """Another may be set at any time. It takes over with the next cycle."""
         self.activity: Activity | None = None
+        self.sight: RoverSight | None = None
+        """The eye of a rover's pilot, once it runs."""
         self._rng, self._await_kernels = rng or np.random.default_rng(), await_kernels
         self._history: deque[tuple[npt.NDArray[np.bool_], npt.NDArray[np.float32]]]
 
@@ -68,26 +72,35 @@ class Pilot(Job):
                 f"{description.name} cannot turn on the spot, as an evolved pilot does at a wall."
             )
         self._await_kernels()
-        self._install(self.genome)
+        self._install(self.genome, description)
         return description.actuators & {Actuator.DRIVE}
 
-    def _install(self, genome: "Genome") -> None:
-        from lobula.controllers.evolution.method.brain import new_brains, think
+    @property
+    def is_blind(self) -> bool:
+        """Whether it stands still because it sees too little to judge by."""
+        return bool(self.sight and self.sight.is_blind)
 
+    def _install(self, genome: "Genome", description: Description) -> None:
+        from lobula.controllers.evolution.method.brain import new_brains, think
+        from lobula.controllers.evolution.method.rover_sight import RoverSight
+
+        self.sight = (self.sight or RoverSight(description)) if genome.recipe.looming else None
         self._installed, self._think = genome, think
         self._brains = new_brains(genome.recipe, genome.wiring, self._rng, record_potentials=True)
         self._history = deque(maxlen=_CYCLES_SHOWN)
 
     def step(self, reading: Reading, description: Description) -> Command:
         if self.genome is not self._installed:
-            self._install(self.genome)
+            self._install(self.genome, description)
         assert reading.image is not None
         # A speed limit above what the pilot was bred for does not make it faster.
         bred_m_s = BODIES[self._installed.robot].top_speed_m_s
         top_m_s = description.top_speed_m_s or bred_m_s
+        if sight := self.sight:
+            check_picture(reading.image, description.name)
+            top_m_s = sight.top_speed_m_s(description)
         throttle = min(bred_m_s / top_m_s, 1.0)
         brains, networks, senses = self._brains, self._brains.networks, self._brains.senses
-        senses.levels[:] = photoreceptors(reading.image, len(senses.levels))[:, None]
         commands = np.array([reading.command.left, reading.command.right]) / throttle
         unit_m_s, sensors = top_m_s * throttle, reading.sensors
         speeds = commands  # where it cannot tell, it takes its wheels to obey
@@ -95,9 +108,15 @@ class Pilot(Job):
             speeds = np.array([sensors[LEFT_SPEED.name], sensors[RIGHT_SPEED.name]]) / unit_m_s
         senses.commands[:], senses.wheel_errors[:] = commands[:, None], (commands - speeds)[:, None]
         senses.speed[:] = sensors.get(AIRSPEED.name, speeds.mean() * unit_m_s) / unit_m_s
+        if sight is None:
+            senses.levels[:] = photoreceptors(reading.image, len(senses.levels))[:, None]
+        elif sight.follow(reading.image, speeds * unit_m_s, description):
+            senses.levels[:] = sight.eye.nearness_per_m[:, None]
+        elif self.activity:
+            return self.activity.command
         self._think(brains)
 
-        command = Command(*(brains.motors[:, 0] * throttle).tolist())
+        command = STOP if self.is_blind else Command(*(brains.motors[:, 0] * throttle).tolist())
         self._history.append((networks.spikes[..., 0] != 0, networks.potentials[..., 0].copy()))
         spikes, potentials = map(np.concatenate, zip(*self._history, strict=True))
         fired = networks.receptors[: 0 if networks.sustained else None, 0] != 0

@@ -15,7 +15,7 @@ from lobula.controllers.evolution.method.recipe import Recipe
 from lobula.controllers.evolution.method.senses import LEFT, RIGHT, Senses, encode, new_senses
 from lobula.controllers.evolution.method.wiring import Wiring
 from lobula.drivers.kernels.jit import kernel
-from lobula.drivers.kernels.lanes import LANES, aligned_zeros, store_row
+from lobula.drivers.kernels.lanes import LANES, aligned_zeros, minimum, store_row
 
 
 class Brains(NamedTuple):
@@ -29,7 +29,7 @@ class Brains(NamedTuple):
 def new_brains(
     recipe: Recipe, wiring: Wiring, rng: np.random.Generator, record_potentials: bool = False
 ) -> Brains:
-    networks = new_networks(recipe.network, wiring, rng, bool(recipe.motion), record_potentials)
+    networks = new_networks(recipe.network, wiring, rng, bool(recipe.cue_names), record_potentials)
     return Brains(new_senses(recipe, rng), networks, aligned_zeros((2, LANES), np.float32))
 
 
@@ -37,5 +37,12 @@ def new_brains(
 def think(brains: Brains) -> None:
     encode(brains.senses, brains.networks.receptors)
     run_cycle(brains.networks)
-    for side in (LEFT, RIGHT):
-        store_row(brains.motors, side, motor_command(brains.networks, 2 * side))
+    left, right = (
+        motor_command(brains.networks, 2 * LEFT),
+        motor_command(brains.networks, 2 * RIGHT),
+    )
+    if brains.senses.levels_are_nearness:  # a rover shares its room, and cannot see behind it
+        backing = minimum((left + right) / 2, 0.0)
+        left, right = left - backing, right - backing
+    store_row(brains.motors, LEFT, left)
+    store_row(brains.motors, RIGHT, right)

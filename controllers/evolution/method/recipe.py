@@ -16,10 +16,14 @@ MAX_NEURONS = 127  # what reaches a neuron in one step has to fit a signed byte
 MAX_TRIAL_S = 3600
 SECTOR_CUES = ("edges", "flicker", "flow")
 BODY_CUES = ("drive", "steering", "speed")
+LOOMING_SECTORS = 8
 MAX_POPULATION_GENES = 200_000_000
 
 Chance = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1000)]
+MemorySpans = Annotated[
+    tuple[Annotated[float, Field(ge=0, le=60)], ...], Field(min_length=1, max_length=4)
+]
 
 
 class Network(Section):
@@ -48,11 +52,17 @@ class Receptors(Section):
     wheel_error: bool = False
 
 
+class Looming(Section):
+    """The eye for an ordinary camera, which takes the place of the photoreceptors."""
+
+    memory_s: MemorySpans
+
+
 class Motion(Section):
     """The cues of motion that take the place of contrast spikes."""
 
     sectors: int = Field(ge=1, le=16)
-    memory_s: tuple[Annotated[float, Field(ge=0, le=60)], ...] = Field(min_length=1, max_length=4)
+    memory_s: MemorySpans
 
 
 class Trials(Section):
@@ -114,8 +124,9 @@ class Recipe(Document):
 
     version: int = Field(ge=1)
     network: Network
-    receptors: Receptors
+    receptors: Receptors = Receptors(photoreceptors=16)
     motion: Motion | None = None
+    looming: Looming | None = None
     trials: Trials
     variation: Variation | None = None
     selection: Selection
@@ -128,6 +139,8 @@ class Recipe(Document):
     def _parts_agree(self) -> Self:
         if (self.genetic is None) == (self.strategy is None):
             raise ValueError("give a [genetic] or a [strategy] section, and not both")
+        if self.looming and (self.motion or self.receptors.wheel_error):
+            raise ValueError("[looming] takes the place of [motion] and [receptors]")
         if self.motion and 2 * self.motion.sectors > self.receptors.photoreceptors:
             raise ValueError("motion.sectors: each needs at least two photoreceptors")
         for size in (self.selection.population, self.for_a_real_robot().selection.population):
@@ -149,14 +162,30 @@ class Recipe(Document):
     def for_a_real_robot(self) -> Self:
         return self.model_copy(update={**dict(self.on_robot or ()), "on_robot": None})
 
+    @property
+    def cue_names(self) -> tuple[str, ...]:
+        """What the network gets as currents. There are none where it gets contrast spikes."""
+        cues: tuple[str, ...]
+        if self.looming:
+            cues, sectors = ("nearness",), LOOMING_SECTORS
+        elif self.motion:
+            cues, sectors = SECTOR_CUES, self.motion.sectors
+        else:
+            return ()
+        seen = (f"{cue} in sector {sector + 1}" for cue in cues for sector in range(sectors))
+        return *seen, *BODY_CUES
+
+    @property
+    def memory_s(self) -> tuple[float, ...]:
+        eye = self.looming or self.motion
+        return eye.memory_s if eye else ()
+
     def receptor_names(self, robot: str) -> tuple[str, ...]:
         """In the order in which `senses` fills them."""
         names = [f"photoreceptor {eye + 1}" for eye in range(self.receptors.photoreceptors)]
-        if self.motion:
-            sectors = range(1, self.motion.sectors + 1)
-            cues = [f"{cue} in sector {sector}" for cue in SECTOR_CUES for sector in sectors]
-            spans = (f"over {span_s:g} s" for span_s in self.motion.memory_s)
-            names = [f"{cue}, {span}" for span in spans for cue in (*cues, *BODY_CUES)] + ["bias"]
+        if self.cue_names:
+            spans = (f"over {span_s:g} s" for span_s in self.memory_s)
+            names = [f"{cue}, {span}" for span in spans for cue in self.cue_names] + ["bias"]
         if self.receptors.wheel_error and not BODIES[robot].flies:
             names += ["left wheel error", "right wheel error"]
         return tuple(names)
@@ -169,6 +198,15 @@ class Recipe(Document):
         return self.network.neurons * (1 + self.network.neurons + self.receptor_count(robot))
 
     def check_camera(self, robot: str) -> None:
+        if BODIES[robot].sees_pictures and not self.looming:
+            raise LobulaError(
+                f"The {robot} has an ordinary camera, and this recipe's eye is for a line camera. "
+                "Use one with a [looming] section, such as `rover`."
+            )
+        if self.looming and not BODIES[robot].sees_pictures:
+            raise LobulaError(
+                f"The {robot} has a line camera, and [looming] needs pictures. Use sim://rover."
+            )
         if self.receptors.photoreceptors > (pixels := BODIES[robot].pixels):
             raise LobulaError(
                 f"receptors.photoreceptors: the {robot}'s camera has {pixels} pixels."

@@ -5,7 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from lobula.controllers.evolution.method.recipe import BODY_CUES, SECTOR_CUES, Recipe
+from lobula.controllers.evolution.method.recipe import (
+    BODY_CUES,
+    LOOMING_SECTORS,
+    SECTOR_CUES,
+    Recipe,
+)
 from lobula.controllers.evolution.method.vision import laplace_contrast
 from lobula.drivers.bodies import PERIOD_S
 from lobula.drivers.kernels.basics import Generators, clip, load, new_generators, store, uniform
@@ -31,7 +36,8 @@ _FAINTEST_STEP = 0.2
 # Cues are shifted and scaled to about -1..1, which evolution needs in order to weigh them alike.
 _USUAL_EDGES, _USUAL_FLICKER, _SHARE_GAIN, _FLOW_GAIN = 0.35, 0.2, 5.0, 8.0
 _USUAL_DRIVE, _BODY_GAIN, _BIAS = 0.4, 3.0, 2.0
-_SECTOR_CUES = len(SECTOR_CUES)
+_USUAL_NEARNESS_PER_M = 1.0
+_SECTOR_CUES, _BODY_CUES = len(SECTOR_CUES), len(BODY_CUES)
 
 _contrast = kernel(laplace_contrast)
 
@@ -53,14 +59,15 @@ class Senses(NamedTuple):
     """Empty where the recipe has no motion cues."""
     uptakes: npt.NDArray[np.float32]
     """For each span of memory, the share of a receptor that a new cue replaces."""
+    levels_are_nearness: bool
 
 
 def new_senses(recipe: Recipe, rng: np.random.Generator) -> Senses:
     def rows(count: int) -> npt.NDArray[np.float32]:
         return aligned_zeros((count, LANES), np.float32)
 
-    motion, eyes = recipe.motion, recipe.receptors.photoreceptors
-    spans_s = motion.memory_s if motion else ()
+    spans_s = recipe.memory_s
+    eyes = LOOMING_SECTORS if recipe.looming else recipe.receptors.photoreceptors
     return Senses(
         levels=rows(eyes),
         commands=rows(2),
@@ -69,8 +76,9 @@ def new_senses(recipe: Recipe, rng: np.random.Generator) -> Senses:
         random=new_generators(rng),
         last_levels=rows(eyes),
         white=rows(1),
-        cues=rows(motion.sectors * len(SECTOR_CUES) + len(BODY_CUES) if motion else 0),
+        cues=rows(len(recipe.cue_names)),
         uptakes=np.array([PERIOD_S / (PERIOD_S + span_s) for span_s in spans_s], np.float32),
+        levels_are_nearness=bool(recipe.looming),
     )
 
 
@@ -122,8 +130,12 @@ def _measure_cues(senses: Senses) -> None:
         store_row(cues, sector, (edges / (2 * count) - _USUAL_EDGES) * _SHARE_GAIN)
         store_row(cues, sectors + sector, (flicker / count - _USUAL_FLICKER) * _SHARE_GAIN)
         store_row(cues, 2 * sectors + sector, flow * (_FLOW_GAIN / count))
+
+
+@kernel
+def _measure_own_motion(senses: Senses) -> None:
     left, right = load_row(senses.commands, LEFT), load_row(senses.commands, RIGHT)
-    first = _SECTOR_CUES * sectors
+    cues, first = senses.cues, len(senses.cues) - _BODY_CUES
     store_row(cues, first, ((left + right) / 2 - _USUAL_DRIVE) * _BODY_GAIN)
     store_row(cues, first + 1, (right - left) * (_BODY_GAIN / 2))
     store_row(cues, first + 2, (load(senses.speed) - _USUAL_DRIVE) * _BODY_GAIN)
@@ -131,7 +143,12 @@ def _measure_cues(senses: Senses) -> None:
 
 @kernel
 def _remember_cues(senses: Senses, receptors: npt.NDArray[np.float32]) -> int:
-    _measure_cues(senses)
+    if senses.levels_are_nearness:
+        for sector in range(len(senses.levels)):
+            store_row(senses.cues, sector, load_row(senses.levels, sector) - _USUAL_NEARNESS_PER_M)
+    else:
+        _measure_cues(senses)
+    _measure_own_motion(senses)
     row = 0
     for uptake in senses.uptakes:
         for cue in range(len(senses.cues)):

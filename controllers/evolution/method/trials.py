@@ -6,6 +6,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lobula.controllers.evolution.method.brain import Brains, new_brains, think
+from lobula.controllers.evolution.method.looming_model import RAYS, estimate_nearness
 from lobula.controllers.evolution.method.recipe import Recipe
 from lobula.controllers.evolution.method.scoring import Tally, count_step, new_tally, total
 from lobula.controllers.evolution.method.senses import LEFT, RIGHT
@@ -16,6 +17,7 @@ from lobula.drivers.bodies import BODIES, PERIOD_S, Body
 from lobula.drivers.kernels.basics import load, store
 from lobula.drivers.kernels.jit import kernel
 from lobula.drivers.kernels.lanes import LANES, Lanes, Record, full, load_row, store_row, where
+from lobula.drivers.sim.furnished.layout import furnished_room
 from lobula.drivers.sim.line_camera.fleet import (
     Fleet,
     advance,
@@ -59,6 +61,29 @@ def _feel(fleet: Fleet, brains: Brains) -> None:
 
 
 @kernel
+def count_cycle(
+    fleet: Fleet,
+    tally: Tally,
+    axis: tuple[float, float],
+    cycle: int,
+    trace: npt.NDArray[np.float32],
+) -> None:
+    """Score the step that the robots have just made, and trace it if there is room."""
+    (body, rooms, robots, _), facts = fleet, tally.lanes
+    x_m, y_m = load(robots.x_m), load(robots.y_m)
+    store(facts.x_m, x_m * axis[0] + y_m * axis[1])  # spans are along the room's own axes
+    store(facts.y_m, y_m * axis[0] - x_m * axis[1])
+    store(facts.forward_m_s, _forward_speed_m_s(body, robots))
+    store(facts.turn, (load(robots.right) - load(robots.left)) / 2)
+    store(facts.contact, load(robots.contact))
+    store(facts.gap_m, distance_to_walls(rooms, x_m, y_m) - body.length_m / 2)
+    count_step(tally, cycle)
+    if len(trace):
+        for row, value in enumerate((x_m, y_m, load(robots.heading_rad), load(robots.contact))):
+            store_row(trace[cycle], row, value)
+
+
+@kernel
 def _run_block(
     fleet: Fleet,
     brains: Brains,
@@ -68,14 +93,16 @@ def _run_block(
     scrambled: bool,
     trace: npt.NDArray[np.float32],
 ) -> None:
-    body, rooms, robots, _ = fleet
-    facts, smoothed_m, trim = tally.lanes, load(robots.altitude), full(0, np.float32)
+    body, robots = fleet.body, fleet.robots
+    smoothed_m, trim = load(robots.altitude), full(0, np.float32)
     for cycle in range(tally.cycles):
-        photograph(fleet, rays, scrambled, brains.senses.levels)
+        if brains.senses.levels_are_nearness:
+            estimate_nearness(fleet, rays, cycle, brains.senses.levels)
+        else:
+            photograph(fleet, rays, scrambled, brains.senses.levels)
         think(brains)
-        left, right = load_row(brains.motors, LEFT), load_row(brains.motors, RIGHT)
-        store(robots.left, left)
-        store(robots.right, right)
+        store(robots.left, load_row(brains.motors, LEFT))
+        store(robots.right, load_row(brains.motors, RIGHT))
         if body.flies:
             lift, smoothed_m, trim = _hold_altitude(
                 load(robots.altitude), smoothed_m, trim, PERIOD_S
@@ -83,18 +110,7 @@ def _run_block(
             store(robots.lift, lift)
         advance(fleet)
         _feel(fleet, brains)
-
-        x_m, y_m = load(robots.x_m), load(robots.y_m)
-        store(facts.x_m, x_m * axis[0] + y_m * axis[1])  # spans are along the room's own axes
-        store(facts.y_m, y_m * axis[0] - x_m * axis[1])
-        store(facts.forward_m_s, _forward_speed_m_s(body, robots))
-        store(facts.turn, (right - left) / 2)
-        store(facts.contact, load(robots.contact))
-        store(facts.gap_m, distance_to_walls(rooms, x_m, y_m) - body.length_m / 2)
-        count_step(tally, cycle)
-        if len(trace):
-            for row, value in enumerate((x_m, y_m, load(robots.heading_rad), load(robots.contact))):
-                store_row(trace[cycle], row, value)
+        count_cycle(fleet, tally, axis, cycle, trace)
 
 
 @dataclass(frozen=True)
@@ -131,16 +147,18 @@ def run_trials(
 ) -> Block:
     """One trial for each of `networks`. If `shared`, all meet the same room, start and noise."""
     body, rng = BODIES[arena.robot], np.random.default_rng(seed)
-    fleet = new_fleet(body, rng, arena.plan, arena.variation)
+    plan = arena.plan or (furnished_room(rng) if body.sees_pictures else None)
+    fleet = new_fleet(body, rng, plan, arena.variation)
     if shared:
         copy_first_lane(fleet)
     brains = new_brains(recipe, wiring.take(networks[np.arange(LANES) % len(networks)]), rng)
     left_m, bottom_m, right_m, top_m = fleet.rooms.bounds_m
     length_m, axis = max(right_m - left_m, top_m - bottom_m), (1.0, 0.0)
-    if arena.plan:
-        length_m, axis = arena.plan.length_m, arena.plan.axis
+    if plan:
+        length_m, axis = plan.length_m, plan.axis
     tally = new_tally(recipe.fitness, body, arena.seconds, length_m)
-    columns = photoreceptor_columns(body.pixels, recipe.receptors.photoreceptors)
+    eyes = RAYS if recipe.looming else recipe.receptors.photoreceptors
+    columns = photoreceptor_columns(body.pixels, eyes)
     rays = pixel_rays(body, fleet.conditions.view)[columns]
     trace = np.empty((tally.cycles if arena.traced else 0, len(TRACE), LANES), np.float32)
     _run_block(fleet, brains, tally, rays, axis, arena.scrambled, trace)

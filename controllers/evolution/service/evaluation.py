@@ -9,6 +9,7 @@ import numpy.typing as npt
 
 from lobula.controllers.evolution.method.recipe import MAX_TRIAL_S
 from lobula.controllers.evolution.method.trials import Arena
+from lobula.controllers.evolution.service.picture_trials import PictureRunner
 from lobula.controllers.evolution.service.trial_runner import TrialRunner
 from lobula.controllers.evolution.store.genome import Genome
 from lobula.controllers.outputs import Outputs, table
@@ -66,10 +67,13 @@ def evaluate(
     trace: Path | None = None,
     report: Report = unwatched,
     outputs: Outputs | None = None,
+    estimate: bool = False,
 ) -> Evaluation:
     """Run trials in the standard room, or the URI's. Robot and length default to the genome's.
 
     One seed gives every genome the same rooms and starts. `trace` is a CSV file to write.
+    A rover's pilot is shown pictures. To `estimate` is 5,000 times as quick: it then gets the
+    model of its eye that it was bred with.
     """
     address = Address.parse(uri or f"{SIM}://{genome.robot}")
     seconds = genome.recipe.trials.seconds if seconds is None else seconds
@@ -78,14 +82,15 @@ def evaluate(
     if not PERIOD_S <= seconds <= MAX_TRIAL_S:
         raise LobulaError(f"seconds must be from {PERIOD_S} to {MAX_TRIAL_S}.")
     arena = Arena(body_at(address), seconds, plan_at(address), scrambled=scramble_vision)
+    on_pictures = bool(genome.recipe.looming) and (scramble_vision or not estimate)
     if trace is None:
-        return evaluate_in(arena, genome, trials, seed, None, report)
+        return evaluate_in(arena, genome, trials, seed, None, report, on_pictures)
     with (
         (outputs or Outputs(None)).writing(trace, table(_TRACE_HEADINGS)) as draft,
         draft.open("w", encoding="utf-8") as file,
     ):
         file.write(f"{_TRACE_HEADINGS}\n")
-        return evaluate_in(arena, genome, trials, seed, file, report)
+        return evaluate_in(arena, genome, trials, seed, file, report, on_pictures)
 
 
 def evaluate_in(
@@ -95,9 +100,11 @@ def evaluate_in(
     seed: int = 0,
     trace: TextIO | None = None,
     report: Report = unwatched,
+    on_pictures: bool = False,
 ) -> Evaluation:
     blocks, done = [], 0
-    with TrialRunner(genome.recipe, replace(arena, traced=bool(trace))) as runner:
+    runner_kind = PictureRunner if on_pictures else TrialRunner
+    with runner_kind(genome.recipe, replace(arena, traced=bool(trace))) as runner:
         for block in runner.run(genome.wiring, trials, (seed, _EVALUATION)):
             report(Progress(done, trials, f"Trial {done + 1} of {trials}"))
             if trace:

@@ -17,7 +17,7 @@ from lobula.controllers.evolution.method.recipe import Recipe
 from lobula.controllers.evolution.method.runs import Generation, Run
 from lobula.controllers.evolution.service.request import RunRequest
 from lobula.controllers.evolution.service.trial_runner import SimulatedJudge
-from lobula.controllers.evolution.store.catalogue import DEFAULT_RECIPE, recipe_path
+from lobula.controllers.evolution.store.catalogue import default_recipe, recipe_path
 from lobula.controllers.evolution.store.genome import Genome
 from lobula.controllers.evolution.store.run_store import RunStore
 from lobula.controllers.progress import Progress, Report, unwatched
@@ -37,7 +37,7 @@ def _ancestors(store: RunStore, source: Run, robot: str, recipe: Recipe) -> Gene
         raise LobulaError(
             f"Run {source.id} was evolved for the {TITLES[source.robot]}, not the {TITLES[robot]}."
         )
-    for part in ("network", "receptors", "motion"):
+    for part in ("network", "receptors", "motion", "looming"):
         if getattr(source.recipe, part) != getattr(recipe, part):
             raise LobulaError(f"Run {source.id} has another [{part}] than this recipe.")
     if bool(source.recipe.strategy) != bool(recipe.strategy):
@@ -73,7 +73,7 @@ def start_run(
         if source and recipe is None:
             name, plan = source.recipe_name, source.recipe
         else:
-            path = recipe_path(recipe or DEFAULT_RECIPE)
+            path = recipe_path(recipe or default_recipe(robot))
             name, plan = path.stem, Recipe.from_toml(path)
         plan = (plan.for_a_real_robot() if real_robot else plan).lasting(generations)
         plan.check_fits(robot)

@@ -1,7 +1,7 @@
 """Simulated trials, spread over the cores."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Self
@@ -49,9 +49,15 @@ class TrialRunner:
             places = np.arange(count * trials_each)
             heats = np.split(places // trials_each, places[LANES::LANES])
         run = partial(run_trials, self._recipe, self._arena, wiring)
+        return self._in_order(
+            partial(run, networks, (*seed, block), side_by_side)
+            for block, networks in enumerate(heats)
+        )
+
+    def _in_order(self, blocks: Iterable[Callable[[], Block]]) -> Iterator[Block]:
         pending: deque[Future[Block]] = deque()
-        for block, networks in enumerate(heats):
-            pending.append(self._pool.submit(run, networks, (*seed, block), side_by_side))
+        for block in blocks:
+            pending.append(self._pool.submit(block))
             if len(pending) >= self._threads * _BLOCKS_AHEAD:
                 yield pending.popleft().result()
         while pending:

@@ -9,8 +9,12 @@ from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import read_bytes
 from lobula.resources import GENOMES, RECIPES
 
-RECIPE_NAMES = ("robust", "paper")
+RECIPE_NAMES = ("robust", "paper", "rover")
 DEFAULT_RECIPE = RECIPE_NAMES[0]
+
+
+def default_recipe(robot: str) -> str:
+    return "rover" if BODIES[robot].sees_pictures else DEFAULT_RECIPE
 
 
 def recipe_path(name_or_path: str | Path) -> Path:

@@ -141,7 +141,7 @@ def advance(fleet: Fleet) -> None:
 
 
 @kernel
-def _turned(ray: npt.NDArray[np.float32], nose_x: Lanes, nose_y: Lanes) -> tuple[Lanes, Lanes]:
+def turned(ray: npt.NDArray[np.float32], nose_x: Lanes, nose_y: Lanes) -> tuple[Lanes, Lanes]:
     return nose_x * ray[0] - nose_y * ray[1], nose_y * ray[0] + nose_x * ray[1]
 
 
@@ -153,7 +153,7 @@ def measure_gaps(
     body, rooms, robots, _ = fleet
     nose_x, nose_y = cos(load(robots.heading_rad)), sin(load(robots.heading_rad))
     for ray in range(len(rays)):
-        ray_x, ray_y = _turned(rays[ray], nose_x, nose_y)
+        ray_x, ray_y = turned(rays[ray], nose_x, nose_y)
         distance_m, _ = first_hit(rooms, load(robots.x_m), load(robots.y_m), ray_x, ray_y)
         store_row(gaps_m, ray, distance_m - body.width_m / 2)
 
@@ -172,7 +172,7 @@ def photograph(
         heading_rad = uniform(robots.random, -math.pi, math.pi)
     nose_x, nose_y = cos(heading_rad), sin(heading_rad)
     for pixel in range(len(rays)):
-        ray_x, ray_y = _turned(rays[pixel], nose_x, nose_y)
+        ray_x, ray_y = turned(rays[pixel], nose_x, nose_y)
         level = shade_seen(rooms, x_m, y_m, ray_x, ray_y) * conditions.light
         level += uniform(robots.random, -PIXEL_NOISE, PIXEL_NOISE) * conditions.noise
         store_row(pixels, pixel, clip(rint(level), 0.0, 255.0))

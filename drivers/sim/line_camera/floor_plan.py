@@ -163,7 +163,7 @@ def standard_plan(body: Body) -> FloorPlan:
     )
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=1024)
 def start_places(plan: FloorPlan) -> tuple[Points, float]:
     """Places on the floor that are well clear of walls, and how clear the worst of them is."""
     outline, *obstacles = plan.polygons

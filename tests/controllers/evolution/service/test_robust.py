@@ -22,7 +22,7 @@ from lobula.drivers.errors import LobulaError
 from lobula.drivers.kernels.lanes import LANES
 from lobula.drivers.sim.line_camera.robot import SimulatedRobot
 from tests.genomes import crosses, load_recipe, recipe_with
-from tests.support import ROOT
+from tests.support import ROOT, STRIPED_ROBOTS
 
 STRIPES = np.tile([50, 50, 50, 245, 245, 245], 4)
 
@@ -74,7 +74,7 @@ def test_a_short_run_of_the_default_recipe_crosses_rooms_and_holds_finals(worksp
     assert continue_run(workspace, 1) != best
 
 
-@pytest.mark.parametrize("robot", BODIES)
+@pytest.mark.parametrize("robot", STRIPED_ROBOTS)
 def test_the_ready_made_pilots_cross_by_sight(robot, tmp_path):
     genome, path = Genome.load(robot), tmp_path / "trace.csv"
     assert (genome.robot, genome.recipe) == (robot, load_recipe("robust"))
@@ -89,7 +89,7 @@ def test_the_ready_made_pilots_cross_by_sight(robot, tmp_path):
     assert result.crossed_share == np.mean(judged)
 
 
-@pytest.mark.parametrize("robot", BODIES)
+@pytest.mark.parametrize("robot", STRIPED_ROBOTS)
 def test_the_live_pilot_senses_what_a_batch_trial_does(robot):
     body = BODIES[robot]
     trails = []

@@ -1,0 +1,77 @@
+"""Fits the looming eye to a rover whose speed and steering are not those it was bred for."""
+
+import math
+
+import numpy as np
+import numpy.typing as npt
+
+from lobula.controllers.evolution.method.looming import LoomingEye
+from lobula.drivers.bodies import BODIES, PERIOD_S
+from lobula.drivers.device import Description, Image
+
+BLIND_LOOKS = 3
+"""In a row, after which it stops. One or two are usual in a sharp turn before a plain wall."""
+
+_BRED = BODIES["rover"]
+_FIRST_SPEED_GUESS_M_S = 0.8  # high, so that the first commands are gentle
+_SPEEDS_M_S = 0.05, 5.0
+_SPEED_UPTAKE, _TURN_MEMORY = 0.25, 0.98
+_TRUSTED_TURN_RAD = 0.5  # the rover's own account weighs as much as this much turning
+_LEAST_TRAVEL_M = 0.004  # less than this measures nothing
+_MOST_PERIODS = 4
+
+
+class RoverSight:
+    """A slow rover looks less often, so that it goes as far between looks as a quick one.
+
+    It learns from its pictures how much it really turns. If it does not know its speed, it learns
+    that too, from how fast the floor goes by.
+    """
+
+    def __init__(self, description: Description) -> None:
+        view_rad = math.radians(description.field_of_view_deg or 0) or _BRED.view_rad
+        self.eye = LoomingEye(_BRED.view_rad, view_rad)
+        self._guessed_m_s = _FIRST_SPEED_GUESS_M_S
+        self._seen_turns_rad = self._steered_turns_rad = _TRUSTED_TURN_RAD
+        self._rolled_m, self._periods = np.zeros(2), _MOST_PERIODS
+        self._blind_looks = BLIND_LOOKS
+
+    @property
+    def is_blind(self) -> bool:
+        return self._blind_looks >= BLIND_LOOKS
+
+    def top_speed_m_s(self, description: Description) -> float:
+        return description.top_speed_m_s or self._guessed_m_s * (description.speed_limit or 1.0)
+
+    def follow(
+        self, image: Image, wheels_m_s: npt.NDArray[np.float64], description: Description
+    ) -> bool:
+        """Call it every period. It tells whether the eye has had a new look."""
+        self._rolled_m += wheels_m_s * PERIOD_S
+        self._periods += 1
+        slowness = round(_BRED.top_speed_m_s / self.top_speed_m_s(description))
+        if self._periods < min(slowness, _MOST_PERIODS) and not self._blind_looks:
+            return False
+        left_m, right_m = self._rolled_m
+        self._rolled_m, self._periods = np.zeros(2), 0
+        wheel_base_m = description.wheel_base_m or _BRED.motor_spacing_m
+        travel_m, steered_rad = (left_m + right_m) / 2, (right_m - left_m) / wheel_base_m
+        self.eye.see(image, travel_m, steered_rad * self._seen_turns_rad / self._steered_turns_rad)
+        self._blind_looks = 0 if self.eye.sees_enough else self._blind_looks + 1
+        if self.eye.sees_enough and steered_rad:
+            # Sums, since a picture may come a period or two after the turn that it shows.
+            self._seen_turns_rad = _remembered(self._seen_turns_rad, self.eye.turn_rad)
+            self._steered_turns_rad = _remembered(self._steered_turns_rad, steered_rad)
+        if description.top_speed_m_s is None and travel_m > _LEAST_TRAVEL_M:
+            change = np.clip(self.eye.floor_ratio(), 0.5, 2.0) ** _SPEED_UPTAKE
+            self._guessed_m_s = float(np.clip(self._guessed_m_s * change, *_SPEEDS_M_S))
+        return True
+
+
+def _remembered(sum_rad: float, turn_rad: float) -> float:
+    """With no turns, it goes back to `_TRUSTED_TURN_RAD`."""
+    return _TRUSTED_TURN_RAD + (sum_rad - _TRUSTED_TURN_RAD) * _TURN_MEMORY + abs(turn_rad)
+
+
+def warm_up() -> None:
+    LoomingEye(_BRED.view_rad, _BRED.view_rad).see(np.zeros((120, 160), np.uint8), 0.0, 0.0)

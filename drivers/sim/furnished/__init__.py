@@ -1,0 +1,1 @@
+"""`sim://rover`: a rover with an ordinary camera, in rooms with furniture."""
