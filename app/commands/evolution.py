@@ -198,6 +198,32 @@ def pilot(
 
 
 @commands.command()
+def chip(
+    context: typer.Context,
+    genome: GenomeArgument,
+    sketch: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Your Arduino sketchbook, for an Uno or Nano.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.c", help="For the C file alone, for any chip.")
+    ] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Export a pilot as C, to run on the robot's own chip."""
+    from lobula.controllers.evolution.service.chip import UNO, export_for_chip, needs_of
+    from lobula.controllers.evolution.store.genome import Genome
+
+    if not (sketch or out):
+        raise LobulaError("Give --sketch FOLDER for an Arduino, or --out FILE.c for any chip.")
+    loaded = Genome.load(genome)
+    outputs = Outputs(workspace_for(context, workspace), genome_path(genome))
+    text, needs = export_for_chip(loaded, outputs, out, sketch), needs_of(loaded)
+    result = {"file": out, "sketchbook": sketch, "fits_an_uno": needs.fit(UNO), **asdict(needs)}
+    finish(result, text, as_json)
+
+
+@commands.command()
 def export(
     context: typer.Context,
     run: Annotated[int, Argument(min=1, max=MAX_SEED, help="`lobula runs` lists them.")],

@@ -22,6 +22,7 @@ DATABASE = "workspace/lobula.sqlite"
 # For each option that names a file to write: the rest of its line, and one of its inputs.
 FILES = {
     "alarms --out": ("", None),
+    "chip --out": ("g.json", "g.json"),
     "drive --record": (
         "demos/teacher_1.mcap --left 0 --right 0 --seconds 1",
         "demos/teacher_1.mcap",
@@ -49,6 +50,7 @@ FILES = {
 # For each that names a folder: the rest of its line, and a name that it would write there.
 FOLDERS = {
     "alarms --clips": ("", None),
+    "chip --sketch": ("g.json", "lobula_pilot/lobula_pilot.ino"),
     "rover --out": ("", "lobula_rover.py"),
     "sketch --out": ("", "lobula_robot/lobula_robot.ino"),
     "teach demonstrate --out": ("sim://door --episodes 1", None),
@@ -194,6 +196,7 @@ def test_the_cause_is_named(line, cause, refused):
     "line",
     [
         "alarms --out workspace/alarms.csv",
+        "chip g.json --out out.c --sketch out",
         "evaluate g.json --trials 1 --seconds 1 --trace out",
         "evolve sim://khepera --recipe paper --generations 1 --out out",
         "export 1 --out out.json",

@@ -3,7 +3,6 @@
 import subprocess
 import threading
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,52 +11,20 @@ from lobula.drivers.device import Actuator, Command
 from lobula.drivers.registry import open_device
 from lobula.drivers.robots.lobula_protocol import SET, Frame
 from lobula.resources import SKETCH
+from tests.outside.arduino import Workshop
 from tests.support import eventually
 
 pytestmark = pytest.mark.outside
 
-ARDUINO = Path("/usr/share/arduino/hardware/arduino/avr")
-CORE = ARDUINO / "cores" / "arduino"
-CORE_FILES = [
-    *("main.cpp", "abi.cpp", "new.cpp", "Print.cpp", "Stream.cpp", "WMath.cpp", "WString.cpp"),
-    *("HardwareSerial.cpp", "HardwareSerial0.cpp", "WInterrupts.c", "hooks.c"),
-    *("wiring.c", "wiring_analog.c", "wiring_digital.c"),
-]
-AVR_GCC = [
-    *("avr-gcc", "-mmcu=atmega328p", "-Os", "-DF_CPU=16000000L", "-DDECIMAL_DIG=9"),
-    *("-ffunction-sections", "-fdata-sections", f"-I{CORE}", f"-I{ARDUINO}/variants/standard"),
-]
-AS_CPP = ("-std=gnu++11", "-fno-exceptions", "-fno-threadsafe-statics")
-
 
 @pytest.fixture(scope="module")
 def board(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("arduino")
-
-    def build(*line):
-        subprocess.run(line, cwd=folder, check=True)
-
-    for name in CORE_FILES:
-        build(*AVR_GCC, "-w", "-c", *(AS_CPP if name.endswith("pp") else ()), CORE / name)
-    harness = Path(__file__).with_name("board.c")
-    build("gcc", "-O2", "-I/usr/include/simavr", harness, "-lsimavr", "-o", "board")
+    workshop = Workshop(tmp_path_factory.mktemp("arduino"), "board.c")
 
     @contextmanager
     def board(robot):
-        sketch = (
-            "-Wall",
-            "-Werror",
-            f"-DROBOT={robot}",
-            "-include",
-            "Arduino.h",
-            "-x",
-            "c++",
-            SKETCH,
-        )
-        build(*AVR_GCC, *AS_CPP, *folder.glob("*.o"), *sketch, "-Wl,--gc-sections", "-o", "a.elf")
-        with subprocess.Popen(
-            [folder / "board", folder / "a.elf"], stdout=subprocess.PIPE, text=True
-        ) as process:
+        line = [workshop.board, workshop.build(SKETCH, f"-DROBOT={robot}")]
+        with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
             terminal = next(line for line in process.stdout if "terminal" in line).split()[-1]
             outputs = []
             lines = (list(map(int, line.split())) for line in process.stdout)
