@@ -72,9 +72,9 @@ def export_for_chip(
 
     A sketch that is there already is kept, since it holds the user's pins and constants.
     """
-    needs, sources, said = needs_of(genome), [], []
+    source, needs, copies, said = c_source(genome), needs_of(genome), [], []
     if c_file:
-        sources.append(outputs.file(c_file, C_FILE))
+        copies.append(outputs.file(c_file, C_FILE))
         said.append(f"Saved {c_file}.")
     if sketchbook:
         if not needs.fit(UNO):
@@ -84,14 +84,14 @@ def export_for_chip(
                 "alone for a larger chip."
             )
         sketch = outputs.file(sketchbook / PILOT_SKETCH.stem / PILOT_SKETCH.name, _SKETCH)
-        sources.append(outputs.file(sketch.with_name("pilot.c"), C_FILE))
+        copies.append(outputs.file(sketch.with_name("pilot.c"), C_FILE))
         if sketch.is_file() and sketch.stat().st_size:
-            said.append(f"Saved {sources[-1]}, and kept the sketch beside it.")
+            said.append(f"Saved {copies[-1]}, and kept the sketch beside it.")
         else:
             write_bytes(sketch, read_bytes(PILOT_SKETCH))
             said.append(f"Saved {sketch}, with the pilot beside it.")
-    for path in sources:
-        write_text(path, c_source(genome))
+    for path in copies:
+        write_text(path, source)
     if needs.fit(UNO):
         return " ".join((*said, f"On an Uno or Nano it needs up to {needs}."))
     return " ".join((*said, f"It is too large for an Uno or Nano, where it would need {needs}."))

@@ -17,6 +17,7 @@ from lobula.controllers.evolution.method.recipe import CYCLE_MS, SECTOR_CUES, Re
 from lobula.controllers.evolution.store.genome import Genome
 from lobula.controllers.outputs import OutputKind, first_line
 from lobula.drivers.bodies import BODIES, PERIOD_S, TITLES
+from lobula.drivers.errors import LobulaError
 from lobula.resources import PILOT_PARTS
 
 USUAL_FRACTION_BITS = 16  # whole bytes, by which an 8-bit chip shifts at no cost
@@ -34,6 +35,8 @@ class _Eye(NamedTuple):
 
 
 def _eye(recipe: Recipe) -> _Eye:
+    if recipe.looming:
+        raise LobulaError("Only a pilot for a line camera can be exported as C.")
     eyes = recipe.receptors.photoreceptors
     if motion := recipe.motion:
         seen = motion.sectors * len(SECTOR_CUES)
