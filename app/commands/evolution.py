@@ -219,8 +219,8 @@ def chip(
     loaded = Genome.load(genome)
     outputs = Outputs(workspace_for(context, workspace), genome_path(genome))
     text, needs = export_for_chip(loaded, outputs, out, sketch), needs_of(loaded)
-    result = {"file": out, "sketchbook": sketch, "fits_an_uno": needs.fit(UNO), **asdict(needs)}
-    finish(result, text, as_json)
+    result = {"file": out, "sketchbook": sketch, "fits_an_uno": bool(needs and needs.fit(UNO))}
+    finish(result | (asdict(needs) if needs else {}), text, as_json)
 
 
 @commands.command()

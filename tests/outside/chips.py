@@ -44,7 +44,7 @@ def for_host(genome, folder, *options):
     """A library in which nothing is private, so that a test can look at its receptors."""
     export_for_chip(genome, Outputs(None), source := folder / "pilot.c")
     source.write_text(source.read_text().replace("static float receptors", "float receptors"))
-    line = (*STRICT_C, *options, "-shared", "-fPIC", source, "-o", folder / "pilot.so")
+    line = (*STRICT_C, *options, "-shared", "-fPIC", source, "-o", folder / "pilot.so", "-lm")
     subprocess.run(line, check=True)
     return folder / "pilot.so"
 

@@ -55,10 +55,10 @@ class EyeTuning(NamedTuple):
 
 TUNING = EyeTuning()
 
-_NEARNESS_STEP = NEAREST_PER_M / (DETECTORS - 1)
-_FIRST_TURNS, _FIRST_STRIDE = 3, 3
+NEARNESS_STEP = NEAREST_PER_M / (DETECTORS - 1)
+FIRST_TURNS, FIRST_STRIDE = 3, 3
 """The search for the turn tries this many to each side, with one detector in this many."""
-_REFINEMENTS_PX = ((0.8, 0.0), (0.0, 0.3), (0.3, 0.0))
+REFINEMENTS_PX = ((0.8, 0.0), (0.0, 0.3), (0.3, 0.0))
 """It then fits a parabola through these steps of turn and nod."""
 
 
@@ -89,7 +89,7 @@ def _compare(
     sums[:] = squares[:] = 0
     for column in range(sector * CELL_PX, (sector + 1) * CELL_PX):
         right = (column - middle_x) / focal_px
-        advance = detector * _NEARNESS_STEP * glimpse.travel_m * math.sqrt(1 + right * right)
+        advance = detector * NEARNESS_STEP * glimpse.travel_m * math.sqrt(1 + right * right)
         shrink = 1 / (cos + right * sin + advance)
         was_x = middle_x + focal_px * (right * cos - sin - advance * sin / 2) * shrink
         was_x = min(max(was_x, 0.0), COLUMNS - 1.001)
@@ -167,14 +167,14 @@ def _align(glimpse: Glimpse) -> tuple[float, tuple[int, int]]:
     turn_rad, nod_px, least = glimpse.turn_rad, 0.0, np.inf
     sectors = _sectors_in_both(glimpse, turn_rad)
     spacing_rad = max(_turn_doubt_rad(glimpse) * 0.6, 1 / glimpse.focal_px)
-    for place in range(-_FIRST_TURNS, _FIRST_TURNS + 1):
+    for place in range(-FIRST_TURNS, FIRST_TURNS + 1):
         tried_rad = glimpse.turn_rad + place * spacing_rad
-        surprise = _surprise(glimpse, sectors, tried_rad, 0.0, _FIRST_STRIDE)
+        surprise = _surprise(glimpse, sectors, tried_rad, 0.0, FIRST_STRIDE)
         if surprise < least:
             least, turn_rad = surprise, tried_rad
     sectors = _sectors_in_both(glimpse, turn_rad)
     here = _surprise(glimpse, sectors, turn_rad, nod_px, 1)
-    for across_px, down_px in _REFINEMENTS_PX:
+    for across_px, down_px in REFINEMENTS_PX:
         across_rad = across_px / glimpse.focal_px
         less = _surprise(glimpse, sectors, turn_rad - across_rad, nod_px - down_px, 1)
         more = _surprise(glimpse, sectors, turn_rad + across_rad, nod_px + down_px, 1)
@@ -191,7 +191,7 @@ def _nearest_possible(doubts: Floats) -> float:
     for chance in chances:
         bound += min(max(left / max(chance, 1e-9), 0.0), 1.0)
         left -= chance
-    return float(bound * _NEARNESS_STEP)
+    return float(bound * NEARNESS_STEP)
 
 
 @kernel
@@ -245,7 +245,7 @@ class LoomingEye:
         floor from the height that it was bred for. It is 1 where they show too little."""
         rights = (np.arange(SECTORS) + 0.5 - SECTORS / 2) * CELL_PX / self._focal_px
         ahead_m = EYE_HEIGHT_M * self._focal_px / ((ROWS - CELL_PX) / 2)
-        seen_per_m = self._mismatches[:, -1].argmin(axis=1) * _NEARNESS_STEP
+        seen_per_m = self._mismatches[:, -1].argmin(axis=1) * NEARNESS_STEP
         ratios = (seen_per_m * ahead_m * np.hypot(1, rights))[self.recognised[:, -1]]
         return float(np.median(ratios)) if len(ratios) >= TUNING.least_cells else 1.0
 

@@ -36,7 +36,7 @@ _FAINTEST_STEP = 0.2
 # Cues are shifted and scaled to about -1..1, which evolution needs in order to weigh them alike.
 _USUAL_EDGES, _USUAL_FLICKER, _SHARE_GAIN, _FLOW_GAIN = 0.35, 0.2, 5.0, 8.0
 _USUAL_DRIVE, _BODY_GAIN, _BIAS = 0.4, 3.0, 2.0
-_USUAL_NEARNESS_PER_M = 1.0
+USUAL_NEARNESS_PER_M = 1.0
 _SECTOR_CUES, _BODY_CUES = len(SECTOR_CUES), len(BODY_CUES)
 
 _contrast = kernel(laplace_contrast)
@@ -145,7 +145,7 @@ def _measure_own_motion(senses: Senses) -> None:
 def _remember_cues(senses: Senses, receptors: npt.NDArray[np.float32]) -> int:
     if senses.levels_are_nearness:
         for sector in range(len(senses.levels)):
-            store_row(senses.cues, sector, load_row(senses.levels, sector) - _USUAL_NEARNESS_PER_M)
+            store_row(senses.cues, sector, load_row(senses.levels, sector) - USUAL_NEARNESS_PER_M)
     else:
         _measure_cues(senses)
     _measure_own_motion(senses)

@@ -18,6 +18,7 @@ from lobula.resources import PILOT_SKETCH
 
 _SKETCH = OutputKind("pilot's sketch", lambda path: first_line(path) == first_line(PILOT_SKETCH))
 _CYCLES_PER_MS = 16_000
+_FOR_A_ROVER = "Its eye needs a fast chip with floating point, and 48 KiB of memory."
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,10 @@ UNO = Needs(flash_bytes=30 * 1024, memory_bytes=2048, cycles=CYCLE_MS * _CYCLES_
 """What an Uno or a Nano offers, beside the larger of their bootloaders."""
 
 
-def needs_of(genome: Genome) -> Needs:
-    """At most, whatever it sees. The factors were measured in simavr."""
-    recipe = genome.recipe
+def needs_of(genome: Genome) -> Needs | None:
+    """At most, whatever it sees, by factors measured in simavr. A rover's is far beyond an Uno."""
+    if (recipe := genome.recipe).looming:
+        return None
     neurons, eyes = recipe.network.neurons, recipe.receptors.photoreceptors
     receptors = recipe.receptor_count(genome.robot)
     # A neuron costs most if its reset only just holds it back, or else if it fires all it can.
@@ -77,6 +79,10 @@ def export_for_chip(
         copies.append(outputs.file(c_file, C_FILE))
         said.append(f"Saved {c_file}.")
     if sketchbook:
+        if needs is None:
+            raise LobulaError(
+                f"This pilot is too large for an Uno. {_FOR_A_ROVER} Export the C file alone."
+            )
         if not needs.fit(UNO):
             raise LobulaError(
                 f"This pilot is too large for an Uno or Nano: it needs up to {needs}, and they "
@@ -92,6 +98,8 @@ def export_for_chip(
             said.append(f"Saved {sketch}, with the pilot beside it.")
     for path in copies:
         write_text(path, source)
+    if needs is None:
+        return " ".join((*said, _FOR_A_ROVER))
     if needs.fit(UNO):
         return " ".join((*said, f"On an Uno or Nano it needs up to {needs}."))
     return " ".join((*said, f"It is too large for an Uno or Nano, where it would need {needs}."))

@@ -1,7 +1,7 @@
 """A genome as one C file: its numbers as macros, then the parts that every pilot shares.
 
-An eye is a part of its own. It defines `open_eye`, and `see`, which turns a picture into `SEEN`
-numbers and says whether the picture could be used.
+An eye is a part of its own. It defines `open_eye`, and `see`, which turns a picture and the
+wheels' speeds into `SEEN` numbers, and says whether the picture could be used.
 """
 
 import json
@@ -17,7 +17,6 @@ from lobula.controllers.evolution.method.recipe import CYCLE_MS, SECTOR_CUES, Re
 from lobula.controllers.evolution.store.genome import Genome
 from lobula.controllers.outputs import OutputKind, first_line
 from lobula.drivers.bodies import BODIES, PERIOD_S, TITLES
-from lobula.drivers.errors import LobulaError
 from lobula.resources import PILOT_PARTS
 
 USUAL_FRACTION_BITS = 16  # whole bytes, by which an 8-bit chip shifts at no cost
@@ -32,11 +31,39 @@ class _Eye(NamedTuple):
     macros: dict[str, object]
     memory_s: tuple[float, ...] = ()
     """The spans over which its cues are averaged. With none, it gives spikes."""
+    pixels: str = "PILOT_PIXELS grey levels, the leftmost first"
+
+
+def _looming_macros() -> dict[str, object]:
+    from lobula.controllers.evolution.method import looming, rover_sight, senses
+
+    body, tuning = BODIES["rover"], looming.TUNING
+    side = math.exp(-0.5 / tuning.blur_px**2)
+    numbers = {name.upper(): value for name, value in tuning._asdict().items()} | {
+        "SEEN": looming.SECTORS,
+        "BANDS": looming.BANDS,
+        "CELL_PX": looming.CELL_PX,
+        "DETECTORS": looming.DETECTORS,
+        "NEARNESS_STEP": looming.NEARNESS_STEP,
+        "FIRST_TURNS": looming.FIRST_TURNS,
+        "FIRST_STRIDE": looming.FIRST_STRIDE,
+        "BLUR_SIDE": side / (1 + 2 * side),
+        "FOCAL_PX": looming.COLUMNS / 2 / math.tan(body.view_rad / 2),
+        "WHEEL_BASE_M": body.motor_spacing_m,
+        "BLIND_LOOKS": rover_sight.BLIND_LOOKS,
+        "USUAL_NEARNESS_PER_M": senses.USUAL_NEARNESS_PER_M,
+    }
+    refinements = _braced(_braced(map(_float, steps)) for steps in looming.REFINEMENTS_PX)
+    macros = {
+        name: each if isinstance(each, int) else _float(each) for name, each in numbers.items()
+    }
+    return macros | {"REFINEMENTS_PX": refinements}
 
 
 def _eye(recipe: Recipe) -> _Eye:
     if recipe.looming:
-        raise LobulaError("Only a pilot for a line camera can be exported as C.")
+        pixels = "160 x 120 grey levels, row by row from the top"
+        return _Eye(("looming_eye",), _looming_macros(), recipe.looming.memory_s, pixels)
     eyes = recipe.receptors.photoreceptors
     if motion := recipe.motion:
         seen = motion.sectors * len(SECTOR_CUES)
@@ -82,6 +109,7 @@ def _macros(genome: Genome, eye: _Eye) -> dict[str, object]:
     network, unit = recipe.network, 2 ** fraction_bits(genome)
     return eye.macros | {
         "FLIES": int(body.flies),
+        "NEVER_BACKS": int(body.sees_pictures),
         "TOP_SPEED_M_S": _float(body.top_speed_m_s),
         "SPANS": len(eye.memory_s),
         "UPTAKES": _braced(_float(PERIOD_S / (PERIOD_S + span_s)) for span_s in eye.memory_s),
@@ -107,6 +135,7 @@ def c_source(genome: Genome) -> str:
     eye = _eye(genome.recipe)
     preface = Template(_PREFACE.read_text(encoding="utf-8")).substitute(
         name=json.dumps(genome.name),  # so that no line end in it can close the comment
+        pixels=eye.pixels,
         robot=TITLES[genome.robot],
         view_deg=round(math.degrees(BODIES[genome.robot].view_rad)),
     )

@@ -2,7 +2,8 @@
 
 static void open_eye(void) { repeats = 0; }
 
-static bool see(const uint8_t *pixels, float *seen) {
+static bool see(const uint8_t *pixels, const float *speeds, float *seen) {
+  (void)speeds;
   float levels[PHOTORECEPTORS];
   sample(pixels, levels);
   for (int eye = 0; eye < PHOTORECEPTORS; eye++) {

@@ -20,7 +20,8 @@ static float is_a_step(float difference) {
   return clip(magnitude(difference) * (1 / FAINTEST_STEP) - 1, 0, 1);
 }
 
-static bool see(const uint8_t *pixels, float *seen) {
+static bool see(const uint8_t *pixels, const float *speeds, float *seen) {
+  (void)speeds;
   float levels[PHOTORECEPTORS];
   sample(pixels, levels);
   if (white == 0) memcpy(last_levels, levels, sizeof levels);

@@ -17,10 +17,15 @@ void pilot_start(uint32_t seed) {
 bool pilot_step(const uint8_t *pixels, const float *speeds, float *motors) {
   // Out of these bounds, a faulty sensor would overflow the potentials.
   float seen[SEEN], bounded[2] = {clip(speeds[LEFT], -2, 2), clip(speeds[RIGHT], -2, 2)};
-  bool sees = see(pixels, seen);
+  bool sees = see(pixels, bounded, seen);
   if (sees) {
     fill_receptors(seen, commands, bounded);
     run_cycle(commands);
+    if (NEVER_BACKS) {
+      float backing = clip((commands[LEFT] + commands[RIGHT]) / 2, -1, 0);
+      commands[LEFT] -= backing;
+      commands[RIGHT] -= backing;
+    }
   } else {
     commands[LEFT] = commands[RIGHT] = 0;
   }
