@@ -32,8 +32,7 @@ class EyeErrors(NamedTuple):
     most_missed: float = 0.8
     """Now and then, a thing is taken for up to this share less near than it is."""
     blind_cycles: int = 8
-    blind_every_cycles: int = 250
-    """Spells in which everything seems near, so that a pilot learns to brake and set off."""
+    """Everything seems near at first, so that a pilot learns to set off after it has been blind."""
 
 
 ERRORS = EyeErrors()
@@ -49,7 +48,7 @@ def estimate_nearness(
     nose_x, nose_y = cos(heading_rad), sin(heading_rad)
     travel_m = abs(load(robots.left_speed) + load(robots.right_speed)) * (PERIOD_S / 2)
     doubt = ERRORS.least_doubt_per_m + ERRORS.travel_doubt / maximum(travel_m, 1e-4)
-    if cycle % ERRORS.blind_every_cycles < ERRORS.blind_cycles:
+    if cycle < ERRORS.blind_cycles:
         doubt += 10 * NEAREST_PER_M
     for sector in range(SECTORS):
         ray_x, ray_y = turned(rays[2 * sector], nose_x, nose_y)
