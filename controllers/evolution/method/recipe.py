@@ -96,6 +96,7 @@ class Strategy(Section):
     spread: float = Field(gt=0, le=10)
     step: float = Field(gt=0, le=10)
     settling: int = Field(ge=1, le=MAX_GENERATIONS)
+    decay: Chance = 0
 
 
 class Fitness(Section):

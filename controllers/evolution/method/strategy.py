@@ -70,4 +70,8 @@ def moved(
     scale = _SCALE_MEMORY * search.scale + (1 - _SCALE_MEMORY) * slope**2
     step = recipe.strategy.step / (1 + (age / recipe.strategy.settling) ** 2)
     size = np.sqrt(scale / (1 - _SCALE_MEMORY**age)) + 1e-9
-    return Search(search.centre + step * momentum / size, momentum, scale, age)
+    # Weights that fitness hardly depends on would otherwise wander ever farther from 0.
+    kept = np.full(search.centre.shape[1], max(1 - step * recipe.strategy.decay, 0))
+    if recipe.cue_names:
+        kept[recipe.network.neurons + len(recipe.cue_names) * len(recipe.memory_s)] = 1  # the bias
+    return Search((search.centre + step * momentum / size) * kept, momentum, scale, age)

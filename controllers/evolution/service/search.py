@@ -74,7 +74,11 @@ def start_run(
             name, plan = source.recipe_name, source.recipe
         else:
             path = recipe_path(recipe or default_recipe(robot))
-            name, plan = path.stem, Recipe.from_toml(path)
+            is_genome = path.suffix.lower() == ".json"
+            name, plan = (
+                path.stem,
+                Genome.load(path).recipe if is_genome else Recipe.from_toml(path),
+            )
         plan = (plan.for_a_real_robot() if real_robot else plan).lasting(generations)
         plan.check_fits(robot)
         device = str(address) if real_robot else ""

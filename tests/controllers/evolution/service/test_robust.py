@@ -13,6 +13,7 @@ from lobula.controllers.evolution.method.trials import Arena
 from lobula.controllers.evolution.service.evaluation import evaluate
 from lobula.controllers.evolution.service.search import continue_run, start_run
 from lobula.controllers.evolution.service.trial_runner import TrialRunner
+from lobula.controllers.evolution.store.catalogue import genome_path
 from lobula.controllers.evolution.store.genome import Genome
 from lobula.controllers.evolution.store.run_store import RunStore, genome_of
 from lobula.controllers.loop import run_offline
@@ -60,6 +61,21 @@ def test_the_strategy_climbs_a_known_hill():
     assert abs(strategy.as_genes(search.centre[None], recipe) - summit).mean() < 0.7
 
 
+def test_a_genome_lends_its_own_recipe(workspace):
+    run = start_run(workspace, "sim://blimp", genome_path("blimp"))
+    assert run.recipe == Genome.load("blimp").recipe != load_recipe("robust")
+    assert run.recipe.strategy.decay == 0, "it was stored before that field existed"
+
+
+def test_decay_shrinks_every_weight_but_the_bias():
+    recipe, rng = load_recipe("robust"), np.random.default_rng(0)
+    search = strategy.first_search(recipe, "khepera", rng)
+    genes, directions = strategy.scatter(search, recipe, rng)
+    kept = strategy.moved(search, directions, np.zeros(len(genes)), recipe).centre / search.centre
+    np.testing.assert_allclose(kept[:, :-1], 1 - 0.06 * 0.1, atol=1e-5)
+    assert (kept[:, -1] == 1).all()
+
+
 @pytest.mark.slow
 def test_a_short_run_of_the_default_recipe_crosses_rooms_and_holds_finals(workspace):
     best = continue_run(workspace, start_run(workspace, "sim://khepera", seed=1, generations=40).id)
@@ -77,7 +93,7 @@ def test_a_short_run_of_the_default_recipe_crosses_rooms_and_holds_finals(worksp
 @pytest.mark.parametrize("robot", STRIPED_ROBOTS)
 def test_the_ready_made_pilots_cross_by_sight(robot, tmp_path):
     genome, path = Genome.load(robot), tmp_path / "trace.csv"
-    assert (genome.robot, genome.recipe) == (robot, load_recipe("robust"))
+    assert (genome.robot, genome.recipe.network) == (robot, load_recipe("robust").network)
     assert evaluate(genome, trials=300).crossed_share >= 0.97
     assert evaluate(genome, scramble_vision=True).crossed_share < 0.1
 

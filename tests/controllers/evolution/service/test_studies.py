@@ -40,6 +40,7 @@ def test_quartiles_and_the_table_take_runs_of_unequal_length(tmp_path):
         ("1", "2", "20"),
         ("2", "2", ""),
     ]
+    assert (rows[0]["clean_seed_1"], rows[0]["crossed_median"]) == ("", "1")
 
 
 CLUSTER = """
