@@ -41,6 +41,11 @@ class Job(ABC):
         """While it is, a hurried simulator stands, so that a seed gives the same run each time."""
         return False
 
+    @property
+    def is_paused(self) -> bool:
+        """While it is, it takes no step, its motors stand, and so does a simulator's world."""
+        return False
+
     @abstractmethod
     def prepare(self, description: Description) -> frozenset[Actuator]:
         """The actuators it will command. May block; raises `LobulaError` if the device won't do."""
@@ -112,6 +117,7 @@ class ControlLoop:
         """Empty while it runs, and after a plain `stop`."""
         self.step_times_s: deque[float] = deque(maxlen=_TIMINGS_KEPT)
         self._lease: Lease | None = None
+        self._is_paused = False
         self._warnings: set[str] = set()
         self._stopping = threading.Event()
         self._asked_at = asked_at or now()
@@ -142,6 +148,8 @@ class ControlLoop:
     def stop(self) -> None:
         """The motors stop at once, even if the job hangs. Does not block."""
         self._stopping.set()
+        if self._is_paused:
+            self.connection.world_stands = self._is_paused = False
         if self._lease:
             self.connection.arbiter.release(self._lease)
 
@@ -190,7 +198,12 @@ class ControlLoop:
             metronome.beat()
             seen, gap_s = snapshot.number, self._stepper.count_time(snapshot.reading)
             self.step_times_s.append(time.monotonic())
-            self._step(lease, snapshot, gap_s)
+            if is_paused := self.job.is_paused:
+                connection.arbiter.submit(lease, STOP)
+            else:
+                self._step(lease, snapshot, gap_s)
+            if is_paused != self._is_paused:  # after the command, which the world then obeys once
+                connection.world_stands = self._is_paused = is_paused
             connection.advance()
 
     def _step(self, lease: Lease, snapshot: Snapshot, gap_s: float) -> None:

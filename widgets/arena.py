@@ -20,6 +20,7 @@ from lobula.controllers.devices.connection import LinkState
 from lobula.controllers.driving.controller import DrivingController
 from lobula.drivers.device import Actuator, Scene
 from lobula.widgets.dock import Latest, Panel
+from lobula.widgets.pilot_controls import PilotControls, pilot_on
 from lobula.widgets.views.controls import boxed, button, column, readout, row
 from lobula.widgets.views.empty import OrEmpty
 from lobula.widgets.views.picture import fitted
@@ -157,11 +158,14 @@ class ArenaPanel(Panel):
             f"Start a new trial when a job has pushed on a wall for {_STUCK_S:g} s"
         )
         self.new_trial = button(
-            "New trial", "dice-5", "New stripes and a new start", self._new_trial
+            "New trial", "dice-5", "A new room and a new start", self._new_trial
         )
         controls = row(self.caption, self.restart, self.new_trial)
         controls.setStretch(0, 1)
-        content = column(self.view, controls)
+        self.driver, self.pilot_controls = readout(), PilotControls()
+        (pilot_row := row(self.driver, self.pilot_controls)).setStretch(0, 1)
+        self._pilot_row = boxed(pilot_row)
+        content = column(self.view, self._pilot_row, controls)
         content.setStretch(0, 1)
         self.stack = OrEmpty(
             boxed(content),
@@ -176,6 +180,10 @@ class ArenaPanel(Panel):
         scene = connection.snapshot.scene if connection and connection.snapshot else None
         waiting = connection and connection.state is LinkState.CONNECTING
         self.stack.show_content(scene is not None, "Connecting…" if waiting else "")
+        pilot = pilot_on(self._station, connection)
+        self._pilot_row.setVisible(pilot is not None)
+        self.pilot_controls.follow(pilot)
+        self.driver.setText(f"Pilot: {pilot.genome.name}" if pilot else "")
         if connection is None or scene is None or not self._latest.changed(scene):
             return
         shown, self.view.scene = self.view.scene, scene

@@ -42,6 +42,11 @@ GenomeArgument = Annotated[
         metavar="GENOME.json", help="Or rover, khepera, epuck or blimp, for a ready-made pilot."
     ),
 ]
+SimulatorArgument = Annotated[
+    str | None, Argument(metavar="URI", help=f"{_ROBOT_HELP} Default: the genome's robot.")
+]
+SecondsOption = Annotated[float | None, Option(help="Of each trial. Default: the recipe's.")]
+TrialSeedOption = Annotated[int, Option(min=0, max=MAX_SEED, help="Picks the rooms and starts.")]
 
 
 def _stop_for(fault: str) -> None:
@@ -67,7 +72,10 @@ def evolve(
     ] = None,
     recipe: Annotated[
         str | None,
-        Option(metavar="NAME|FILE", help=f"Default: {DEFAULT_RECIPE}, or rover for the rover."),
+        Option(
+            metavar="NAME|FILE",
+            help=f"Or a genome, for its own. Default: {DEFAULT_RECIPE}, or rover for the rover.",
+        ),
     ] = None,
     seed: Annotated[int | None, Option(min=0, max=MAX_SEED, help="Default: a new one.")] = None,
     generations: Annotated[
@@ -147,12 +155,10 @@ def evolve(
 def evaluate(
     context: typer.Context,
     genome: GenomeArgument,
-    uri: Annotated[
-        str | None, Argument(metavar="URI", help=f"{_ROBOT_HELP} Default: the genome's robot.")
-    ] = None,
+    uri: SimulatorArgument = None,
     trials: Annotated[int, Option(help="Each has a new room and a new start.")] = 100,
-    seconds: Annotated[float | None, Option(help="Of each trial. Default: the recipe's.")] = None,
-    seed: Annotated[int, Option(min=0, max=MAX_SEED, help="Picks the rooms and starts.")] = 0,
+    seconds: SecondsOption = None,
+    seed: TrialSeedOption = 0,
     scramble_vision: Annotated[
         bool, Option("--scramble-vision", help="Show the view from an unrelated pose.")
     ] = False,
@@ -183,18 +189,58 @@ def pilot(
     uri: DeviceArgument,
     seconds: Annotated[float, Option(help="For how long.")] = 60,
     record: RecordOption = None,
+    spikes: Annotated[
+        Path | None, Option(metavar="CSV", help="For every millisecond's spikes and potentials.")
+    ] = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Let a genome steer a robot, then stop it."""
     from lobula.app.commands.live import steer
     from lobula.controllers.evolution.job.pilot import Pilot
+    from lobula.controllers.evolution.store.activity import writing_activity
     from lobula.controllers.evolution.store.genome import Genome
 
-    job = Pilot(Genome.load(genome))
-    name = steer(workspace_for(context, workspace), uri, job, seconds, record)
-    result = {"device": name, "seconds": seconds, "recording": record}
+    place, job = workspace_for(context, workspace), Pilot(Genome.load(genome))
+    outputs = Outputs(place, genome_path(genome), uri)
+    with ExitStack() as stack:
+        if spikes:
+            if record and spikes.resolve() == record.resolve():
+                raise LobulaError("--spikes and --record each need a file of their own.")
+            table = writing_activity(spikes, len(job.genome.neurons), outputs)
+            job.on_cycle = stack.enter_context(table)
+        try:
+            name = steer(place, uri, job, seconds, record)
+        except (KeyboardInterrupt, LobulaError):
+            if job.activity:
+                stack.close()  # what led up to the end is kept
+            raise
+    result = {"device": name, "seconds": seconds, "recording": record, "spikes": spikes}
     finish(result, f"{job.genome.name} steered {name} for {seconds:g} s.", as_json)
+
+
+@commands.command()
+def silence(
+    genome: GenomeArgument,
+    uri: SimulatorArgument = None,
+    trials: Annotated[int, Option(help="For each neuron. All get the same ones.")] = 512,
+    seconds: SecondsOption = None,
+    seed: TrialSeedOption = 0,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Silence each of a genome's neurons in turn, and rank them by the fitness that is lost."""
+    from lobula.controllers.evolution.service.silencing import rank_neurons
+    from lobula.controllers.evolution.store.genome import Genome
+
+    loaded = Genome.load(genome)
+    with shown_progress() as report:
+        ranking = rank_neurons(loaded, uri, trials, seconds, seed, report)
+    neurons = [
+        {"neuron": each.neuron + 1, "fitness_lost": each.fitness_lost, **asdict(each.result)}
+        for each in ranking.neurons
+    ]
+    finish({"whole": asdict(ranking.whole), "neurons": neurons}, str(ranking), as_json)
 
 
 @commands.command()

@@ -8,13 +8,19 @@ JOB = JobDeclaration(
     panels={
         "Evolution": "lobula.widgets.evolution.panel:EvolutionPanel",
         "Genome": "lobula.widgets.genome.panel:GenomePanel",
+        "Recipe": "lobula.widgets.evolution.recipe_panel:RecipePanel",
+        "Room": "lobula.widgets.evolution.room_panel:RoomPanel",
     },
     layout=Layout(
         "Evolve",
         "dna",
         "Evolve pilots, and look inside them",
-        columns={(("Evolution", "Genome"),): 64, (("Arena",), ("Camera", "Connection")): 36},
+        columns={
+            (("Evolution", "Genome", "Recipe", "Room"),): 64,
+            (("Arena",), ("Camera", "Connection")): 36,
+        },
         heights={"Arena": 54, "Camera": 46},
+        revision=2,
         is_first=True,
     ),
     commands=(commands,),
@@ -23,7 +29,12 @@ JOB = JobDeclaration(
             "Arrows": "Choose a weight",
             "+, −, Enter": "Raise, lower or toggle it",
             "Ctrl+Z": "Undo",
-        }
+        },
+        "In the Room panel": {
+            "Arrows": "Move the chosen corner or obstacle",
+            "Delete": "Remove it",
+            "Ctrl+Z": "Undo",
+        },
     },
     starts_with_window=True,
 )

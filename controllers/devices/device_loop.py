@@ -15,7 +15,7 @@ from lobula.controllers.pacing import Metronome
 from lobula.controllers.progress import Cancelled
 from lobula.controllers.safety import Arbiter, EmergencyStop
 from lobula.drivers.arrivals import Pace
-from lobula.drivers.device import STOP, Command, Device, Reading, Scene, Simulator
+from lobula.drivers.device import STOP, Actuator, Command, Device, Reading, Scene, Simulator
 from lobula.drivers.errors import DeviceError
 
 STALLED = "Lobula was suspended or hung for a moment, so the robot was stopped."
@@ -35,6 +35,8 @@ class Controls:
         """The share of the device's top speed that a drive command of 1 gives."""
         self.lockstep = False
         """Whether the device is read when a job calls `advance`, and not by the clock."""
+        self.world_stands = False
+        """Whether a simulator repeats its last reading, unless it is driven by hand."""
         self.closing = self.wants_new_trial = self.may_be_moving = False
         self.wants_reading = False
         self.cues: deque[str] = deque()
@@ -80,6 +82,7 @@ class DeviceLoop:
         self._pace = Pace()
         self._clock_s = time.monotonic()
         self._sensors: Mapping[str, float] = {}
+        self._last: Sample | None = None
         device.attend, device.before_sending = self._attend, self._show_life
 
     def run(self) -> None:
@@ -144,6 +147,11 @@ class DeviceLoop:
 
     def _read(self) -> None:
         device, controls = self._device, self._controls
+        is_needed = controls.wants_new_trial or controls.arbiter.is_manual(Actuator.DRIVE)
+        if controls.world_stands and isinstance(device, Simulator) and self._last and not is_needed:
+            self._pace.note(time.monotonic())
+            self._publish(self._last)
+            return
         if controls.wants_new_trial and isinstance(device, Simulator):
             controls.wants_new_trial = False
             device.new_trial()
@@ -162,4 +170,5 @@ class DeviceLoop:
             self._clock_s = self._clock_s + period_s if controls.lockstep else now_s
             reading = replace(reading, command=ordered, time_s=self._clock_s)
         scene = device.scene() if isinstance(device, Simulator) else None
-        self._publish(Sample(reading, self._pace, now_s - started_s, scene))
+        self._last = Sample(reading, self._pace, now_s - started_s, scene)
+        self._publish(self._last)

@@ -124,6 +124,11 @@ _MIGRATIONS: tuple[tuple[str | _Step, ...], ...] = (
             given_s REAL NOT NULL)""",
         cleaning.clean_database,
     ),
+    (
+        # The shares of a whole population's trials. Earlier generations have none.
+        "ALTER TABLE generations ADD COLUMN clean REAL",
+        "ALTER TABLE generations ADD COLUMN crossed REAL",
+    ),
 )
 VERSION = len(_MIGRATIONS)
 

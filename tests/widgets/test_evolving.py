@@ -17,7 +17,7 @@ def test_one_click_evolves_a_pilot_that_then_steers(user):
     user.type_in(panel.setup.seed, "1")
     user.click(panel.stack.start)
     user.until(lambda: cell(panel.runs.table, 0, 4) == "30/30")
-    mean = panel.curves.mean.getOriginalDataset()[1]
+    mean = panel.curves.lines["mean"].getOriginalDataset()[1]
     assert mean[-1] > 3 * mean[0]
     assert panel.population.table.model().rowCount() == 60
     user.until(lambda: user.command.left > 0 and user.command.right > 0)
@@ -27,7 +27,7 @@ def test_one_click_evolves_a_pilot_that_then_steers(user):
 
 
 def test_choosing_the_blimp_connects_and_flies_it(user):
-    user.bot.keyClick(user.panel("Evolution").setup.robot, Qt.Key.Key_End)
+    user.choose(user.panel("Evolution").setup.robot, "Simulated blimp")
     user.evolve_to_the_end()
     user.until(lambda: user.activity)
     assert (
@@ -83,8 +83,8 @@ def test_old_runs_reopen_overlay_and_delete(user, open_window):
     user.click_row(panel.runs.table, 0, tick=True)
     user.click_row(panel.runs.table, 1)
     user.until(lambda: list(panel.curves.overlays) == [2])
-    assert len(panel.curves.best.getOriginalDataset()[0]) == 2
-    assert len(panel.curves.overlays[2][0].getOriginalDataset()[0]) == 4
+    assert len(panel.curves.lines["best"].getOriginalDataset()[0]) == 2
+    assert len(panel.curves.overlays[2]["best"].getOriginalDataset()[0]) == 4
 
     user.bot.keyClick(panel.population.generation, Qt.Key.Key_Down)
     user.until(lambda: user.evolution.state.view.generation.number == 1)
@@ -96,15 +96,35 @@ def test_old_runs_reopen_overlay_and_delete(user, open_window):
     user.until(lambda: [run.id for run in user.evolution.state.view.runs] == [2])
 
 
-def test_a_copied_recipe_is_used_and_its_mistakes_are_named(user, tmp_path):
-    panel = user.panel("Evolution")
-    panel.setup.recipe.setCurrentText("paper")
-    user.click(panel.setup.copy_recipe)
-    user.answer_dialog(path := tmp_path / "mine.toml")
-    user.until(lambda: panel.setup.recipe.currentText() == "mine.toml")
-    path.write_text(path.read_text().replace("elites = 1", "elites = -1"))
-    user.evolve(recipe="mine.toml")
-    user.until(lambda: "genetic.elites" in panel.notice.text())
+@pytest.mark.slow
+def test_the_best_so_far_drives_until_the_user_stops_it(user):
+    def driver():
+        return (pilot := user.evolution.state.pilot) and pilot.genome.name
+
+    arena, curves = user.panel("Arena"), user.panel("Evolution").curves
+    user.evolve(generations=9999, recipe="robust")
+    user.until(lambda: "generation" in arena.driver.text() and user.command.left > 0)
+    first = driver()
+    user.until(lambda: driver() != first and curves.lines["crossed"].getOriginalDataset()[1].any())
+    assert "diversity" not in curves.lines
+    user.evolution.stop_job()
+    stopped_at = user.evolution.state.view.shown.generations_done
+    user.until(lambda: user.evolution.state.view.shown.generations_done > stopped_at + 1)
+    assert not driver()
+
+
+def test_the_recipe_follows_the_robot_and_a_rover_is_offered_its_pilot(user):
+    setup = user.panel("Evolution").setup
+    for robot, recipe in (("rover", "rover"), ("blimp", "robust")):
+        user.choose(setup.robot, f"Simulated {robot}")
+        user.until(lambda recipe=recipe: setup.recipe.currentText() == recipe)
+    genome = user.panel("Genome")
+    assert genome.rover_starter.isHidden()
+    user.connect("sim://park")
+    user.until(lambda: user.station.current.name in genome.rover_starter.text())
+    user.evolution.open(forward_genome())
+    user.click(genome.run)
+    user.until(lambda: "ready-made rover pilot is for" in genome.notice.text())
 
 
 def import_genome(user, genome, path):
@@ -147,6 +167,7 @@ def test_bits_flip_by_mouse_and_keys_and_are_exported(user, tmp_path):
     user.until(lambda: "Saved" in panel.notice.text())
     expected = genome.with_sign_flipped(6).with_synapse_flipped(5, 0).with_synapse_flipped(9, 27)
     assert Genome.load(tmp_path / "edited.json") == expected
+    user.click_tab(panel.tabs, 2)
     user.click(panel.circuit, panel.circuit.centres()[3].toPoint())
     assert panel.matrix.neuron == 3
 
@@ -204,8 +225,8 @@ def test_no_save_replaces_an_input_or_a_file_of_the_users(user, tmp_path):
     for kind, name in (("A table", "a.csv"), ("A picture", "a.png")):
         user.pick(panel.runs.export, kind)
         refused(panel, name)
-    user.click(panel.setup.copy_recipe)
-    refused(panel, "a.toml")
+    user.click((editor := user.panel("Recipe")).bar.save)
+    refused(editor, "a.toml")
     assert panel.setup.recipe.findText("a.toml") < 0
     panel = import_genome(user, random_genome(), tmp_path / "a.json")
     user.click(panel.export)
@@ -218,8 +239,8 @@ def test_a_study_shows_its_median_and_spread_and_is_exported(user, tmp_path):
     user.evolve_to_the_end(generations=4)
     user.until(lambda: cell(panel.runs.table, 0, 4) == "4/4")
     bests = sorted(curve[-1, 1] for curve in user.evolution.state.view.study_curves.values())
-    user.until(lambda: panel.curves.best.getOriginalDataset()[1][-1] == bests[1])
-    low, high = (edge.getData()[1][-1] for edge in panel.curves.bands[0].edges)
+    user.until(lambda: panel.curves.lines["best"].getOriginalDataset()[1][-1] == bests[1])
+    low, high = (edge.getData()[1][-1] for edge in panel.curves.bands["best"].edges)
     assert bests[0] < low < high < bests[2]
     for kind, name, start in (
         ("A table", "a.csv", b"generation,best_q1"),

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QSlider,
 
 from lobula.app.refresh_timer import BRISK_MS, RESTING_MS
 from lobula.app.shortcuts import ShortcutsDialog
-from lobula.controllers.evolution.method.vision import contrast_row, photoreceptors
+from lobula.controllers.evolution.method.vision import photoreceptors
 from lobula.widgets.views.plot import Plot
 from lobula.widgets.views.table import Table
 from lobula.widgets.views.theme import ORANGE, RED
@@ -35,8 +35,7 @@ def test_a_video_shows_its_receptors_and_feeds_a_genome(user, tmp_path):
     user.answer_dialog(write_video(tmp_path / "clip.mp4", [striped_image()] * 3))
     camera = user.panel("Camera")
     user.until(lambda: "clip.mp4, 64 × 48" in camera.caption.text() and len(camera.view.strip) > 2)
-    expected = contrast_row(photoreceptors(striped_image()))
-    np.testing.assert_allclose(camera.view.contrast, expected, atol=0.03)
+    np.testing.assert_allclose(camera.view.strip[0], photoreceptors(striped_image()), atol=8)
     assert shows(camera.view, ORANGE)
 
     user.evolution.open(forward_genome())

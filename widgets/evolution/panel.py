@@ -24,7 +24,7 @@ class EvolutionPanel(Panel):
         super().__init__()
         self._controller = controller
         self._latest, self._plotting = Latest(), Throttle(_PLOT_EVERY_S)
-        self.setup = RunSetup(controller)
+        self.setup = RunSetup(controller, self.wants_panel.emit)
         self.task_bar = TaskBar(pausable=True)
         self.notice = NoticeLabel()
         self.curves = Curves()
@@ -41,8 +41,8 @@ class EvolutionPanel(Panel):
         results.setSizes([620, 380])
         self.stack = OrEmpty(
             results,
-            "Breeds small spiking networks that steer a robot through a striped room, from 16 "
-            "photoreceptors.\nWhen the run ends, its best network takes over the simulated robot.",
+            "Breeds small spiking networks that steer a robot through a room by its camera.\n"
+            "While it runs, the best network so far drives the simulated robot.",
             "Evolve a pilot",
             self.setup.start,
         )

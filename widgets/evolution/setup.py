@@ -1,5 +1,6 @@
 """The choices that start a run."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QRegularExpression
@@ -7,10 +8,16 @@ from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSpinBox, QWidget
 
 from lobula.controllers.devices.connection import Connection
+from lobula.controllers.evolution.controller.drafts import DraftEditor
 from lobula.controllers.evolution.controller.evolution import EvolutionController
 from lobula.controllers.evolution.method.limits import MAX_RUNS
 from lobula.controllers.evolution.service.request import RunRequest, simulator_address
-from lobula.controllers.evolution.store.catalogue import RECIPE_NAMES
+from lobula.controllers.evolution.store.catalogue import (
+    DEFAULT_RECIPE,
+    RECIPE_NAMES,
+    default_recipe,
+    recipe_path,
+)
 from lobula.drivers.bodies import BODIES, TITLES
 from lobula.drivers.device import Actuator
 from lobula.drivers.sim.catalogue import simulated_robot
@@ -25,8 +32,6 @@ from lobula.widgets.views.controls import (
     row,
     tipped,
 )
-
-_RECIPE_FILES = "Recipes (*.toml)"
 
 
 def _number_field(placeholder: str, tip: str) -> QLineEdit:
@@ -48,24 +53,26 @@ def _is_a_real_robot(connection: Connection) -> bool:
 class RunSetup(QWidget):
     """The fields of a `RunRequest`, and the Evolve button."""
 
-    def __init__(self, controller: EvolutionController) -> None:
+    def __init__(self, controller: EvolutionController, show_panel: Callable[[str], None]) -> None:
         super().__init__()
         self._station, self._controller = controller.station, controller
         self._robots: list[str | Connection] = []
         self._device = Latest()
         self._room: Path | None = None
         self._estimated: RunRequest | None = None
-        self._copies = controller.state.recipe_copies
+        self._show_panel, self._usual_recipe = show_panel, DEFAULT_RECIPE
+        self._saved_recipes, self._saved_rooms = Latest(), Latest()
         self.robot = tipped(QComboBox(), "A simulated robot, or a real one that is connected")
         self.robot.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.room, menu = menu_button("Standard room", "floor-plan", "Where the trials are held")
         self.standard_room = menu.addAction("The standard room", lambda: self._use_room(None))
         self.room_file = menu.addAction("A room file…", self._pick_room)
+        self.edit_room = menu.addAction("Draw or change a room", self._edit_room)
         self.recipe = tipped(QComboBox(), "The network, trials, selection and fitness")
         for name in RECIPE_NAMES:
             self.recipe.addItem(name, name)
         self.open_recipe = button("", "folder-open", "Use a recipe file", self._pick_recipe)
-        self.copy_recipe = button("", "content-copy", "Save a copy to change", self._pick_copy)
+        self.edit_recipe = button("", "pencil", "Change this recipe", self._edit_recipe)
         self.seed = _number_field("new", "The same seed gives the same run")
         self.generations = _number_field("recipe's", "How many generations to breed")
         self.runs = tipped(QSpinBox(minimum=1, maximum=MAX_RUNS), "Repeat over this many seeds")
@@ -75,12 +82,12 @@ class RunSetup(QWidget):
             "After a lost link or a low battery, the robot starts moving again by itself",
         )
         self.estimate = label(wrap=True)
-        self.evolve = button("Evolve", "dna", "Start a run, then watch its best", self.start)
+        self.evolve = button("Evolve", "dna", "Start a run, and watch its best drive", self.start)
         self.evolve.setDefault(True)
         for field in (self.seed, self.generations):
             field.returnPressed.connect(self._start_if_simulated)
         robot = (label("Robot"), self.robot, self.room, self.unattended)
-        recipe = (label("Recipe"), self.recipe, self.open_recipe, self.copy_recipe)
+        recipe = (label("Recipe"), self.recipe, self.open_recipe, self.edit_recipe)
         numbers = (label("Seed"), self.seed, label("Generations"), self.generations)
         what = row(*robot, *recipe, STRETCH)
         how_much = row(*numbers, label("Runs"), self.runs, self.inherit, STRETCH, self.evolve)
@@ -107,6 +114,7 @@ class RunSetup(QWidget):
         )
 
     def start(self) -> None:
+        self._follow_robot()
         self._controller.evolve(self.request)
         self.inherit.setChecked(False)  # the open run is about to be another
 
@@ -117,9 +125,11 @@ class RunSetup(QWidget):
 
     def refresh(self) -> None:
         self._list_robots()
-        if (copies := self._controller.state.recipe_copies) != self._copies:
-            self._copies = copies
-            self._use(copies[-1])
+        self._follow_robot()
+        if self._saved_recipes.changed(saved := self._controller.recipe.state.saved) and saved:
+            self._use(saved[-1])
+        if self._saved_rooms.changed(saved := self._controller.room.state.saved) and saved:
+            self._use_room(saved[-1])
         request, shown = self.request, self._controller.state.view.shown
         is_real = isinstance(request.robot, Connection)
         self.room.setHidden(is_real)
@@ -158,13 +168,27 @@ class RunSetup(QWidget):
         self.room.setText(path.name.replace("&", "&&") if path else "Standard room")
 
     def _pick_recipe(self) -> None:
-        choose_path(self, "Use a recipe file", self._use, _RECIPE_FILES)
+        choose_path(self, "Use a recipe file", self._use, "Recipes (*.toml)")
 
-    def _pick_copy(self) -> None:
-        choose_path(self, "Save a copy", self._copy, _RECIPE_FILES, save_as="my-recipe.toml")
+    def _edit_recipe(self) -> None:
+        self._edit(self._controller.recipe, recipe_path(self.recipe.currentData()), "Recipe")
 
-    def _copy(self, path: Path) -> None:
-        self._controller.copy_recipe(self.recipe.currentData(), path)
+    def _edit_room(self) -> None:
+        self._edit(self._controller.room, self._room, "Room")
+
+    def _edit(self, editor: DraftEditor, path: Path | None, panel: str) -> None:
+        """Changes that are not yet saved stay in view."""
+        if path and not ((draft := editor.state.draft) and draft.is_changed):
+            editor.open(path)
+        self._show_panel(panel)
+
+    def _follow_robot(self) -> None:
+        """A rover needs a recipe of its own, and the other robots cannot use that one."""
+        robot = self.chosen_robot
+        usual = default_recipe(robot) if isinstance(robot, str) else DEFAULT_RECIPE
+        if usual != self._usual_recipe:
+            self._usual_recipe = usual
+            self.recipe.setCurrentText(usual)
 
     def _use(self, path: Path) -> None:
         if self.recipe.findData(str(path)) < 0:

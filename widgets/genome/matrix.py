@@ -1,5 +1,6 @@
 """The connection matrix, in which a click flips a bit."""
 
+import itertools
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,8 @@ from PySide6.QtWidgets import QToolTip, QWidget
 from lobula.controllers.evolution.controller.editor import GenomeEditor
 from lobula.controllers.evolution.method.wiring import MOTOR_NEURONS
 from lobula.widgets.genome.circuit import strength
+from lobula.widgets.senses import parts_of
+from lobula.widgets.views.legend import Legend
 from lobula.widgets.views.picture import draw_array
 from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, PURPLE, RED, ink, paper, rgba
 
@@ -36,6 +39,34 @@ def _genes(genome: "Genome") -> npt.NDArray[np.int8]:
     return np.column_stack(parts).astype(np.int8)
 
 
+def _headings(genome: "Genome") -> list[tuple[str, str]]:
+    """Each column's group, and its short name."""
+    headings = [("", "on"), ("", "sign")]
+    headings += [("From neuron", str(each + 1)) for each in range(len(genome.neurons))]
+    for name in genome.recipe.receptor_names(genome.robot):
+        cue, place, span = parts_of(name)
+        if span:
+            headings.append((f"Cues {span}", f"{cue} {place}".strip()))
+        elif place:
+            headings.append(("Contrast at photoreceptor", place))
+        else:
+            headings.append(("", cue.replace(" wheel", "")))
+    return headings
+
+
+def legend() -> Legend:
+    return Legend(
+        [
+            (BLUE, "A neuron excites"),
+            (RED, "inhibits"),
+            (ORANGE, "A receptor excites"),
+            (PURPLE, "inhibits"),
+            (GREEN, "Neuron on"),
+        ],
+        "Darker is stronger. A dot marks a changed gene.",
+    )
+
+
 class Matrix(QWidget):
     """A row is a neuron: whether it is on, its sign, and what it listens to."""
 
@@ -50,12 +81,17 @@ class Matrix(QWidget):
         self._editor = editor
         self.genome: Genome | None = None
         self._genes = np.zeros((0, 0), np.int8)
+        self._headings: list[tuple[str, str]] = []
+        self._longest_heading_px = 0
         self.differences: npt.NDArray[np.bool_] | None = None
         """From the reference, where there is one of the same size."""
         self.neuron, self._column = 0, FIRST_SENDER
 
     def display(self, genome: "Genome", reference: "Genome | None") -> None:
         self.genome, self._genes = genome, _genes(genome)
+        self._headings = _headings(genome)
+        names = (name for _, name in self._headings)
+        self._longest_heading_px = max(map(self.fontMetrics().horizontalAdvance, names))
         other = _genes(reference) if reference else None
         comparable = other is not None and other.shape == self._genes.shape
         self.differences = self._genes != other if comparable else None
@@ -155,9 +191,6 @@ class Matrix(QWidget):
         painter.setPen(self.palette().window().color())
         painter.drawLines([QLineF(x, grid.top(), x, grid.bottom()) for x in lefts])
         painter.drawLines([QLineF(grid.left(), y, grid.right(), y) for y in tops])
-        painter.setPen(QPen(ink(0.7), 1))
-        for column in (FIRST_SENDER, FIRST_SENDER + rows):
-            painter.drawLine(QLineF(lefts[column], grid.top() - 14, lefts[column], grid.bottom()))
 
     def _draw_captions(self, painter: QPainter, grid: QRectF) -> None:
         rows, align = len(self._genes), Qt.AlignmentFlag
@@ -172,17 +205,37 @@ class Matrix(QWidget):
             painter.drawText(beside, align.AlignRight | align.AlignVCenter, f"{role}  {neuron + 1}")
             painter.setPen(Qt.GlobalColor.white)
             painter.drawText(sign, align.AlignCenter, "+" if self._genes[neuron, SIGN] > 0 else "−")
+        self._draw_headings(painter, grid)
+
+    def _draw_headings(self, painter: QPainter, grid: QRectF) -> None:
+        """Each column's name stands on end above it, under the name of its group."""
+        align, width_px = Qt.AlignmentFlag, self.cell(0, 0).width()
+        font = self.font()
+        font.setPixelSize(min(int(width_px), self.fontInfo().pixelSize() - 1))
+        painter.setFont(font)
         painter.setPen(ink())
+        painter.save()
+        painter.rotate(-90)
+        for column, (_, name) in enumerate(self._headings):
+            box = QRectF(3 - grid.top(), self.cell(0, column).left(), grid.top(), width_px)
+            painter.drawText(box, align.AlignVCenter | Qt.TextFlag.TextDontClip, name)
+        painter.restore()
         painter.setFont(self.font())
-        above = QRectF(0, 0, self.cell(0, FIRST_SENDER).left() - 4, grid.top())
-        painter.drawText(above, align.AlignRight | align.AlignVCenter, "On, sign")
-        for column, text in ((FIRST_SENDER, "Neurons"), (FIRST_SENDER + rows, "Receptors")):
-            above.moveLeft(self.cell(0, column).left() + 4)
-            painter.drawText(above, align.AlignVCenter, text)
+        left_px, metrics = grid.left(), self.fontMetrics()
+        for group, columns in itertools.groupby(group for group, _ in self._headings):
+            box = QRectF(left_px + 3, 0, len(list(columns)) * width_px - 3, metrics.height())
+            if group:
+                painter.setPen(ink())
+                text = metrics.elidedText(group, Qt.TextElideMode.ElideRight, int(box.width()))
+                painter.drawText(box, align.AlignVCenter, text)
+            painter.setPen(ink(0.7))
+            painter.drawLine(QLineF(left_px, 0 if group else box.bottom(), left_px, grid.bottom()))
+            left_px = box.right()
 
     def _origin(self) -> QPointF:
         metrics = self.fontMetrics()
-        return QPointF(metrics.horizontalAdvance("right forward  0") + 6, metrics.height() + 4)
+        left_px = metrics.horizontalAdvance("right forward  0") + 6
+        return QPointF(left_px, metrics.height() + self._longest_heading_px + 2)
 
     def _place(self, point: QPointF) -> tuple[int, int] | None:
         """The neuron and column there. A row's caption has a negative column."""

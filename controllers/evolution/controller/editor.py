@@ -6,16 +6,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lobula.controllers.camera_checks import is_line
 from lobula.controllers.controller import Controller, Notice, Work
 from lobula.controllers.devices.connection import Connection
 from lobula.controllers.evolution import KERNELS, ROVER_KERNELS
 from lobula.controllers.evolution.controller.state import EvolutionState, OpenGenome
-from lobula.controllers.evolution.job.pilot import Pilot
+from lobula.controllers.evolution.job.pilot import BLIND, Pilot
 from lobula.controllers.evolution.method.real_robots import robot_like
+from lobula.controllers.evolution.store.activity import writing_activity
 from lobula.controllers.outputs import Outputs
 from lobula.controllers.pacing import Moment
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task
+from lobula.drivers.bodies import PERIOD_S
 from lobula.drivers.device import Actuator
 from lobula.resources import GENOMES
 
@@ -31,6 +34,16 @@ def _load(path: Path) -> "Genome":
     from lobula.controllers.evolution.store.genome import Genome
 
     return Genome.load(path)
+
+
+def robot_for(connection: Connection | None) -> str | None:
+    """The robot whose pilots suit the device. Any with wheels and an ordinary camera is a rover."""
+    if connection is None or (description := connection.description) is None:
+        return None
+    like, seen = robot_like(description), connection.eye.snapshot
+    image = seen.reading.image if seen else None
+    has_wheels = Actuator.DRIVE in description.actuators and like not in ("blimp", "epuck")
+    return "rover" if has_wheels and image is not None and not is_line(image) else like
 
 
 class GenomeEditor(Controller[EvolutionState]):
@@ -82,6 +95,46 @@ class GenomeEditor(Controller[EvolutionState]):
             outputs = Outputs(self.station.workspace, *self._files_read)
             self._do_now(lambda _: opened.genome.save(path, outputs), f"Saved {path}.")
 
+    def export_for_chip(self, c_file: Path | None = None, sketchbook: Path | None = None) -> None:
+        if (opened := self.state.opened) is None:
+            return
+
+        def export(_task: Task[None]) -> None:
+            from lobula.controllers.evolution.service.chip import export_for_chip
+
+            outputs = Outputs(self.station.workspace)
+            self.tell(export_for_chip(opened.genome, outputs, c_file, sketchbook))
+
+        self._do_now(export)
+
+    def export_activity(self, path: Path) -> None:
+        """The last pilot's spikes and potentials, as far back as it has kept them."""
+        if not ((pilot := self.state.last_pilot) and (activity := pilot.activity)):
+            return
+
+        def export(_task: Task[None]) -> None:
+            neurons, outputs = len(activity.genome.neurons), Outputs(self.station.workspace)
+            with writing_activity(path, neurons, outputs) as write:
+                for cycle in activity.cycles:
+                    write(cycle)
+
+        self._do_now(export, f"Saved the last {len(activity.cycles) * PERIOD_S:.1f} s to {path}.")
+
+    def rank_neurons(self) -> None:
+        """Silence each of the open genome's neurons in turn, and retest it."""
+        if (opened := self.state.opened) is None:
+            return
+
+        def rank(task: Task[None]) -> None:
+            from lobula.controllers.evolution.service.silencing import rank_neurons
+
+            self.station.tasks.compile(KERNELS, task)
+            self.update(ranking=self.station.tasks.in_worker(task, rank_neurons, opened.genome))
+
+        if earlier := self.state.ranking_task:
+            earlier.cancel()
+        self.update(notice=None, ranking_task=self.run_beside(rank, "Silencing each neuron"))
+
     @property
     def flying_here(self) -> "Genome | None":
         """The genome that steers the current device."""
@@ -100,9 +153,12 @@ class GenomeEditor(Controller[EvolutionState]):
             return Notice(cause, is_error=True) if cause else None
         if description and Actuator.DRIVE not in description.actuators:
             return Notice(f"{name} has no motors: the pilot sees its pictures and steers nothing.")
-        if description and robot_like(description) not in (None, pilot.genome.robot):
-            return Notice(f"This pilot was evolved for a {pilot.genome.robot}, not for {name}.")
-        return None
+        if (robot := robot_for(loop.connection)) not in (None, pilot.genome.robot):
+            remedy = " The ready-made rover pilot is for ordinary cameras." * (robot == "rover")
+            return Notice(
+                f"This pilot was evolved for a {pilot.genome.robot}, not for {name}.{remedy}"
+            )
+        return Notice(BLIND) if pilot.is_blind and pilot.activity else None
 
     def fly(self) -> None:
         """Run the open genome on the current device, or with none, on its simulated robot."""
@@ -113,22 +169,23 @@ class GenomeEditor(Controller[EvolutionState]):
                 connection = self.station.connect_simulated(opened.genome.robot)
             self._fly(opened.genome, connection)
 
-    def fly_starter(self, robot: str) -> None:
-        """Open the ready-made pilot, and run it on its simulated robot."""
+    def fly_starter(self, robot: str, on: Connection | None = None) -> None:
+        """Open the ready-made pilot, and run it on that device, or else on its simulated robot."""
 
         def fly(task: Task[None]) -> None:
             self.open(genome := _load(GENOMES / f"{robot}.json"))
-            self._fly(genome, simulator, task.asked_at)
+            self._fly(genome, device, task.asked_at)
 
-        simulator = self.station.connect_simulated(robot)
+        device = on or self.station.connect_simulated(robot)
         self._do_now(fly)
 
-    def _fly(self, genome: "Genome", on: Connection, asked_at: Moment | None = None) -> None:
+    def _fly(self, genome: "Genome", on: Connection, asked_at: Moment | None = None) -> Pilot:
         def await_kernels() -> None:
             for module in (KERNELS, ROVER_KERNELS) if genome.recipe.looming else (KERNELS,):
                 self.station.tasks.compile(module)
 
-        self.start_job(Pilot(genome, await_kernels=await_kernels), on, asked_at)
+        self.start_job(pilot := Pilot(genome, await_kernels=await_kernels), on, asked_at)
+        return pilot
 
     def _do_now(self, work: Work, when_done: str = "") -> None:
         """For short work, which must not wait for hours behind a run."""

@@ -7,20 +7,25 @@ from typing import TYPE_CHECKING
 
 from lobula.controllers.devices.connection import Connection
 from lobula.controllers.evolution import KERNELS
+from lobula.controllers.evolution.controller.drafts import DraftEditor
 from lobula.controllers.evolution.controller.editor import GenomeEditor
+from lobula.controllers.evolution.job.pilot import Pilot
 from lobula.controllers.evolution.service.request import RunRequest, simulator_address
-from lobula.controllers.evolution.store.catalogue import copy_recipe
 from lobula.controllers.evolution.store.curves import CURVES_PICTURE, export_csv
 from lobula.controllers.outputs import Outputs
 from lobula.controllers.progress import Progress, Report
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task, TaskState
+from lobula.drivers.bodies import BODIES
+from lobula.resources import GENOMES
 
 if TYPE_CHECKING:
     from lobula.controllers.evolution.method.runs import Run
     from lobula.controllers.evolution.store.run_store import RunStore
 
 _POLL_S = 0.05
+_RECIPE = "lobula.controllers.evolution.method.recipe:Recipe"
+_ROOM = "lobula.drivers.sim.line_camera.floor_plan:FloorPlan"
 
 
 class EvolutionController(GenomeEditor):
@@ -28,6 +33,10 @@ class EvolutionController(GenomeEditor):
 
     def __init__(self, station: Station) -> None:
         super().__init__(station)
+        self.recipe = DraftEditor(station, "recipe", _RECIPE)
+        self.room = DraftEditor(station, "room", _ROOM)
+        self._drawn_room: Connection | None = None
+        self._best_so_far: Pilot | None = None
         self._shown_id: int | None = None
         self._shown_generation: int | None = None
         self._reading = threading.Lock()
@@ -40,7 +49,7 @@ class EvolutionController(GenomeEditor):
         self.station.tasks.warm_worker(KERNELS)
 
     def evolve(self, request: RunRequest) -> None:
-        """Start or resume a run or a study. In simulation, its winner then takes over the robot."""
+        """Start or resume a run or a study. In simulation, its best so far drives the robot."""
         self.enqueue(lambda task: self._evolve(task, request), "Evolving")
 
     def ask_estimate(self, request: RunRequest, robot: Connection) -> None:
@@ -85,12 +94,30 @@ class EvolutionController(GenomeEditor):
 
             self.open(genome_of(view.shown, view.generation, rank))
 
-    def copy_recipe(self, name: str, path: Path) -> None:
-        def copy(_task: Task[None]) -> None:
-            copy_recipe(name, path, self.station.workspace)
-            self.update(recipe_copies=(*self.state.recipe_copies, path))
+    def try_room(self, robot: str) -> None:
+        """Let the open genome, or else the ready-made pilot, drive in the room that is drawn."""
+        if (draft := self.room.state.draft) is None:
+            return
 
-        self._do_now(copy, f"Saved {path}. Change it in a text editor; each run reads it anew.")
+        def drive(task: Task[None]) -> None:
+            from lobula.controllers.evolution.store.genome import Genome
+            from lobula.controllers.evolution.store.run_store import save_room
+            from lobula.drivers.sim.line_camera.floor_plan import FloorPlan
+
+            plan = FloorPlan.checked(draft.fields, "The room").with_texture_from(Path())
+            plan.check_fits(BODIES[robot])
+            if self._drawn_room:
+                self.station.disconnect(self._drawn_room)
+            room = save_room(self.station.workspace, "the drawn room", plan)
+            self._drawn_room = self.station.connect(simulator_address(robot, room))
+            if not ((opened := self.state.opened) and opened.genome.robot == robot):
+                self.open(Genome.load(GENOMES / f"{robot}.json"))
+            self._fly(self.state.undo_stack[-1].genome, self._drawn_room, task.asked_at)
+
+        self.room.enqueue(drive)
+
+    def losses_on_quitting(self) -> list[str]:
+        return self.recipe.losses_on_quitting() + self.room.losses_on_quitting()
 
     def _evolve(self, task: Task[None], request: RunRequest) -> None:
         from lobula.controllers.evolution.service.search import continue_study, set_up_run
@@ -106,9 +133,12 @@ class EvolutionController(GenomeEditor):
             if run.device and isinstance(request.robot, Connection):
                 self._run_on(request.robot, task, run, request.unattended)
             else:
-                report = self._following(task)
+                report = self._following(task, simulator)
                 tasks.in_worker(task, continue_study, workspace, run.id, report=report)
         finally:
+            if self._best_so_far and self.state.pilot is self._best_so_far:
+                self.stop_job()
+            self._best_so_far = None
             self.update(evolving_study=None)
             self._reload()
         with self._store() as store:
@@ -129,16 +159,32 @@ class EvolutionController(GenomeEditor):
 
         if run.room is None:
             return self.station.connect_simulated(run.robot)
-        room = save_room(self.station.workspace, run.study, run.room)
+        room = save_room(self.station.workspace, f"the room of run {run.study}", run.room)
         return self.station.connect(simulator_address(run.robot, room))
 
-    def _following(self, task: Task[None]) -> Report:
+    def _following(self, task: Task[None], simulator: Connection | None = None) -> Report:
         def report(progress: Progress) -> None:
             if int(progress.done) != int(task.progress.done):
                 self._reload()
+                if simulator and simulator.is_open:
+                    self._drive_best_so_far(simulator)
             task.report(progress)
 
         return report
+
+    def _drive_best_so_far(self, simulator: Connection) -> None:
+        """Once the user has stopped that pilot or run another, the rest of the run leaves it so."""
+        state, pilot = self.state, self._best_so_far
+        study = (run for run in state.view.runs if run.study == state.evolving_study)
+        if (run := next((run for run in study if run.generations_done), None)) is None:
+            return
+        with self._store() as store:
+            best = store.winner(run.id)
+        if pilot is None and self._may_replace_pilot():
+            simulator.new_trial()
+            self._best_so_far = self._fly(best, simulator)
+        elif pilot and not pilot.paused:
+            pilot.genome = best
 
     def _run_on(self, robot: Connection, task: Task[None], run: "Run", unattended: bool) -> None:
         from lobula.controllers.evolution.service.on_robot import (

@@ -10,6 +10,7 @@ import numpy.typing as npt
 
 from lobula.controllers.camera_checks import check_camera, check_picture
 from lobula.controllers.evolution.method.vision import photoreceptors
+from lobula.controllers.evolution.store.activity import Cycle
 from lobula.controllers.loop import Job
 from lobula.drivers.bodies import BODIES, PERIOD_S
 from lobula.drivers.device import (
@@ -28,21 +29,34 @@ if TYPE_CHECKING:
     from lobula.controllers.evolution.method.rover_sight import RoverSight
     from lobula.controllers.evolution.store.genome import Genome
 
-SHOWN_MS = 300
+SHOWN_MS, KEPT_S = 300, 60
+BLIND = "Stopped: it sees too little to judge by."
 
 _CYCLES_SHOWN = round(SHOWN_MS / 1000 / PERIOD_S)
 
 
 @dataclass(frozen=True)
 class Activity:
-    """What the network has just done."""
+    """What the network has just been given, and has lately done."""
 
-    receptor_spikes: npt.NDArray[np.bool_]
-    """In the last cycle. Empty where the receptors give currents."""
-    spikes: npt.NDArray[np.bool_]
-    """By millisecond of the last few cycles, then neuron."""
-    potentials: npt.NDArray[np.float32]
-    command: Command
+    genome: "Genome"
+    receptors: npt.NDArray[np.float32]
+    """In the order of the recipe's `receptor_names`: 1 for a spike, or a current's strength."""
+    cycles: tuple[Cycle, ...]
+    """Of the last `KEPT_S`, oldest first."""
+
+    @property
+    def command(self) -> Command:
+        return self.cycles[-1].command
+
+    @property
+    def spikes(self) -> npt.NDArray[np.bool_]:
+        """By millisecond of the last `SHOWN_MS`, then neuron."""
+        return np.concatenate([cycle.spikes for cycle in self.cycles[-_CYCLES_SHOWN:]])
+
+    @property
+    def potentials(self) -> npt.NDArray[np.float32]:
+        return np.concatenate([cycle.potentials for cycle in self.cycles[-_CYCLES_SHOWN:]])
 
 
 class Pilot(Job):
@@ -63,7 +77,19 @@ class Pilot(Job):
         self.sight: RoverSight | None = None
         """The eye of a rover's pilot, once it runs."""
         self._rng, self._await_kernels = rng or np.random.default_rng(), await_kernels
-        self._history: deque[tuple[npt.NDArray[np.bool_], npt.NDArray[np.float32]]]
+        self.paused = False
+        """Any thread may set it."""
+        self.on_cycle: Callable[[Cycle], None] = lambda _: None
+        self._step_is_owed = False
+        self._cycles: deque[Cycle] = deque(maxlen=round(KEPT_S / PERIOD_S))
+
+    @property
+    def is_paused(self) -> bool:
+        return self.paused and not self._step_is_owed
+
+    def step_once(self) -> None:
+        """Take one more cycle, whose command lasts one period, and pause."""
+        self._step_is_owed = self.paused = True
 
     def prepare(self, description: Description) -> frozenset[Actuator]:
         check_camera(description)
@@ -87,11 +113,21 @@ class Pilot(Job):
         self.sight = (self.sight or RoverSight(description)) if genome.recipe.looming else None
         self._installed, self._think = genome, think
         self._brains = new_brains(genome.recipe, genome.wiring, self._rng, record_potentials=True)
-        self._history = deque(maxlen=_CYCLES_SHOWN)
+        self._cycles.clear()
+
+    def _take_over(self, genome: "Genome", description: Description) -> None:
+        """One that differs in its wiring alone goes on from where the network stands."""
+        from lobula.controllers.evolution.method.network import rewire
+
+        if (genome.recipe, genome.robot) != (self._installed.recipe, self._installed.robot):
+            self._install(genome, description)
+        rewire(self._brains.networks, genome.recipe.network, genome.wiring)
+        self._installed = genome
 
     def step(self, reading: Reading, description: Description) -> Command:
         if self.genome is not self._installed:
-            self._install(self.genome, description)
+            self._take_over(self.genome, description)
+        self._step_is_owed = False
         assert reading.image is not None
         # A speed limit above what the pilot was bred for does not make it faster.
         bred_m_s = BODIES[self._installed.robot].top_speed_m_s
@@ -117,8 +153,10 @@ class Pilot(Job):
         self._think(brains)
 
         command = STOP if self.is_blind else Command(*(brains.motors[:, 0] * throttle).tolist())
-        self._history.append((networks.spikes[..., 0] != 0, networks.potentials[..., 0].copy()))
-        spikes, potentials = map(np.concatenate, zip(*self._history, strict=True))
-        fired = networks.receptors[: 0 if networks.sustained else None, 0] != 0
-        self.activity = Activity(fired, spikes, potentials, command)
+        spikes, potentials = networks.spikes[..., 0] != 0, networks.potentials[..., 0].copy()
+        start_ms = self._cycles[-1].start_ms + len(spikes) if self._cycles else 0
+        self._cycles.append(cycle := Cycle(start_ms, spikes, potentials, command))
+        receptors = networks.receptors[:, 0].copy()
+        self.activity = Activity(self._installed, receptors, tuple(self._cycles))
+        self.on_cycle(cycle)
         return command

@@ -218,7 +218,8 @@ class LoomingEye:
 
     def __init__(self, own_view_rad: float, camera_view_rad: float) -> None:
         spread = math.tan(min(own_view_rad, camera_view_rad) / 2)
-        self._share = spread / math.tan(min(camera_view_rad, 3.0) / 2)
+        self.share = spread / math.tan(min(camera_view_rad, 3.0) / 2)
+        """Of the picture's width, which it looks at."""
         self._focal_px = COLUMNS / 2 / spread
         self.retina = np.zeros((COLUMNS, ROWS), np.float32)
         """By column, then row."""
@@ -250,7 +251,7 @@ class LoomingEye:
         return float(np.median(ratios)) if len(ratios) >= TUNING.least_cells else 1.0
 
     def _on_the_retina(self, image: Image) -> Floats:
-        width = max(round(image.shape[1] * self._share), 1)
+        width = max(round(image.shape[1] * self.share), 1)
         height = min(math.ceil(width * ROWS / COLUMNS), len(image))
         left, top = (image.shape[1] - width) // 2, (len(image) - height) // 2
         part = image[top : top + height, left : left + width]

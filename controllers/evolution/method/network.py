@@ -90,10 +90,15 @@ def new_networks(
         sustained=sustained,
     )
     networks.neurons["random"] = new_generators(rng, neurons)
+    rewire(networks, settings, wiring)
+    return networks
+
+
+def rewire(networks: Networks, settings: Network, wiring: Wiring) -> None:
+    """Their potentials, and the spikes on their way, stay as they are."""
     networks.neurons["threshold"] = np.where(wiring.silenced, np.inf, settings.threshold).T
     networks.weights[:] = wiring.weights.transpose(1, 2, 0)
     networks.receptor_weights[:] = wiring.from_receptors.transpose(1, 2, 0)
-    return networks
 
 
 @kernel

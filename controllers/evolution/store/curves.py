@@ -15,12 +15,15 @@ from lobula.controllers.outputs import OutputKind, Outputs, first_line, picture
 if TYPE_CHECKING:
     from lobula.controllers.evolution.method.runs import Generation, Run
 
-CURVE = ("generation", "best", "mean", "diversity")
+CURVE = ("generation", "best", "mean", "diversity", "clean", "crossed")
+"""The last two are shares of all the generation's trials, or NaN if they were not stored."""
 CURVES_SOFTWARE = "Lobula, curves"
 CURVES_PICTURE = picture("picture of curves", CURVES_SOFTWARE)
 
 # Of one run, or of a study, which goes on with a column for each seed.
-_HEADINGS = re.compile(rf"{','.join(CURVE)}|generation,best_q1,best_median,best_q3,best_seed_.*")
+_HEADINGS = re.compile(
+    "generation,(best,mean,diversity(,clean,crossed)?|best_q1,best_median,best_q3,best_seed_.*)"
+)
 _CURVES = OutputKind("table of curves", lambda path: _HEADINGS.fullmatch(first_line(path)))
 
 
@@ -55,10 +58,14 @@ def quartiles(curves: Sequence[npt.NDArray[np.float64]]) -> npt.NDArray[np.float
     return np.concatenate(stretches, axis=1)
 
 
+def _cell(column: npt.NDArray[np.floating], row: int) -> str:
+    return "" if row >= len(column) or np.isnan(column[row]) else f"{column[row]:.6g}"
+
+
 def export_csv(curves: Mapping[int, npt.NDArray[np.float64]], path: Path, outputs: Outputs) -> None:
     """`curves` are by seed. One row for each generation; a run that is behind has empty cells."""
     length = max(map(len, curves.values()))
-    columns = {CURVE[0]: np.arange(1.0, length + 1)}
+    columns: dict[str, npt.NDArray[np.floating]] = {CURVE[0]: np.arange(1.0, length + 1)}
     spread = quartiles(list(curves.values()))
     for place, measure in enumerate(CURVE[1:], 1):
         if len(curves) > 1:
@@ -66,8 +73,5 @@ def export_csv(curves: Mapping[int, npt.NDArray[np.float64]], path: Path, output
                 columns[f"{measure}_{name}"] = values[:, place]
         for seed, curve in curves.items():
             columns[f"{measure}_seed_{seed}" if len(curves) > 1 else measure] = curve[:, place]
-    rows = (
-        [f"{column[row]:.6g}" if row < len(column) else "" for column in columns.values()]
-        for row in range(length)
-    )
+    rows = ([_cell(column, row) for column in columns.values()] for row in range(length))
     outputs.write(path, _CURVES, "".join(",".join(cells) + "\n" for cells in (columns, *rows)))

@@ -58,9 +58,9 @@ def genome_of(run: Run, generation: Generation, rank: int = 0) -> Genome:
     return Genome.from_genes(generation.genes[rank:], run.recipe, run.robot, name)
 
 
-def save_room(workspace: Workspace, study: int, room: FloorPlan) -> Path:
+def save_room(workspace: Workspace, name: str, room: FloorPlan) -> Path:
     """As a file that a simulator's address can name."""
-    path = workspace.folder / Place.ROOMS / f"the room of run {study}.json"
+    path = workspace.folder / Place.ROOMS / f"{name}.json"
     write_text(path, room.model_dump_json())
     return path
 
@@ -141,11 +141,12 @@ class RunStore:
         return found[0]
 
     def add(self, run: Run, generation: Generation) -> None:
-        fitness, genes, search = generation.scores[:, 0], generation.genes, generation.search
+        fitness, _, clean, crossed = generation.scores.T
+        genes, search = generation.genes, generation.search
         kept = slice(_KEPT_OF_A_STRATEGY if search else None)
         # Two programs that resume one run compute the same generations, so either's copy will do.
         self._database.execute(
-            "INSERT OR IGNORE INTO generations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO generations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 run.id,
                 generation.number,
@@ -158,6 +159,8 @@ class RunStore:
                 (np.packbits(genes, axis=1) if run.recipe.genetic else genes[kept]).tobytes(),
                 np.array(search[:-1], _SEARCH_TYPE).tobytes() if search else None,
                 search.age if search else None,
+                float(clean.mean()),
+                float(crossed.mean()),
             ),
         )
         if run.device:
@@ -211,7 +214,7 @@ class RunStore:
     ) -> npt.NDArray[np.float64]:
         """One row of `CURVE` for each generation. Rows that are `known` are not read again."""
         rows = self._database.execute(
-            """SELECT number, best, mean, diversity FROM generations
+            """SELECT number, best, mean, diversity, clean, crossed FROM generations
             WHERE run = ? AND number > ? AND NOT is_final ORDER BY number""",
             (run_id, 0 if known is None else len(known)),
         )

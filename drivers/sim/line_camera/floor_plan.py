@@ -106,15 +106,19 @@ class FloorPlan(Document):
     def load(cls, path: Path) -> Self:
         """Raises `LobulaError`, naming the field that is wrong."""
         plan = cls.from_json(path) if path.suffix == ".json" else cls.from_toml(path)
-        if plan.texture is None or plan.texture.levels:
-            return plan
+        return plan.with_texture_from(path.parent)
+
+    def with_texture_from(self, folder: Path) -> Self:
+        """With its picture read, where it has one. Raises `LobulaError` if that cannot be done."""
+        if self.texture is None or self.texture.levels:
+            return self
         from lobula.drivers.cameras.photos import read_photo
 
-        photo = np.atleast_3d(read_photo(path.parent / plan.texture.image))
+        photo = np.atleast_3d(read_photo(folder / self.texture.image))
         horizon = photo[len(photo) // 2, :: -(-photo.shape[1] // _MOST_TEXTURE_PIXELS)]
         levels = tuple(horizon.mean(axis=1).round().astype(int).tolist())
-        return plan.model_copy(
-            update={"texture": plan.texture.model_copy(update={"levels": levels})}
+        return self.model_copy(
+            update={"texture": self.texture.model_copy(update={"levels": levels})}
         )
 
     @property

@@ -28,6 +28,7 @@ def test_the_paper_recipe_evolves(workspace, robot):
     assert len(curve) == 30
     assert last[2] > 3 * first[2], "mean fitness"
     assert last[3] < first[3] - 0.05, "diversity"
+    assert 0 <= last[5] <= last[4] < 1, "crossed, and no contact"
     assert evaluate(best).fitness > 3 * first[2]
 
 

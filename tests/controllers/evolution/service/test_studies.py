@@ -29,7 +29,7 @@ def test_a_study_is_its_seeds_run_alone(workspace):
 
 def test_quartiles_and_the_table_take_runs_of_unequal_length(tmp_path):
     curves = {
-        seed: np.array([[row + 1, seed * 10, seed, 0.5] for row in range(rows)])
+        seed: np.array([[row + 1, seed * 10, seed, 0.5, np.nan, 1] for row in range(rows)])
         for seed, rows in ((1, 2), (2, 1), (3, 2))
     }
     assert quartiles(list(curves.values()))[..., 1].tolist() == [[15, 15], [20, 20], [25, 25]]
@@ -58,7 +58,7 @@ if __name__ == "__main__":
 @pytest.mark.outside
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(workspace, tmp_path):
     (script := tmp_path / "cluster.py").write_text(CLUSTER)
-    recipe = recipe_file(tmp_path, "population = 768", "population = 64", name="robust")
+    recipe = recipe_file(tmp_path, "population = 384", "population = 64", name="robust")
     spread, local = (start_run(workspace, "sim://khepera", recipe, 1, 32, runs=3) for _ in range(2))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, script], text=True, **pipes) as cluster:
