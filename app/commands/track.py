@@ -33,6 +33,10 @@ def track(
     context: typer.Context,
     source: Annotated[str, Argument(help="A device, a video, a folder of images or a recording.")],
     box: BoxOption = None,
+    click: Annotated[str | None, Option(metavar="X,Y", help="Or any pixel of the target.")] = None,
+    kind: Annotated[
+        str | None, Option("--any", metavar="KIND", help="Or any person, vehicle or animal.")
+    ] = None,
     report: Annotated[Path | None, Option(metavar="CSV", help="For frame,x,y,w,h,ms.")] = None,
     by_colour: ColourOption = False,
     steer: Annotated[
@@ -50,6 +54,8 @@ def track(
     as_json: JsonOption = False,
 ) -> None:
     """Follow a target through any source, and steer a gimbal after it if asked."""
+    import cv2
+
     from lobula.app.commands.live import connected, run_job
     from lobula.controllers.gimbal.job.tracking import Tracking
     from lobula.controllers.gimbal.method.steering import CONTROLLERS, NFQ
@@ -60,7 +66,6 @@ def track(
     from lobula.controllers.tracking.tracker import Tracker
 
     check_range("seconds", 1 if seconds is None else seconds, 0.05, MAX_SECONDS)
-    job = Tracking(Tracker(parse_wanted(box), None, by_colour), None)
     missing, is_lost, fault = 0, False, None
     is_file = (address := Address.parse(source)).is_file and address.path.exists()
     if is_file and steer:
@@ -78,6 +83,9 @@ def track(
             cells = [f"{each:.1f}" for each in frame.box] if frame.box else [""] * 4
             write(job.frames, *cells, f"{frame.took_s * 1000:.2f}")
 
+    cv2.setNumThreads(1)  # on such small cut-outs, its other threads would only spin
+    waits = is_file or address.is_simulated
+    job = Tracking(tracker := Tracker(parse_wanted(box, click, kind), None, by_colour, waits), None)
     place, write = workspace_for(context, workspace), None
     outputs = Outputs(place, source, policy_path(steer) if steer else None)
     with contextlib.ExitStack() as stack:
@@ -88,6 +96,9 @@ def track(
         if stills:
             job.stills = stack.enter_context(contextlib.closing(StillsWriter(stills, is_file)))
         job.on_frame = note
+        stack.callback(tracker.close)
+        with shown_progress() as progress:
+            tracker.open(progress)
         try:
             if is_file:
                 with shown_progress() as progress:
@@ -106,6 +117,8 @@ def track(
             if not (report and job.frames):
                 raise
             fault = error  # raised once the report is in its place
+    if tracker.note:
+        say(tracker.note)
     if fault:
         raise LobulaError(f"{fault} {report} has the {job.frames} frames until then.") from fault
     saved = job.stills.count if job.stills else 0

@@ -42,6 +42,4 @@ class Detector(Protocol):
 
 
 def box_inside(picture: Image, middle_and_size: npt.NDArray[np.floating]) -> Box:
-    middle, size, limits = middle_and_size[:2], middle_and_size[2:], picture.shape[1::-1]
-    first, last = np.clip([middle - size / 2, middle + size / 2], 0, limits)
-    return Box(*first.tolist(), *(last - first).tolist())
+    return Box.around(*middle_and_size.astype(float).reshape(2, 2)).inside(picture)

@@ -1,3 +1,3 @@
 """Following one target from picture to picture, for any job. `tracker.Tracker` is the way in."""
 
-KERNELS = f"{__name__}.box_tracker"
+KERNELS = f"{__name__}.features"

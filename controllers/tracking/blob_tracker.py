@@ -1,9 +1,10 @@
-"""The original's tracker: the nearest blob of the target's colour."""
+"""The tracker by colour: the nearest blob of the target's colour."""
 
 import cv2
 import numpy as np
 
-from lobula.controllers.boxes import Box
+from lobula.controllers.boxes import Box, Pair
+from lobula.controllers.tracking.targets import Track, TrackState
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
 
@@ -62,8 +63,12 @@ class BlobTracker:
         ]
         self._least_saturation = 0.7 * np.median(own[:, 1])
         self._box, self._area = box, len(own) / scale**2
+        self.track = Track(TrackState.SEEN, box)
 
-    def find(self, image: Image) -> Box | None:
+    def move(self, scale: Pair, shift_px: Pair) -> None:
+        self._box, self._area = self._box.moved(scale, shift_px), self._area * scale.prod()
+
+    def update(self, image: Image) -> None:
         hsv, scale = _hues(image)
         mask = (
             self._is_its_hue[hsv[..., 0]]
@@ -76,9 +81,10 @@ class BlobTracker:
             if 1 / _MOST_GROWTH < each[1] / self._area < _MOST_GROWTH
         ]
         if not blobs:
-            return None
+            self.track = Track(TrackState.LOST)
+            return
         self._box, area = min(
             blobs, key=lambda blob: np.hypot(*(blob[0].middle - self._box.middle))
         )
         self._area += (area - self._area) / 20
-        return self._box
+        self.track = Track(TrackState.SEEN, self._box)

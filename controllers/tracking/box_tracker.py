@@ -1,144 +1,282 @@
-"""The general tracker: OpenCV's CSRT on a small, steadied cut-out, with optical flow between."""
+"""The general tracker. Fast filters carry the box, and SAM checks and corrects it now and then."""
 
+import copy
+import itertools
 import math
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from lobula.controllers.boxes import Box
-from lobula.controllers.tracking.appearance import Appearance, Pair, cut_out
-from lobula.controllers.tracking.outline import ColourOutline
+from lobula.controllers.boxes import Box, Pair
+from lobula.controllers.tracking.filters import PlaceFilter, SizeFilter
+from lobula.controllers.tracking.lookout import Lookout
+from lobula.controllers.tracking.outliner import Outline
+from lobula.controllers.tracking.palette import palette_in, places_like
+from lobula.controllers.tracking.targets import Track, TrackState
+from lobula.controllers.tracking.tuning import TUNING
+from lobula.controllers.tracking.witness import SAME_THING, Witness
 from lobula.drivers.device import Image
-from lobula.drivers.errors import LobulaError
 
-_CANVAS_PX, _TARGET_PX, _TEMPLATE_PX = 320, 42, 160
-_FLOW_PX, _FLOW_TARGET_PX, _GRID = 160, 48, 7
-_MOST_COASTING, _COASTING_LIKENESS = 4, 0.7
-_ROUND_TRIP_PX = 1.0
-_MOST_GROWTH = 0.08
-_ASPECT = 0.3
-_TRUSTED_PX, _TRUSTED_TREND, _TREND_RATE = (30, 60), (0.006, 0.015), 0.2
-_DOUBTS = 4
+_PLACES_TRIED, _OFFERS_TRIED, _COASTING_REACH = 6, 3, 3.0
 
 
-def _flow(before: Image, now: Image, middle: Pair, size: Pair) -> tuple[Pair, Pair] | None:
-    """The target's shift in pixels and its growth on each axis, if enough points agree."""
-    scale = _FLOW_TARGET_PX / math.sqrt(size.prod())
-    corner = middle - _FLOW_PX / 2 / scale
-    first, second = (
-        cv2.cvtColor(cut_out(image, corner, np.full(2, scale), (_FLOW_PX,) * 2), cv2.COLOR_RGB2GRAY)
-        for image in (before, now)
-    )
-    grid = (np.indices((_GRID, _GRID)).reshape(2, -1).T / (_GRID - 1) - 0.5) * 0.75
-    points = (grid * size * scale + _FLOW_PX / 2).astype(np.float32)
-    there, found, _ = cv2.calcOpticalFlowPyrLK(
-        first, second, points, points.copy(), winSize=(11, 11)
-    )
-    back, returned, _ = cv2.calcOpticalFlowPyrLK(
-        second, first, there, there.copy(), winSize=(11, 11)
-    )
-    good = np.logical_and(found, returned).ravel() & (np.hypot(*(back - points).T) < _ROUND_TRIP_PX)
-    if good.mean() < 0.4:
-        return None
-    start, end = points[good].astype(float), there[good].astype(float)
-    gaps, new_gaps = (each[:, None] - each for each in (start, end))
-    lengths, new_lengths = (np.linalg.norm(each, axis=2) for each in (gaps, new_gaps))
-    growth = np.full(2, np.median(new_lengths[lengths > 0] / lengths[lengths > 0]))
-    for axis in range(2):
-        if (wide := abs(gaps[..., axis]) > 0.3 * size[axis] * scale).any():
-            along = np.median(new_gaps[..., axis][wide] / gaps[..., axis][wide])
-            growth[axis] += _ASPECT * (along - growth[axis])
-    growth = growth.clip(1 - _MOST_GROWTH, 1 + _MOST_GROWTH)
-    return np.median(end - (start - _FLOW_PX / 2) * growth - _FLOW_PX / 2, axis=0) / scale, growth
+class Question(NamedTuple):
+    """Is the target here, and where are its edges? The answer may come some pictures later."""
+
+    image: Image
+    box: Box
+    held: Box | None
+    """The filters' own box, unless the target was hidden."""
+
+
+class _Course(NamedTuple):
+    """Where a box would be, had it gone on at its speed. That is believed for a short time only."""
+
+    box: Box
+    speed_px: Pair
+    pictures: int = 0
+
+    @property
+    def is_fresh(self) -> bool:
+        return self.pictures <= TUNING.coasting_pictures
+
+    def advanced(self) -> "_Course":
+        box = self.box.moved(1, self.speed_px) if self.is_fresh else self.box
+        return _Course(box, self.speed_px, self.pictures + 1)
 
 
 class BoxTracker:
-    """Follows whatever the first box holds, and searches for it once it is lost."""
+    """Follows whatever the first box holds. With no answers to its questions, it does less well.
 
-    _image: Image
-    _middle: Pair
-    _size: Pair
-    _coasted: int
-    _doubts: int
-    _trend: float
+    One filter learns from every picture, and so would come to follow whatever covers the target.
+    A trusted copy of it is from when the target was last beyond doubt, and so is the course.
+    """
+
+    _held: Box
+    """The filters' own box. What SAM has corrected is added to it."""
+    _course: _Course
+    _misfits: int
+    _lookout: Lookout | None
+    """While the target is hidden."""
 
     def __init__(self, image: Image, box: Box) -> None:
-        self._appearance, self._outline = Appearance(image, box), ColourOutline(image, box)
-        if self._appearance.is_flat:
-            raise LobulaError(
-                "The box holds nothing to follow. Take in the target's edges, or track by colour."
-            )
-        self._is_lost = False
-        self._start(image, box)
-
-    def find(self, image: Image) -> Box | None:
-        if self._is_lost:
-            if box := self._appearance.search(image):
-                self._is_lost = False
-                self._start(image, box)
-            return box
-        moved = _flow(self._image, image, self._middle, self._size)
-        self._image = image
-        if moved:
-            self._middle, self._size = (
-                self._middle + moved[0],
-                self._size * self._believed(moved[1]),
-            )
-            if (
-                self._coasted < _MOST_COASTING
-                and self._appearance.since_noted(image, self._box) > _COASTING_LIKENESS
-            ):
-                self._coasted += 1
-                return self._checked(image)
-        self._coasted = 0
-        sure = self._correct(image) and self._appearance.note(image, self._box)
-        self._doubts = 0 if sure else self._doubts + 1
-        return self._checked(image)
+        self._first_palette = palette_in(image, box)
+        self._speed_px = np.zeros(2)
+        self._pictures, self._strength, self._has_left = 0, 1.0, False
+        self._surprise = TUNING.surprises[1]
+        self._crowded_until = 0
+        self._usual_evidence: float | None = None
+        self._hold(image, box)
 
     @property
-    def _box(self) -> Box:
-        return Box(*(self._middle - self._size / 2).tolist(), *self._size.tolist())
+    def track(self) -> Track:
+        if not self._lookout:
+            return Track(TrackState.SEEN, self._corrected(self._held))
+        if self._is_coasting:
+            return Track(TrackState.COASTING, self._corrected(self._course.box))
+        return Track(TrackState.LOST)
 
-    def _believed(self, growth: Pair) -> Pair:
-        """A small target's points move partly with the background, so only a trend counts."""
-        self._trend += _TREND_RATE * (float(np.log(growth).mean()) - self._trend)
-        by_size = np.interp(math.sqrt(self._size.prod()), _TRUSTED_PX, (0, 1))
-        return np.asarray(
-            growth ** max(by_size, np.interp(abs(self._trend), _TRUSTED_TREND, (0, 1)))
-        )
+    @property
+    def is_in_doubt(self) -> bool:
+        return self._lookout is not None or self._strength < TUNING.clear_strength
 
-    def _checked(self, image: Image) -> Box | None:
-        in_view = ((self._middle >= 0) & (self._middle <= image.shape[1::-1])).all()
-        self._is_lost = self._doubts >= _DOUBTS or not in_view
-        return None if self._is_lost else self._outline.fitted(image, self._box)
+    @property
+    def look_gap(self) -> float:
+        """Pictures between looks. Fewer suit a target whose outline or looks are changing."""
+        if self.is_in_doubt or self._course.pictures > 1:
+            return min(TUNING.look_gaps)
+        return float(np.interp(self._surprise, TUNING.surprises, TUNING.look_gaps))
 
-    def _start(self, image: Image, box: Box) -> None:
-        self._image, self._middle, self._size = image, box.middle, box.size
-        self._coasted, self._doubts, self._trend = 0, 0, 0.0
-        sides = (box.size * _TARGET_PX / math.sqrt(box.size.prod())).round().clip(8, _CANVAS_PX / 3)
-        self._on_canvas = np.append((_CANVAS_PX - sides) // 2, sides)
-        settings = cv2.TrackerCSRT.Params()
-        settings.template_size = _TEMPLATE_PX
-        self._csrt = cv2.TrackerCSRT.create(settings)
-        self._csrt.init(self._canvas(image)[0], self._on_canvas.astype(int).tolist())
+    def move(self, scale: Pair, shift_px: Pair) -> None:
+        """The whole scene has been magnified about the picture's corner, and then shifted."""
+        self._held, self._speed_px = self._held.moved(scale, shift_px), self._speed_px * scale
+        box, speed_px, pictures = self._course
+        self._course = _Course(box.moved(scale, shift_px), speed_px * scale, pictures)
+        self._witness.move(scale, shift_px)
+        if self._lookout:
+            self._lookout.move(scale, shift_px)
 
-    def _canvas(self, image: Image) -> tuple[Image, Pair, Pair]:
-        """The picture, moved so that the target is expected where CSRT left it."""
-        scale = self._on_canvas[2:] / self._size
-        middle = self._on_canvas[:2] + self._on_canvas[2:] / 2
-        middle += ((_CANVAS_PX / 2 - middle) / 16).astype(int)  # or CSRT would wander off the edge
-        corner = self._middle - middle / scale
-        return cut_out(image, corner, scale, (_CANVAS_PX,) * 2)[..., ::-1].copy(), corner, scale
+    def update(self, image: Image) -> None:
+        self._pictures += 1
+        self._course = self._course.advanced()
+        if not self._lookout:
+            self._follow(image)
+        if self._lookout:
+            self._search(image, self._lookout)
 
-    def _correct(self, image: Image) -> bool:
-        canvas, corner, scale = self._canvas(image)
-        found, rectangle = self._csrt.update(canvas)
-        if found and min(rectangle[2:]) > 2:
-            self._on_canvas = np.array(rectangle, float)
-            self._size = self._on_canvas[2:] / scale
-            self._middle = corner + self._on_canvas[:2] / scale + self._size / 2
-        return bool(found)
+    def question(self, image: Image) -> Question:
+        """About the newest picture."""
+        if not self._lookout:
+            # SAM favours what is in the middle, so that is kept for what the filter holds.
+            box = Box.around(self._held.middle, self._corrected(self._held).size)
+            return Question(image, box, self._held)
+        expected = self._course.box
+        alike = places_like(self._witness.palette, image, expected.size)
+        places = list(itertools.islice(alike, _PLACES_TRIED))
+        if self._is_coasting:
+            places = [each for each in places if each.overlap(expected.scaled(_COASTING_REACH))]
+        offers = itertools.islice(self._lookout.offers(places), _OFFERS_TRIED)
+        place = next((each for each in offers if not self._is_another(image, each)), expected)
+        return Question(image, self._corrected(place), None)
 
+    def answer(self, question: Question, outline: Outline | None) -> bool:
+        """Whether the outline is of the whole target, and so worth remembering."""
+        image, asked, held = question
+        last_surprise, self._surprise = self._surprise, 1.0
+        if (held is None) == (self._lookout is None):
+            return False  # the target has been hidden or found since
+        evidence = outline.evidence if outline and outline.box.is_on(image) else -math.inf
+        if outline and held and evidence > TUNING.absent_evidence:
+            is_whole = self._drop_in(evidence) < TUNING.most_drop
+            overlap = outline.box.overlap(self._corrected(held))
+            if outline.box.overlap(asked) > SAME_THING and evidence > TUNING.likely_evidence:
+                self._surprise = (min(last_surprise, TUNING.surprises[1]) + 1 - overlap) / 2
+                return self._correct(image, held, outline, is_whole)
+        # SAM may outline a neighbour once, so a clear target is given up only the second time.
+        may_move = evidence > TUNING.sure_evidence and (self.is_in_doubt or last_surprise == 1)
+        if outline and may_move and not self._is_another(image, outline.box):
+            self._hold(image, outline.box)
+        elif held:
+            self._check_alone(image, held, is_absent=evidence < TUNING.absent_evidence)
+        return False
 
-def warm_up() -> None:
-    """It has no kernels."""
+    @property
+    def _is_coasting(self) -> bool:
+        return self._course.is_fresh and not self._has_left
+
+    @property
+    def _may_be_crossed(self) -> bool:
+        return self._pictures < self._crowded_until and self._course.is_fresh
+
+    def _corrected(self, box: Box) -> Box:
+        return box.changed(self._correction)
+
+    def _follow(self, image: Image) -> None:
+        last = self._held
+        peak = self._place.find(image, last.moved(1, TUNING.lead * self._speed_px))
+        self._strength = peak.strength
+        if peak.strength < TUNING.hidden_strength or not peak.box.is_on(image):
+            self._hide()
+            return
+        self._held, is_turn_of_size = peak.box, self._pictures % 2 == 1
+        if peak.strength > TUNING.learning_strength:
+            step_px = peak.box.middle - last.middle
+            self._speed_px = self._speed_px + TUNING.speed_rate * (step_px - self._speed_px)
+            self._place.learn(peak)
+            if is_turn_of_size:
+                self._held = self._size.follow(image, peak.box)
+        if peak.runner_up > TUNING.crowding_share:
+            self._crowded_until = self._pictures + TUNING.crossing_pictures
+        familiarity = self._trusted.strength_of(peak)
+        if self._usual_evidence is None:
+            self._judge_by_colour(image, familiarity)
+        if not self._lookout:
+            self._keep_course(image, familiarity)
+
+    def _judge_by_colour(self, image: Image, familiarity: float) -> None:
+        """In place of SAM. A box's colours change with its background, so this is less sure."""
+        colours, (few, most) = self._colours_in(image, self._held), TUNING.shared_colours
+        if colours < few and familiarity < TUNING.familiar_strength:
+            self._hide()
+        elif colours > most and self._strength > 1:
+            self._trust(image, self._held)
+
+    def _keep_course(self, image: Image, familiarity: float) -> None:
+        """Or go back to it, if something has carried the box away."""
+        if familiarity > TUNING.familiar_strength and not self._may_be_crossed:
+            self._course = _Course(self._held, self._speed_px)
+        elif self._pictures % 2 == 0 and self._course.box.overlap(self._held) < SAME_THING:
+            if self._may_be_crossed:
+                self._part_from_twin(image, familiarity)
+            else:
+                self._return_to_course(image, familiarity * TUNING.preference)
+
+    def _part_from_twin(self, image: Image, familiarity: float) -> None:
+        """Of two that look the same, the target is the one that has kept its course."""
+        box, likeness = self._match(image, self._course.box)
+        is_twin = likeness > max(familiarity / TUNING.preference, TUNING.near_likeness)
+        if is_twin and box.overlap(self._held) < SAME_THING < box.overlap(self._course.box):
+            self._speed_px = self._course.speed_px
+            self._take_up(box)
+
+    def _colours_in(self, image: Image, box: Box) -> float:
+        palette = palette_in(image, box)
+        return float(max(palette @ self._witness.palette, palette @ self._first_palette))
+
+    def _search(self, image: Image, lookout: Lookout) -> None:
+        self._has_left = not self._course.box.is_on(image)
+        if self._is_coasting and self._return_to_course(image):
+            return
+        if (box := lookout.search(image, self._course.box)) and not self._is_another(image, box):
+            self._take_up(box)
+
+    def _return_to_course(self, image: Image, to_beat: float = 0) -> bool:
+        box, likeness = self._match(image, self._course.box)
+        is_there = likeness > max(to_beat, TUNING.near_likeness)
+        if is_there := is_there and not self._is_another(image, box):
+            self._take_up(box)
+        return is_there
+
+    def _match(self, image: Image, near: Box) -> tuple[Box, float]:
+        peak = self._trusted.find(image, near)
+        colours = self._colours_in(image, peak.box)
+        return peak.box, peak.strength * colours if peak.box.is_on(image) else 0
+
+    def _is_another(self, image: Image, box: Box) -> bool:
+        if self._lookout and self._lookout.is_ruled_out(box):
+            return True
+        if (is_another := self._witness.saw_elsewhere(image, box)) and self._lookout:
+            self._lookout.rule_out(box)
+        return is_another
+
+    def _drop_in(self, evidence: float) -> float:
+        """From what is usual for this target. A sudden one means that part of it is covered."""
+        usual = evidence if self._usual_evidence is None else self._usual_evidence
+        drop = usual - evidence
+        self._usual_evidence = max(usual - TUNING.evidence_rate * drop, TUNING.sure_evidence)
+        return drop
+
+    def _correct(self, image: Image, held: Box, outline: Outline, is_whole: bool) -> bool:
+        is_sure = outline.evidence > TUNING.sure_evidence
+        is_clear = is_sure and (is_whole or not self.is_in_doubt)
+        gains = np.repeat(TUNING.gains, 2) * (1 if is_clear else TUNING.covered_weight)
+        self._correction += gains * (held.change_to(outline.box) - self._correction)
+        box = self._corrected(self._held)
+        self._misfits = self._misfits + 1 if box.overlap(self._held) < TUNING.refit_overlap else 0
+        if is_clear and self._misfits >= TUNING.refit_looks:
+            self._hold(image, self._corrected(held))
+            self._take_up(box)
+        elif is_sure and is_whole and not self.is_in_doubt:
+            self._trust(image, held)
+        return is_sure and is_whole
+
+    def _check_alone(self, image: Image, held: Box, is_absent: bool) -> None:
+        """SAM does not know every thing. One that still looks as it did is kept without it."""
+        _, likeness = self._match(image, held)
+        if likeness > TUNING.far_likeness:
+            self._trust(image, held)
+        elif likeness < TUNING.near_likeness and (is_absent or not self._course.is_fresh):
+            self._hide()
+
+    def _hold(self, image: Image, box: Box) -> None:
+        """With new filters."""
+        self._correction, self._misfits = np.zeros(4), 0
+        self._trusted, self._size = PlaceFilter(image, box), SizeFilter(image, box)
+        self._witness = Witness(image, box)
+        self._take_up(box)
+
+    def _take_up(self, box: Box) -> None:
+        self._held, self._place, self._lookout = box, copy.copy(self._trusted), None
+        self._course = _Course(box, self._speed_px)
+
+    def _trust(self, image: Image, box: Box) -> None:
+        self._trusted, self._witness = copy.copy(self._place), Witness(image, box)
+        if not self._may_be_crossed:
+            self._course = _Course(self._held, self._speed_px)
+
+    def _hide(self) -> None:
+        box, speed_px, _ = self._course
+        if not self._course.is_fresh:
+            box, speed_px = self._held, self._speed_px
+        self._course, self._speed_px = _Course(box, speed_px), np.zeros(2)
+        self._lookout, self._has_left = Lookout(self._match), False

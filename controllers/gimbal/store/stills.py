@@ -13,7 +13,7 @@ import numpy as np
 
 from lobula.controllers.boxes import Box
 from lobula.controllers.outputs import Outputs, table
-from lobula.controllers.tracking.appearance import Appearance, cut_out
+from lobula.controllers.tracking.features import cut_out, is_flat
 from lobula.controllers.workspace import Workspace
 from lobula.controllers.workspace.places import Place
 from lobula.drivers.device import Image
@@ -22,7 +22,7 @@ from lobula.drivers.files import timestamp, write_bytes
 
 _CENTRED_WIDTHS = 0.08
 _SHARP_SHARE, _SHARPNESS_FRAMES, _SHARPNESS_PX = 0.8, 20, 160
-_CHANGED_DEG, _CHANGED_LIKENESS = 5.0, 0.75
+_CHANGED_DEG, _CHANGED_LIKENESS, _LIKENESS_PX = 5.0, 0.75, 24
 _LEAST_GAP_S = 0.3
 _HEADINGS = "image,saved,t,pan_deg,tilt_deg"
 _HOME = f"{Place.STILLS}/*"
@@ -40,11 +40,17 @@ def claim_stills(outputs: Outputs, folder: Path) -> None:
 
 def _sharpness(image: Image, box: Box) -> float:
     """Of the picture's own pixels about the target, since shrinking would hide a blur."""
-    part = cut_out(
-        image, (box.middle - _SHARPNESS_PX / 2).round(), np.ones(2), (_SHARPNESS_PX,) * 2
-    )
+    around = Box.around(box.middle.round(), np.full(2, _SHARPNESS_PX))
+    part = cut_out(image, around, _SHARPNESS_PX, _SHARPNESS_PX)
     smooth = cv2.GaussianBlur(part, (3, 3), 0)
     return float(cv2.Laplacian(smooth, cv2.CV_32F).std() / (smooth.std() + 1))
+
+
+def _likeness(one: Image, in_one: Box, other: Image, in_other: Box) -> float:
+    first, second = (
+        cut_out(*each, _LIKENESS_PX, _LIKENESS_PX) for each in ((one, in_one), (other, in_other))
+    )
+    return float(cv2.matchTemplate(first, second, cv2.TM_CCOEFF_NORMED)[0, 0])
 
 
 class StillsWriter:
@@ -54,7 +60,7 @@ class StillsWriter:
         """Unless it is `patient`, it passes over pictures while one is being written."""
         self.folder, self.count, self._patient = folder, 0, patient
         self._sharpnesses: deque[float] = deque(maxlen=_SHARPNESS_FRAMES)
-        self._last: tuple[Appearance, tuple[float, ...], float] | None = None
+        self._last: tuple[Image, Box, tuple[float, ...], float] | None = None
         self._writer = ThreadPoolExecutor(1, "stills")
         self._writing: Future[None] | None = None
 
@@ -72,7 +78,7 @@ class StillsWriter:
         known = len(self._sharpnesses) >= _SHARPNESS_FRAMES // 4
         sharp = known and sharpness >= _SHARP_SHARE * max(self._sharpnesses)
         if centred and sharp and self._has_changed(image, box, time_s, angles_deg):
-            self._last, self.count = (Appearance(image, box), angles_deg, time_s), self.count + 1
+            self._last, self.count = (image, box, angles_deg, time_s), self.count + 1
             self._writing = self._writer.submit(self._write, self.count, image, time_s, angles_deg)
 
     def close(self) -> None:
@@ -86,9 +92,10 @@ class StillsWriter:
         """The camera has been carried past the target, or the target has turned."""
         if self._last is None:
             return True
-        appearance, last_deg, last_s = self._last
+        last, last_box, last_deg, last_s = self._last
         changed = math.dist(angles_deg, last_deg) >= _CHANGED_DEG or (
-            not appearance.is_flat and appearance.since_noted(image, box) < _CHANGED_LIKENESS
+            not is_flat(last, last_box)
+            and _likeness(last, last_box, image, box) < _CHANGED_LIKENESS
         )
         return changed and abs(time_s - last_s) >= _LEAST_GAP_S
 

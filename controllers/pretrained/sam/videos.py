@@ -18,7 +18,7 @@ from lobula.controllers.pretrained.sam.memory import (
     define_recalling,
     define_remembering,
 )
-from lobula.controllers.pretrained.sam.photos import SURE_LOGIT, Encoding, Sam, coverage
+from lobula.controllers.pretrained.sam.photos import SURE_LOGIT, Encoding, Masks, Sam, coverage
 from lobula.controllers.progress import Report, unwatched
 
 
@@ -80,6 +80,25 @@ class VideoSam(Sam):
         gave, with the newest last, of which 15 are used. The time grows with the number of
         labelled frames and with `recent_maps`, which is how many recent ones are seen in full.
         """
+        masks = self.recall(encoding, frame, labelled, recent, recent_maps)
+        best, is_absent = masks.best(multimask=True), masks.presence <= 0
+        logits = masks.logits[best]
+        if is_absent:
+            logits = np.full_like(logits, -2 * SURE_LOGIT)
+        enlarged = cv2.resize(logits, (self.size_px, self.size_px), interpolation=cv2.INTER_LINEAR)
+        chances = (1 + np.tanh(enlarged / 2)) / 2  # the logistic function, with no overflow
+        memory = Memory(self._features(encoding, chances, is_absent), masks.pointers[best], frame)
+        return Followed(logits, float(masks.ious[best]), masks.presence, memory)
+
+    def recall(
+        self,
+        encoding: Encoding,
+        frame: int,
+        labelled: Sequence[Memory],
+        recent: Sequence[Memory] = (),
+        recent_maps: int = MOST_RECENT_FRAMES,
+    ) -> Masks:
+        """The answers that `follow` chooses from, for a caller that keeps no memory of them."""
         newest_first = list(reversed(recent))[: MOST_POINTERS - 1]
         in_full = newest_first[: min(recent_maps, MOST_RECENT_FRAMES)]
         pointing = [*labelled, *newest_first]
@@ -92,15 +111,7 @@ class VideoSam(Sam):
                 "pointer_ages": np.array([[abs(frame - m.frame)] for m in pointing], np.float32),
             }
         )
-        masks = self.decode(encoding._replace(coarse=recalled))
-        best, is_absent = masks.best(multimask=True), masks.presence <= 0
-        logits = masks.logits[best]
-        if is_absent:
-            logits = np.full_like(logits, -2 * SURE_LOGIT)
-        enlarged = cv2.resize(logits, (self.size_px, self.size_px), interpolation=cv2.INTER_LINEAR)
-        chances = (1 + np.tanh(enlarged / 2)) / 2  # the logistic function, with no overflow
-        memory = Memory(self._features(encoding, chances, is_absent), masks.pointers[best], frame)
-        return Followed(logits, float(masks.ious[best]), masks.presence, memory)
+        return self.decode(encoding._replace(coarse=recalled))
 
     def _features(self, encoding: Encoding, chances: Array, is_absent: bool) -> Array:
         inputs: dict[str, npt.NDArray[np.floating]] = {
