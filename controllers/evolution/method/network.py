@@ -48,7 +48,7 @@ class Networks(NamedTuple):
     receptors: npt.NDArray[np.float32]
     """For the caller to set: 1 for a spike, or the strength of a current."""
     arriving: npt.NDArray[np.int8]
-    """Room for the sum of the spikes that reach each neuron."""
+    """Room for the sum of the spikes that reach each neuron, in two steps."""
     spikes: npt.NDArray[np.int8]
     """The last cycle's, by millisecond, then neuron."""
     potentials: npt.NDArray[np.float32]
@@ -77,7 +77,7 @@ def new_networks(
         weights=aligned_zeros((neurons, neurons, LANES), np.int8),
         receptor_weights=aligned_zeros((neurons, receptors, LANES), np.int8),
         receptors=aligned_zeros((receptors, LANES), np.float32),
-        arriving=aligned_zeros((neurons, LANES), np.int8),
+        arriving=aligned_zeros((2, neurons, LANES), np.int8),
         spikes=aligned_zeros((CYCLE_MS, neurons, LANES), np.int8),
         potentials=aligned_zeros((CYCLE_MS * record_potentials, neurons, LANES), np.float32),
         slow_decay=math.exp(-1 / settings.membrane_ms),
@@ -102,31 +102,44 @@ def rewire(networks: Networks, settings: Network, wiring: Wiring) -> None:
 
 
 @kernel
-def _gather(networks: Networks, first_row: int) -> None:
-    """For each neuron, the sum of its weights from the senders that fired in those rows."""
+def _earlier(ms: int, by_ms: int) -> int:
+    """`spikes` is a ring: early in a cycle, its last rows are still the last cycle's."""
+    return ms - by_ms if ms >= by_ms else ms - by_ms + CYCLE_MS
+
+
+@kernel
+def _gather(networks: Networks, ms: int) -> None:
+    """For each neuron, the sums of the weights whose spikes arrive in this step and in the next.
+
+    Loads are what it costs, so two neurons and two steps share each one.
+    """
     weights, spikes, sums = networks.weights, networks.spikes, networks.arriving
-    receivers, senders, _ = weights.shape
-    for first in range(0, receivers, 2):  # two at a time share each load of spikes
-        second = min(first + 1, receivers - 1)
-        first_sum = second_sum = full(0, np.int8)
-        for sender in range(senders):
-            fired = load_row(spikes, first_row + sender)
-            first_sum += load_row(weights, first * senders + sender) & fired
-            second_sum += load_row(weights, second * senders + sender) & fired
-        store_row(sums, first, first_sum)
-        store_row(sums, second, second_sum)
+    count = len(weights)
+    row, next_row = (
+        _earlier(ms, networks.delay_ms) * count,
+        _earlier(ms + 1, networks.delay_ms) * count,
+    )
+    for first in range(0, count, 2):
+        second = min(first + 1, count - 1)
+        first_now = second_now = first_next = second_next = full(0, np.int8)
+        for sender in range(count):
+            fired, fired_next = load_row(spikes, row + sender), load_row(spikes, next_row + sender)
+            to_first = load_row(weights, first * count + sender)
+            to_second = load_row(weights, second * count + sender)
+            first_now += to_first & fired
+            second_now += to_second & fired
+            first_next += to_first & fired_next
+            second_next += to_second & fired_next
+        store_row(sums, first, first_now)
+        store_row(sums, second, second_now)
+        store_row(sums, count + first, first_next)
+        store_row(sums, count + second, second_next)
 
 
 @kernel
 def _flush(trace: npt.NDArray[np.float32]) -> None:
     """A product, since a choice becomes a masked store, which is slow on AMD's processors."""
     store(trace, load(trace) * where(abs(load(trace)) < _NEGLIGIBLE, 0.0, 1.0))
-
-
-@kernel
-def _earlier(ms: int, by_ms: int) -> int:
-    """`spikes` is a ring: early in a cycle, its last rows are still the last cycle's."""
-    return ms - by_ms if ms >= by_ms else ms - by_ms + CYCLE_MS
 
 
 @apart
@@ -136,12 +149,15 @@ def _run_steps(networks: Networks, first_ms: int, end_ms: int) -> None:
     fast_decay = full(networks.fast_decay, np.float32)
     for ms in range(first_ms, end_ms):
         previous_row = _earlier(ms, 1) * count
-        _gather(networks, _earlier(ms, networks.delay_ms) * count)
+        # With a delay of one step, what arrives in the next has yet to be sent.
+        arriving_row = (ms - first_ms) % 2 * count if networks.delay_ms > 1 else 0
+        if not arriving_row:
+            _gather(networks, ms)
         for index in range(count):
             # Each trace is stored as soon as it is known, and the spikes are loaded twice. Held to
             # the end of the step, they would not fit the registers, and cost a fifth more.
             neuron = neurons[index]
-            arriving = convert(load_row(networks.arriving, index), np.float32)
+            arriving = convert(load_row(networks.arriving, arriving_row + index), np.float32)
             slow = fma(load(neuron.slow), slow_decay, arriving)
             store(neuron.slow, slow)
             fast = fma(load(neuron.fast), fast_decay, arriving)
