@@ -66,6 +66,7 @@ class Sensor:
 # Jobs look for these by name. A driver may add sensors of its own.
 LEFT_SPEED = Sensor("left_speed", "m/s")
 RIGHT_SPEED = Sensor("right_speed", "m/s")
+SPEED = Sensor("speed", "m/s")
 AIRSPEED = Sensor("airspeed", "m/s")
 ALTITUDE = Sensor("altitude", "m")
 RANGE = Sensor("range", "m")

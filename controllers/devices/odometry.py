@@ -9,6 +9,7 @@ from lobula.drivers.device import (
     LEFT_TRAVEL,
     RIGHT_SPEED,
     RIGHT_TRAVEL,
+    SPEED,
     Description,
     Reading,
 )
@@ -44,7 +45,7 @@ class Odometer:
 
     def note(self, reading: Reading, description: Description) -> None:
         sensors, last, self._last = reading.sensors, self._last, reading
-        self.speed_m_s = sensors.get("speed", sensors.get(AIRSPEED.name))
+        self.speed_m_s = sensors.get(SPEED.name, sensors.get(AIRSPEED.name))
         if {"x", "y", "heading"} <= sensors.keys():
             self._x_m, self._y_m = sensors["x"], sensors["y"]
             self.heading_rad = math.radians(sensors["heading"])

@@ -113,6 +113,7 @@ class RosRobot(_RosDevice):
             top_speed_m_s=settings.chassis.top_speed_m_s if self._drive else None,
             has_watchdog=settings.has_watchdog,
             camera_address=settings.camera_address(camera) if camera else "",
+            wheel_base_m=settings.chassis.wheel_base_m if self._drive else None,
             turns_on_the_spot=not settings.chassis.turning_radius_m,
         )
 

@@ -11,11 +11,11 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
-from lobula.drivers.device import BATTERY, RANGE, Sensor
+from lobula.drivers.device import BATTERY, RANGE, SPEED, Sensor
 from lobula.drivers.ros.topics import BATTERY_STATE, LASER_SCAN, ODOMETRY, RANGE_FINDER, TopicRole
 
 X, Y, HEADING = Sensor("x", "m"), Sensor("y", "m"), Sensor("heading", "°")
-SPEED, TURN_RATE = Sensor("speed", "m/s"), Sensor("turn_rate", "°/s")
+TURN_RATE = Sensor("turn_rate", "°/s")
 VOLTAGE = Sensor("battery_voltage", "V")
 SENSORS = {
     TopicRole.ODOMETRY: (X, Y, HEADING, SPEED, TURN_RATE),

@@ -35,6 +35,13 @@ class Chassis:
     turning_radius_m: float = 0.0
     """A car's least. With 0, it turns on the spot."""
 
+    @property
+    def wheel_base_m(self) -> float | None:
+        """That of a rover which would turn as it does. A car has none."""
+        if self.turning_radius_m:
+            return None
+        return 2 * self.top_speed_m_s / math.radians(self.top_turn_deg_s)
+
     def velocity(self, command: Command) -> tuple[float, float]:
         """Forward in m/s, and to the left in rad/s."""
         forward_m_s = (command.left + command.right) / 2 * self.top_speed_m_s

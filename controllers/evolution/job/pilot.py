@@ -1,7 +1,7 @@
 """The job that steers any device with a genome."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lobula.controllers.camera_checks import check_camera, check_picture
+from lobula.controllers.evolution.method.gearing import Gearing, Wheels
 from lobula.controllers.evolution.method.vision import photoreceptors
 from lobula.controllers.evolution.store.activity import Cycle
 from lobula.controllers.loop import Job
@@ -17,6 +18,7 @@ from lobula.drivers.device import (
     AIRSPEED,
     LEFT_SPEED,
     RIGHT_SPEED,
+    SPEED,
     STOP,
     Actuator,
     Command,
@@ -129,30 +131,28 @@ class Pilot(Job):
             self._take_over(self.genome, description)
         self._step_is_owed = False
         assert reading.image is not None
-        # A speed limit above what the pilot was bred for does not make it faster.
         bred_m_s = BODIES[self._installed.robot].top_speed_m_s
-        top_m_s = description.top_speed_m_s or bred_m_s
+        gearing = Gearing(bred_m_s, description.top_speed_m_s or bred_m_s)
         if sight := self.sight:
             check_picture(reading.image, description.name)
-            top_m_s = sight.top_speed_m_s(description)
-        throttle = min(bred_m_s / top_m_s, 1.0)
+            gearing = sight.gearing(description)
         brains, networks, senses = self._brains, self._brains.networks, self._brains.senses
-        commands = np.array([reading.command.left, reading.command.right]) / throttle
-        unit_m_s, sensors = top_m_s * throttle, reading.sensors
-        speeds = commands  # where it cannot tell, it takes its wheels to obey
-        if LEFT_SPEED.name in sensors and RIGHT_SPEED.name in sensors:
-            speeds = np.array([sensors[LEFT_SPEED.name], sensors[RIGHT_SPEED.name]]) / unit_m_s
+        told = np.array([reading.command.left, reading.command.right])
+        wheels = self._wheels(reading.sensors, told, gearing.top_m_s)
+        commands, speeds = gearing.as_bred(told), gearing.as_bred(wheels)
         senses.commands[:], senses.wheel_errors[:] = commands[:, None], (commands - speeds)[:, None]
-        senses.speed[:] = sensors.get(AIRSPEED.name, speeds.mean() * unit_m_s) / unit_m_s
+        senses.speed[:] = speeds.mean()
+        if AIRSPEED.name in reading.sensors:
+            senses.speed[:] = reading.sensors[AIRSPEED.name] / gearing.top_m_s / gearing.throttle
         if sight is None:
             senses.levels[:] = photoreceptors(reading.image, len(senses.levels))[:, None]
-        elif sight.follow(reading.image, speeds * unit_m_s, description):
+        elif sight.follow(reading.image, wheels * gearing.top_m_s, description):
             senses.levels[:] = sight.eye.nearness_per_m[:, None]
         elif self.activity:
             return self.activity.command
         self._think(brains)
 
-        command = STOP if self.is_blind else Command(*(brains.motors[:, 0] * throttle).tolist())
+        command = STOP if self.is_blind else gearing.command(brains.motors[:, 0].astype(float))
         spikes, potentials = networks.spikes[..., 0] != 0, networks.potentials[..., 0].copy()
         start_ms = self._cycles[-1].start_ms + len(spikes) if self._cycles else 0
         self._cycles.append(cycle := Cycle(start_ms, spikes, potentials, command))
@@ -160,3 +160,11 @@ class Pilot(Job):
         self.activity = Activity(self._installed, receptors, tuple(self._cycles))
         self.on_cycle(cycle)
         return command
+
+    def _wheels(self, sensors: Mapping[str, float], told: Wheels, top_m_s: float) -> Wheels:
+        """Where it cannot tell, it takes its wheels to obey."""
+        if LEFT_SPEED.name in sensors and RIGHT_SPEED.name in sensors:
+            return np.array([sensors[each.name] / top_m_s for each in (LEFT_SPEED, RIGHT_SPEED)])
+        if self.sight and SPEED.name in sensors:
+            return np.asarray(told - told.mean() + sensors[SPEED.name] / top_m_s)
+        return told

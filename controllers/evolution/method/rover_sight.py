@@ -5,6 +5,7 @@ import math
 import numpy as np
 import numpy.typing as npt
 
+from lobula.controllers.evolution.method.gearing import Gearing
 from lobula.controllers.evolution.method.looming import LoomingEye
 from lobula.drivers.bodies import BODIES, PERIOD_S
 from lobula.drivers.device import Description, Image
@@ -14,7 +15,7 @@ BLIND_LOOKS = 3
 
 _BRED = BODIES["rover"]
 _FIRST_SPEED_GUESS_M_S = 0.8  # high, so that the first commands are gentle
-_SPEEDS_M_S = 0.05, 5.0
+_SPEEDS_M_S, _WIDENINGS = (0.05, 5.0), (0.5, 4.0)
 _SPEED_UPTAKE, _TURN_MEMORY = 0.25, 0.98
 _TRUSTED_TURN_RAD = 0.5  # the rover's own account weighs as much as this much turning
 _LEAST_TRAVEL_M = 0.004  # less than this measures nothing
@@ -40,8 +41,14 @@ class RoverSight:
     def is_blind(self) -> bool:
         return self._blind_looks >= BLIND_LOOKS
 
-    def top_speed_m_s(self, description: Description) -> float:
-        return description.top_speed_m_s or self._guessed_m_s * (description.speed_limit or 1.0)
+    def gearing(self, description: Description) -> Gearing:
+        top_m_s = description.top_speed_m_s or self._guessed_m_s * (description.speed_limit or 1.0)
+        widening = _wheel_base_m(description) / _BRED.motor_spacing_m / self._turn_gain
+        return Gearing(_BRED.top_speed_m_s, top_m_s, float(np.clip(widening, *_WIDENINGS)))
+
+    @property
+    def _turn_gain(self) -> float:
+        return self._seen_turns_rad / self._steered_turns_rad
 
     def follow(
         self, image: Image, wheels_m_s: npt.NDArray[np.float64], description: Description
@@ -49,14 +56,14 @@ class RoverSight:
         """Call it every period. It tells whether the eye has had a new look."""
         self._rolled_m += wheels_m_s * PERIOD_S
         self._periods += 1
-        slowness = round(_BRED.top_speed_m_s / self.top_speed_m_s(description))
+        slowness = round(_BRED.top_speed_m_s / self.gearing(description).top_m_s)
         if self._periods < min(slowness, _MOST_PERIODS) and not self._blind_looks:
             return False
         left_m, right_m = self._rolled_m
         self._rolled_m, self._periods = np.zeros(2), 0
-        wheel_base_m = description.wheel_base_m or _BRED.motor_spacing_m
-        travel_m, steered_rad = (left_m + right_m) / 2, (right_m - left_m) / wheel_base_m
-        self.eye.see(image, travel_m, steered_rad * self._seen_turns_rad / self._steered_turns_rad)
+        travel_m = (left_m + right_m) / 2
+        steered_rad = (right_m - left_m) / _wheel_base_m(description)
+        self.eye.see(image, travel_m, steered_rad * self._turn_gain)
         self._blind_looks = 0 if self.eye.sees_enough else self._blind_looks + 1
         if self.eye.sees_enough and steered_rad:
             # Sums, since a picture may come a period or two after the turn that it shows.
@@ -66,6 +73,10 @@ class RoverSight:
             change = np.clip(self.eye.floor_ratio(), 0.5, 2.0) ** _SPEED_UPTAKE
             self._guessed_m_s = float(np.clip(self._guessed_m_s * change, *_SPEEDS_M_S))
         return True
+
+
+def _wheel_base_m(description: Description) -> float:
+    return description.wheel_base_m or _BRED.motor_spacing_m
 
 
 def _remembered(sum_rad: float, turn_rad: float) -> float:

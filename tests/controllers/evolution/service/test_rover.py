@@ -13,9 +13,10 @@ from lobula.controllers.evolution.service.evaluation import evaluate
 from lobula.controllers.evolution.service.search import continue_run, start_run
 from lobula.controllers.evolution.store.genome import Genome
 from lobula.controllers.loop import run_offline
-from lobula.drivers.device import STOP, Reading
+from lobula.drivers.device import STOP, Command, Reading
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.registry import open_device
+from lobula.drivers.ros.settings import Chassis
 from tests.genomes import load_recipe
 
 
@@ -85,9 +86,29 @@ def test_a_rover_that_knows_neither_its_speed_nor_its_size_learns_them(top_m_s):
         command = pilot.step(Reading(rover.read().image, {}, command), description)
         rover.write(command)
     trail = rover.scene().trail
-    assert pilot.sight.top_speed_m_s(description) == pytest.approx(top_m_s, rel=0.3)
+    assert pilot.sight.gearing(description).top_m_s == pytest.approx(top_m_s, rel=0.3)
     assert not trail[:, 2].any()
     assert np.ptp(trail[:, :2], axis=0).max() > 1.2
+
+
+@pytest.mark.slow
+def test_a_ros_robot_that_steers_gently_and_is_slower_than_told_gets_around():
+    """With the default `Chassis`, on a robot that caps its speed as a TurtleBot3 does."""
+    rover, chassis, most_m_s = open_device("sim://rover?seed=42"), Chassis(), 0.22
+    description = replace(
+        rover.description, top_speed_m_s=chassis.top_speed_m_s, wheel_base_m=chassis.wheel_base_m
+    )
+    pilot, command = ready_pilot(description), STOP
+    for _ in range(400):
+        reading = rover.read()
+        odometry = {"speed": np.mean([*reading.sensors.values()])}
+        command = pilot.step(Reading(reading.image, odometry, command), description)
+        forward_m_s, left_rad_s = chassis.velocity(command)
+        wheels_m_s = min(forward_m_s, most_m_s) + np.array([-0.1, 0.1]) * left_rad_s
+        rover.write(Command(*wheels_m_s / 0.4))
+    trail = rover.scene().trail
+    assert not trail[:, 2].any()
+    assert np.ptp(trail[:, :2], axis=0).max() > 1.5
 
 
 @pytest.mark.slow
