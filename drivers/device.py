@@ -244,6 +244,8 @@ class Scene:
     """For how long the robot has been against a wall."""
     things: npt.NDArray[np.float32] | None = None
     """Like `stripes`, for what is within the room. Intruders and targets are black."""
+    marks: tuple[tuple[str, float, float, float], ...] = ()
+    """Places for the user to know, which no camera sees: a word, x, y and a radius."""
 
 
 class Simulator(Device):

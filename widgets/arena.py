@@ -24,7 +24,7 @@ from lobula.widgets.pilot_controls import PilotControls, pilot_on
 from lobula.widgets.views.controls import boxed, button, column, readout, row
 from lobula.widgets.views.empty import OrEmpty
 from lobula.widgets.views.picture import fitted
-from lobula.widgets.views.theme import BLUE, ORANGE, RED, faded, ink, paper
+from lobula.widgets.views.theme import BLUE, GREEN, ORANGE, RED, faded, ink, paper
 
 _WALL_PX = 8
 _STUCK_S = 3.0
@@ -94,6 +94,13 @@ class ArenaView(QWidget):
             painter.drawPixmap(0, 0, self._room)
             painter.setClipPath(self._clip)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for word, x_m, y_m, radius_m in scene.marks:
+                centre, radius_px = to_screen.map(QPointF(x_m, y_m)), radius_m * px_per_m
+                painter.setPen(ink())
+                left_px = painter.fontMetrics().horizontalAdvance(word) / 2
+                painter.drawText(centre - QPointF(left_px, radius_px + 4), word)
+                painter.setPen(_pen(GREEN, 2))
+                painter.drawEllipse(centre, radius_px, radius_px)
             painter.setTransform(to_screen)
             self._draw_robot(painter, scene, math.hypot(room.width(), room.height()))
 

@@ -21,8 +21,10 @@ SEASONS = ("autumn", "summer")
 ROOM = ColourWorld("sim://room", "guarded room", "room:GuardedRoom")
 GIMBAL = ColourWorld("sim://gimbal", "gimbal", "gimbal_device:SimulatedGimbal")
 DOOR = ColourWorld("sim://door", "door", "teaching.door:DoorTask")
+ROUTE = ColourWorld("sim://route", "route in the park", "teaching.route:ParkRoute")
 COURSES = (
     DOOR,
+    ROUTE,
     ColourWorld("sim://line", "line", "teaching.basic_tasks:LineTask"),
     ColourWorld("sim://stripes", "stripes", "teaching.basic_tasks:StripesTask"),
     ColourWorld("sim://crossing", "crossing", "teaching.basic_tasks:CrossingTask"),

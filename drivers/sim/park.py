@@ -55,12 +55,15 @@ class Park(Simulator):
         """A seed gives the same paths in either season."""
         self._rng, self._is_summer = rng, season == "summer"
         self._camera = _ParkCamera(_WIDTH, _HEIGHT, _ROVER.view_rad, 3.0, rng, _HORIZON - 1.5)
-        self._view = GroundView(self._camera, _CAMERA_HEIGHT_M, _HORIZON)
+        self._mount_camera(_CAMERA_HEIGHT_M)
         self.new_trial()
 
     def new_trial(self) -> None:
         self._lay_path()
         self._paint()
+        self._start()
+
+    def _start(self) -> None:
         self._obstacles: list[Surface] = []
         self._rover, self._map_at = Rover(_ROVER), math.inf
         self._place(0.0, self._rng.uniform(-0.4, 0.4), self._rng.uniform(-0.25, 0.25))
@@ -139,7 +142,10 @@ class Park(Simulator):
 
     @property
     def _eye_m(self) -> Vector:
-        return np.array([self._rover.x_m, self._rover.y_m, _CAMERA_HEIGHT_M])
+        return np.array([self._rover.x_m, self._rover.y_m, self._camera_height_m])
+
+    def _mount_camera(self, height_m: float) -> None:
+        self._camera_height_m, self._view = height_m, GroundView(self._camera, height_m, _HORIZON)
 
     def _lay_path(self) -> None:
         rng = self._rng
@@ -175,8 +181,7 @@ class Park(Simulator):
             leaves = _leaves(rng, int(rng.integers(*counts)))  # in summer too, to keep the seed
             if not self._is_summer:
                 _strew(tile, leaves)
-        blotches = noise(22) + 0.35 * noise(4)
-        self._shadows = 1 - np.float32(rng.uniform(0.1, 0.5)) * (3 * (blotches - 0.5)).clip(0, 1)
+        self._cast_shadows()
         heights = np.linspace(0, 1, _HORIZON, dtype=np.float32)[:, None]
         crowns = (0.5 * noise(24) + 0.3 * noise(4))[:_HORIZON]
         crowns += 4 * (heights - rng.uniform(0.3, 0.6))
@@ -184,6 +189,11 @@ class Park(Simulator):
         sky = rng.uniform(170, 235) + np.array([-8, 0, 10])
         self._skyline = _blend(sky, trees.astype(float), 3 * crowns)
         self._light_phases = rng.uniform(0, math.tau, 2)
+
+    def _cast_shadows(self) -> None:
+        rng = self._rng
+        blotches = scenery.cloudy(rng, _TILE_PX, 22) + 0.35 * scenery.cloudy(rng, _TILE_PX, 4)
+        self._shadows = 1 - np.float32(rng.uniform(0.1, 0.5)) * (3 * (blotches - 0.5)).clip(0, 1)
 
     def _place(self, x_m: float, aside_m: float, turned_rad: float) -> None:
         self._rover.x_m = x_m
@@ -209,11 +219,17 @@ class Park(Simulator):
         floor = cv2.blendLinear(path, ground, share, 1 - share) * shadows[..., None]
         columns = (np.arange(_WIDTH) - rover.heading_rad * _WIDTH / _ROVER.view_rad).astype(int)
         skyline = self._skyline.take(columns, axis=1, mode="wrap")
-        cloud, warmth = np.sin(rover.steps * PERIOD_S * np.array([0.21, 0.08]) + self._light_phases)
-        light = (0.95 + 0.27 * cloud) * (1 + 0.07 * warmth * np.array([1, 0, -1]))
         self._camera.aim(self._eye_m, rover.heading_rad)
-        self._camera.draw_over(picture := np.vstack([skyline, floor]), self._obstacles)
-        return self._camera.expose(picture, light)
+        self._camera.draw_over(picture := np.vstack([skyline, floor]), self._things())
+        return self._camera.expose(picture, self._light())
+
+    def _things(self) -> list[Surface]:
+        return self._obstacles
+
+    def _light(self) -> Vector:
+        elapsed_s = self._rover.steps * PERIOD_S
+        cloud, warmth = np.sin(elapsed_s * np.array([0.21, 0.08]) + self._light_phases)
+        return np.asarray((0.95 + 0.27 * cloud) * (1 + 0.07 * warmth * np.array([1, 0, -1])))
 
 
 def open_park(address: Address) -> Park:

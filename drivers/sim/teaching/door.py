@@ -20,6 +20,10 @@ _DOOR_X_M, _DOOR_Y_M, _DOOR_WIDTH_M = 3.3, 0.7, 0.8
 _WAIT_AT_M, _NOTICED_AT_M = 0.62, 0.8
 _DELAY_STEPS, _OPENING_STEPS = (15, 65), 10
 _GOAL_M, _GOAL_RADIUS_M, _RESTING_STEPS = _PATH_M[-1] - (0.5, 0), 0.3, 15
+_MARKS = (
+    ("Stop", _DOOR_X_M - _WAIT_AT_M, _DOOR_Y_M, _NOTICED_AT_M - _WAIT_AT_M),
+    ("Goal", float(_GOAL_M[0]), float(_GOAL_M[1]), _GOAL_RADIUS_M),
+)
 
 
 def _wall(left_m: float, right_m: float, texture: Image, behind_m: float = 0.0) -> Surface:
@@ -69,4 +73,5 @@ class DoorTask(TeachingTask):
     def scene(self) -> Scene:
         path = np.hstack([_PATH_M[:-4:4], _PATH_M[4::4], np.full((30, 1), 200)]).astype(np.float32)
         scene = super().scene()
-        return replace(scene, things=np.vstack([path, scenery.from_above(self.things(), 110)]))
+        things = np.vstack([path, scenery.from_above(self.things(), 110)])
+        return replace(scene, things=things, marks=_MARKS)

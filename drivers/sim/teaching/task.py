@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 
 from lobula.drivers.address import Address
-from lobula.drivers.device import STOP, Command, Image, Reading, Scene, Simulator
+from lobula.drivers.device import STOP, Command, Image, Reading, Scene
 from lobula.drivers.sim import scenery
 from lobula.drivers.sim.catalogue import seed_at
 from lobula.drivers.sim.renderer import Camera, Surface, Vector
 from lobula.drivers.sim.rover import Rover, RoverModel
+from lobula.drivers.sim.teaching.course import Course, bearing_rad
 
 RED, PLASTER, _FLOOR = (186, 58, 52), (190, 190, 180), (140, 138, 132)
 LOW_M, HIGH_M = np.array([-0.8, -1.8, 0]), np.array([6.4, 1.8, 1.2])
@@ -37,8 +38,8 @@ def _distance_m(point_m: Vector, surface: Surface) -> float:
     return math.dist(point_m, start + share * side)
 
 
-class TeachingTask(Simulator):
-    """Each trial draws a new start and a new light. Only the teacher and the judge know the map."""
+class TeachingTask(Course):
+    """Each trial draws a new start and a new light."""
 
     title: str
     most_steps: int
@@ -62,17 +63,9 @@ class TeachingTask(Simulator):
     def set_stage(self, floor: Image) -> None:
         """For a new trial: paint the floor, and draw whatever else varies."""
 
-    @abstractmethod
-    def teach(self) -> Command:
-        """What the scripted teacher does now."""
-
     def things(self) -> list[Surface]:
         """All that stands on the floor now."""
         return []
-
-    @property
-    def has_arrived(self) -> bool:
-        return False
 
     @property
     def is_over(self) -> bool:
@@ -115,10 +108,6 @@ class TeachingTask(Simulator):
 
     def along(self, path_m: Vector) -> Command:
         """Steers for a point of the path some way ahead."""
-        distances_m = np.linalg.norm(path_m - self.place_m, axis=1)
-        is_ahead = np.arange(len(path_m)) > distances_m.argmin()
-        beyond = np.flatnonzero(is_ahead & (distances_m > _LOOK_AHEAD_M))
-        x_m, y_m = path_m[beyond[0] if len(beyond) else -1] - self.place_m
-        off_rad = math.remainder(math.atan2(y_m, x_m) - self.rover.heading_rad, math.tau)
+        off_rad = bearing_rad(self.rover, path_m, _LOOK_AHEAD_M)
         turn = math.copysign(_TURN, off_rad) if abs(off_rad) > _ON_COURSE_RAD else 0.0
         return Command(AHEAD.left - turn, AHEAD.right + turn)
