@@ -18,22 +18,28 @@ from lobula.controllers.pacing import Moment
 from lobula.controllers.progress import Cancelled, Progress
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task, TaskState
-from lobula.controllers.teaching import service
-from lobula.controllers.teaching.job import SkillJob
-from lobula.controllers.teaching.method.action_selection import ActionSelector
+from lobula.controllers.teaching.job.driven import SkillJob
+from lobula.controllers.teaching.job.repeating import RepeatingJob
 from lobula.controllers.teaching.method.extractors import FilterKind
+from lobula.controllers.teaching.method.route.key_frames import Route
+from lobula.controllers.teaching.method.skill import Skill
+from lobula.controllers.teaching.service import learning, simulated
+from lobula.controllers.teaching.service.running import job_for
 from lobula.controllers.teaching.store import task_folders
 from lobula.controllers.teaching.store.demonstrations import recordings_in, write_recording
-from lobula.controllers.teaching.store.skills import SKILL_FILE, load_skill, saving_skill
+from lobula.controllers.teaching.store.skills import SKILL_FILE, AnySkill, load_skill, saving_skill
 from lobula.controllers.teaching.store.task_folders import SKILL, TaughtTask, new_path
+from lobula.controllers.teaching.store.tubs import import_tub
 from lobula.drivers.device import Actuator, Reading
+from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import timestamp
-from lobula.drivers.sim.catalogue import DOOR
+from lobula.drivers.sim.catalogue import DOOR, ROUTE
 
 Result = TypeVar("Result")
 
-DOOR_TASK = "Simulated door"
+DOOR_TASK, PARK_TASK = "Simulated door", "Simulated park"
 
+_PARK = f"{ROUTE.address}?length=40"
 _REST_S = 1.5
 """A recording goes on so long after Finish, which teaches the stop at the goal."""
 _POLL_S, _LAST_STEP_S = 0.1, 5.0
@@ -50,11 +56,11 @@ class TeachingState(ControllerState):
     recorder: Recorder | None = None
 
     @property
-    def job(self) -> SkillJob | None:
-        return self.loop.job if self.loop and isinstance(self.loop.job, SkillJob) else None
+    def job(self) -> RepeatingJob | None:
+        return self.loop.job if self.loop and isinstance(self.loop.job, RepeatingJob) else None
 
     @property
-    def running_job(self) -> SkillJob | None:
+    def running_job(self) -> RepeatingJob | None:
         return self.job if self.loop and self.loop.running else None
 
     @property
@@ -104,6 +110,34 @@ class TeachingController(Controller[TeachingState]):
         self.stop_job()
         self._change(teach, "Teaching the door")
 
+    def teach_the_park(self) -> None:
+        device = self.station.connect(_PARK)
+        device.new_trial()
+
+        def teach(task: Task[None]) -> None:
+            self._switch_to(PARK_TASK)
+            self._read_folder()
+            if not self.state.taught.skill:
+                self._keep(
+                    self.station.tasks.in_worker(task, simulated.learn_walk, device.address, 1)
+                )
+            task.report(task.progress)
+            self._run(device, task.asked_at)
+
+        self.stop_job()
+        self._change(teach, "Walking the park")
+
+    def learn_walk(self, source: Path) -> None:
+        """From a video or a folder of photos."""
+
+        def learn(task: Task[None]) -> None:
+            self._begin_with(
+                self.station.tasks.in_worker(task, learning.learn_route, source).skill, source
+            )
+
+        self.stop_job()
+        self._change(learn, "Learning the route")
+
     def toggle_recording(self, device: Connection) -> None:
         if self.state.is_recording:
             self._finish_at_s = min(self._finish_at_s, time.monotonic() + _REST_S)
@@ -137,7 +171,7 @@ class TeachingController(Controller[TeachingState]):
 
     def add_tub(self, tub: Path) -> None:
         def add(task: Task[None]) -> None:
-            self.tell(str(self._serve(task, service.import_tub, tub, self._folder)))
+            self.tell(str(self._serve(task, import_tub, tub, self._folder)))
 
         self._change(add, "Importing the tub")
 
@@ -153,22 +187,14 @@ class TeachingController(Controller[TeachingState]):
 
     def generate(self) -> None:
         def generate(task: Task[None]) -> None:
-            self._serve(task, service.generate, self._folder, list(FilterKind), None)
+            self._serve(task, learning.generate, self._folder, list(FilterKind), None)
             self._learn(task)
 
         self._change(generate, "Generating extractors", "Three new extractors are in the library.")
 
     def load_skill(self, path: Path) -> None:
-        """As a task of its own, so that it replaces nothing."""
-
-        def load(_task: Task[None]) -> None:
-            skill = load_skill(path)
-            self._switch_to(f"{path.stem[:40]} {timestamp()}")
-            with saving_skill(self._folder / SKILL) as save:
-                save(skill)
-
         self.stop_job()
-        self._change(load)
+        self._change(lambda _: self._begin_with(load_skill(path), path))
 
     def export_skill(self, path: Path) -> None:
         def export(_task: Task[None]) -> None:
@@ -188,15 +214,30 @@ class TeachingController(Controller[TeachingState]):
         return task_folders.task_folder(self.station.workspace, self.state.taught.name)
 
     def _switch_to(self, name: str) -> None:
-        self.update(taught=TaughtTask(name, self.state.taught.others))
+        if loop := self.state.loop:
+            loop.stop()
+        self.update(taught=TaughtTask(name, self.state.taught.others), loop=None)
+
+    def _begin_with(self, skill: AnySkill, source: Path) -> None:
+        """As a task of its own, so that it replaces nothing."""
+        self._switch_to(f"{source.stem[:36]} {timestamp()}")
+        self._keep(skill)
+
+    def _keep(self, skill: AnySkill) -> None:
+        with saving_skill(self._folder / SKILL) as save:
+            save(skill)
+        self.update(taught=replace(self.state.taught, skill=skill))
 
     def _run(self, device: Connection, asked_at: Moment | None = None) -> None:
-        if skill := self.state.taught.skill:
-            job = SkillJob(skill)
-            job.is_overridden = partial(device.arbiter.is_manual, Actuator.DRIVE)
-            job.on_correction = partial(self._correct, device, job, self._folder)
-            loop = self.start_job(job, device, asked_at)
-            self.run_beside(partial(_keep_last_correction, loop, job))
+        if (skill := self.state.taught.skill) is None:
+            return
+        if not isinstance(job := job_for(skill), SkillJob):
+            self.start_job(job, device, asked_at)
+            return
+        job.is_overridden = partial(device.arbiter.is_manual, Actuator.DRIVE)
+        job.on_correction = partial(self._correct, device, job, self._folder)
+        loop = self.start_job(job, device, asked_at)
+        self.run_beside(partial(_keep_last_correction, loop, job))
 
     def _correct(
         self, device: Connection, job: SkillJob, folder: Path, readings: list[Reading]
@@ -213,12 +254,12 @@ class TeachingController(Controller[TeachingState]):
             try:
                 write_recording(path, device.description, readings)
                 joined = "Your correction has joined the demonstrations."
-                learning = self._change(learn, "Learning the correction", joined)
-                learning.wait()
+                lesson = self._change(learn, "Learning the correction", joined)
+                lesson.wait()
             finally:
                 if path in job.awaited_corrections and self.state.job is job:
                     self.stop_job()
-            if learning.state is TaskState.CANCELLED:
+            if lesson.state is TaskState.CANCELLED:
                 self._change(lambda _: None)  # to list it, if the learning never had its turn
                 self.tell(_NOT_LEARNED, is_error=True)
 
@@ -232,16 +273,21 @@ class TeachingController(Controller[TeachingState]):
         return self.station.tasks.in_worker(task, work, *arguments, self.station.workspace)
 
     def _demonstrate(self, device: Connection, task: Task[None], episodes: int, seed: int) -> None:
-        self._serve(task, service.demonstrate, device.address, episodes, seed, self._folder)
+        self._serve(task, simulated.demonstrate, device.address, episodes, seed, self._folder)
 
     def _learn(self, task: Task[None]) -> None:
+        if isinstance(self.state.taught.skill, Route):
+            raise LobulaError(
+                "This task is a walked route. Type a new name for one that you drive."
+            )
         task_folders.check_demonstrated(self._folder)
-        skill = self._serve(task, service.learn, self._folder)
-        with saving_skill(self._folder / SKILL) as save:
-            save(skill)
-        self.update(taught=replace(self.state.taught, skill=skill))
-        if job := self.state.running_job:
-            job.selector = ActionSelector(skill)
+        pretrained = self.state.taught.name != DOOR_TASK  # a first try should need no download
+        skill, notes = self._serve(task, learning.learn, self._folder, pretrained)
+        self._keep(skill)
+        if isinstance(job := self.state.running_job, SkillJob) and isinstance(skill, Skill):
+            job.use(skill)
+        if notes:
+            self.tell(" ".join(notes))
 
     def _change(self, work: Work, title: str = "", when_done: str = "") -> Task[None]:
         """Enqueue work on the task's folder, which is read again however that ends."""

@@ -38,6 +38,7 @@ FILES = {
     "recipe --out": ("mine.toml", "mine.toml"),
     "record --out": ("demos/teacher_1.mcap --seconds 1", "demos/teacher_1.mcap"),
     "teach learn --out": ("demos", "demos/teacher_1.mcap"),
+    "teach run --decisions": ("a.skill demos/teacher_1.mcap", "demos/teacher_1.mcap"),
     "teach run --report": ("a.skill sim://door", "a.skill"),
     "track --report": ("set/images --box 8,8,20,20", "set/images/000000.png"),
     "walkway click --out": ("set/images/000000.png --on 1,1", "set/images/000000.png"),
@@ -96,7 +97,7 @@ def belongings(tmp_path_factory):
         for line in (
             "evolve sim://khepera --recipe paper --generations 1",
             "teach demonstrate sim://door --episodes 1 --out demos",
-            "teach learn demos --out a.skill",
+            "teach learn demos --out a.skill --no-pretrained",
         ):
             assert run([*line.split(), "--workspace", "workspace"]) == 0
     (folder / "demos/teacher 1.mcap").rename(folder / "demos/teacher_1.mcap")

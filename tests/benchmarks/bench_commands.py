@@ -18,7 +18,7 @@ LINES = (
     (6, "gimbal learn sim://gimbal --episodes {n} --out policy.onnx"),
     (20, "gimbal compare starter sim://gimbal --trials {n} --report errors.csv"),
     (3, "teach demonstrate sim://door --episodes {n} --out door{n}"),
-    (3, "teach learn door{n} --out door.skill"),
+    (3, "teach learn door{n} --out door.skill --no-pretrained"),
     (3, "teach generate door{n} --kind colour --out extractors"),
     (3, "teach run door.skill sim://door --trials {n}"),
 )

@@ -14,7 +14,7 @@ from lobula.controllers.evolution.job.pilot import Pilot
 from lobula.controllers.evolution.method.real_robots import robot_to_evolve
 from lobula.controllers.safety import Arbiter, EmergencyStop
 from lobula.controllers.surveillance.job.motors import PatrolMotors
-from lobula.controllers.teaching import job as teaching
+from lobula.controllers.teaching.job.driven import SkillJob
 from lobula.controllers.walkway.job import WalkwayFollower
 from lobula.drivers.cars import car_command, within_steering_lock
 from lobula.drivers.device import LEFT_SPEED, STOP, Actuator, Command, Description, Reading
@@ -72,11 +72,11 @@ def test_a_watching_car_stays_parked_but_turns_its_camera():
 
 
 def test_a_skill_runs_on_a_car_unless_it_spins(monkeypatch):
-    monkeypatch.setattr(teaching, "ActionSelector", lambda skill, _: SimpleNamespace(skill=skill))
+    monkeypatch.setattr(SkillJob, "use", lambda *_: None)
     curves = [STOP, Command(1, 0), Command(-0.5, -0.2)]
-    assert teaching.SkillJob(SimpleNamespace(actions=curves)).prepare(CAR) == DRIVE
+    assert SkillJob(SimpleNamespace(actions=curves)).prepare(CAR) == DRIVE
     with pytest.raises(LobulaError, match="cannot turn on the spot"):
-        teaching.SkillJob(SimpleNamespace(actions=[*curves, Command(0.5, -0.4)])).prepare(CAR)
+        SkillJob(SimpleNamespace(actions=[*curves, Command(0.5, -0.4)])).prepare(CAR)
 
 
 def test_the_walkway_follower_steers_a_car_towards_a_path_on_its_right():

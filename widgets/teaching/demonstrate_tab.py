@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from lobula.controllers.teaching.controller import TeachingController
-from lobula.controllers.teaching.service import is_course
+from lobula.controllers.teaching.service.simulated import is_course
 from lobula.controllers.teaching.store.task_folders import DemonstrationFile
 from lobula.controllers.workspace.places import Place
 from lobula.widgets.dock import Latest
@@ -35,7 +35,10 @@ class DemonstrateTab(QWidget):
         self._latest = Latest()
         self._chosen: DemonstrationFile | None = None
         self.record = button(
-            "Record", "record", "Then drive the task, in the Connection panel", self._record
+            "Record",
+            "record",
+            "Then drive the task with W, A, S and D or the arrow keys",
+            self._record,
         )
         self.add, menu = menu_button(
             "Add", "plus", "A recording, a DonkeyCar tub, or the scripted teacher"
@@ -106,6 +109,7 @@ class DemonstrateTab(QWidget):
         if device := self._station.current:
             self._chosen = None
             self.table.clearSelection()
+            self.clip.setFocus()  # so that no field takes the driving keys
             self._controller.toggle_recording(device)
 
     def _add_recording(self) -> None:

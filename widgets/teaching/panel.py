@@ -1,11 +1,15 @@
-"""Drive a task a few times, and the robot repeats it."""
+"""Drive a task a few times or walk a route once, and the robot repeats it."""
 
-from PySide6.QtWidgets import QComboBox, QTabWidget
+from PySide6.QtWidgets import QComboBox, QPushButton, QTabWidget
 
 from lobula.controllers.controller import Notice
 from lobula.controllers.teaching.controller import TeachingController, TeachingState
+from lobula.controllers.teaching.job.route import RouteJob
+from lobula.controllers.teaching.method.route.key_frames import Route
+from lobula.drivers.cameras.video import VIDEO_SUFFIXES
 from lobula.widgets.dock import Latest, Panel
 from lobula.widgets.teaching.demonstrate_tab import DemonstrateTab
+from lobula.widgets.teaching.details_tab import DetailsTab
 from lobula.widgets.teaching.run_tab import RunTab
 from lobula.widgets.views.controls import (
     NoticeLabel,
@@ -24,31 +28,37 @@ from lobula.widgets.views.empty import OrEmpty
 from lobula.widgets.views.task_bar import TaskBar
 
 _SKILLS = "Skills (*.skill)"
+_VIDEOS = f"Videos ({' '.join(f'*{each}' for each in VIDEO_SUFFIXES)})"
 _ASKING = Notice(
     "The robot has stopped. If it has not arrived, drive it a little to show it the way.", True
 )
-_CORRECTING = Notice("You are driving. This will join the demonstrations.")
+_OFF_ROUTE = Notice("Drive the robot back onto the route with the keys, and it will go on.", True)
+_RECORDING = Notice("Drive with W, A, S and D or the arrow keys. Press Finish at the goal.")
 
 
 def _notice(state: TeachingState) -> Notice | None:
     loop, job = state.loop, state.running_job
     if job and job.asks:
-        return _ASKING
-    if job and job.is_corrected:
-        return _CORRECTING
-    return state.notice or (Notice(loop.fault, is_error=True) if loop and loop.fault else None)
+        return _OFF_ROUTE if isinstance(job, RouteJob) else _ASKING
+    if state.notice:
+        return state.notice
+    if state.is_recording:
+        return _RECORDING
+    if job and job.lacks:
+        return Notice(job.lacks)
+    return Notice(loop.fault, is_error=True) if loop and loop.fault else None
 
 
 def _status(state: TeachingState) -> str:
-    if job := state.running_job:
-        return f"{job.extractors_per_step:.2f} extractors a step"
+    if isinstance(state.taught.skill, Route):
+        return "Learned from a walk"
     if state.taught.is_outdated:
         return "Changed since it was learned"
     return "Learned" if state.taught.skill else "Not learned yet"
 
 
 class TeachingPanel(Panel):
-    """A task's name and controls, above its two tabs."""
+    """A task's name and controls, above its three tabs."""
 
     def __init__(self, controller: TeachingController) -> None:
         super().__init__()
@@ -75,20 +85,26 @@ class TeachingPanel(Panel):
         self._save = menu.addAction("Save as…", self._save_skill)
         self.demonstrating = DemonstrateTab(controller)
         self.running = RunTab()
+        self.details = DetailsTab()
         self.tabs = QTabWidget()
         self.tabs.addTab(self.demonstrating, "Demonstrate")
         self.tabs.addTab(self.running, "Run")
-        controls = row(label("Task"), self.name, self.status, self.learn, self.run, self.more)
+        self.tabs.addTab(self.details, "Details")
+        self.walk = self._walk_button("From a walk")
+        buttons = self.learn, self.run, self.walk, self.more
+        controls = row(label("Task"), self.name, self.status, *buttons)
         controls.setStretch(2, 1)
         self.stack = OrEmpty(
             boxed(column(controls, self.tabs)),
-            "Drive a task three times. The robot learns which features of the picture "
-            "matter, and repeats it.",
+            "Drive a task about three times, or film one walk along a route with a phone. "
+            "The robot then repeats it by its camera.",
             "Teach the simulated door",
             controller.teach_the_door,
         )
-        self.own = button("Teach my own route", "record", "On the current device", self._begin)
+        self.own = button("Teach by driving", "steering", "On the current device", self._begin)
+        self.first_walk = self._walk_button("Teach from a walk")
         self.stack.add_choice(self.own)
+        self.stack.add_choice(self.first_walk)
         self.notice, self.task_bar = NoticeLabel(), TaskBar(pausable=False)
         self.setLayout(layout := column(self.stack, self.task_bar, self.notice))
         layout.setStretch(0, 1)
@@ -114,13 +130,24 @@ class TeachingPanel(Panel):
             self.name.clear()
             self.name.addItems(sorted({taught.name, *taught.others}))
             self.name.setCurrentIndex(self.name.findText(taught.name))
+            self.tabs.setTabVisible(0, not isinstance(taught.skill, Route))
         self.name.setEnabled(task is None)  # after that, since losing the focus opens the name
         if self._loop.changed(loop) and loop:
             self.tabs.setCurrentWidget(self.running)
         if self.running.isVisible():
-            self.running.refresh(taught.skill, state.job)
+            self.running.refresh(taught.skill, state.job, running)
+        elif self.details.isVisible():
+            self.details.refresh(taught.skill, state.job)
         elif self.demonstrating.isVisible():
             self.demonstrating.refresh()
+
+    def _walk_button(self, text: str) -> QPushButton:
+        walk, menu = menu_button(text, "walk", "A new task, from one walk with a phone")
+        learn = self.controller.learn_walk
+        menu.addAction("A video…", lambda: choose_path(self, "The walk's video", learn, _VIDEOS))
+        menu.addAction("A folder of photos…", lambda: choose_path(self, "The walk's photos", learn))
+        menu.addAction("The simulated park", self.controller.teach_the_park)
+        return walk
 
     def _open_skill(self) -> None:
         choose_path(self, "Open a skill", self.controller.load_skill, _SKILLS)
@@ -130,6 +157,9 @@ class TeachingPanel(Panel):
 
     def _begin(self) -> None:
         self._begun = True
+        device = self.controller.station.current
+        if not (device and device.offered and device.offered.has_camera):
+            self.wants_panel.emit("Connection")
 
     def _run_or_stop(self) -> None:
         if self.controller.state.running_job:

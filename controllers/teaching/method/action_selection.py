@@ -7,22 +7,18 @@ from enum import StrEnum
 import numpy as np
 import numpy.typing as npt
 
-from lobula.controllers.teaching.method.extractors import MEMORY, Array, reduced
-from lobula.controllers.teaching.method.skill import (
-    BINS,
-    LEVELS,
-    Skill,
-    binned,
-    distances,
-    substates,
-)
-from lobula.drivers.device import Image
+from lobula.controllers.teaching.method.extractors import Array
+from lobula.controllers.teaching.method.recall import Recall, Recollection
+from lobula.controllers.teaching.method.sights import Models, Senses, Sight
+from lobula.controllers.teaching.method.skill import BINS, LEVELS, Skill
+from lobula.drivers.device import Command, Image
 
 HISTORY, AGREEING, SURE_BITS = 10, 8, 0.4
 
 _LEAST_GAIN_BITS = 0.2
 _LEAST_SUPPORT = 3.0
 _SECOND_OPINION_EVERY, _DOUBTING_STEPS = 12, 6
+_LOOKOUT_EVERY_STEPS = 7  # so that it has stopped and asked within a second
 _AGREES_ABOVE = 0.02
 _LEAST_CONVICTION = 0.4
 _BY_LEVEL = 0.12 ** (np.subtract.outer(np.arange(LEVELS), np.arange(LEVELS)) ** 2)
@@ -52,6 +48,9 @@ class ActionChoice:
     subsets: npt.NDArray[np.bool_]
     """None is set where it fell back on all instances."""
     is_unsure: bool
+    command: Command
+    recollection: Recollection | None
+    """None for a skill that has no memory."""
 
 
 def _entropy_bits(counts: Weights) -> Weights:
@@ -63,33 +62,29 @@ class ActionSelector:
     """Chooses a skill's action for each picture in turn."""
 
     def __init__(
-        self, skill: Skill, selection: ExtractorSelection = ExtractorSelection.SUBSETS
+        self,
+        skill: Skill,
+        selection: ExtractorSelection = ExtractorSelection.SUBSETS,
+        models: Models | None = None,
     ) -> None:
         self.skill, self._selection = skill, selection
+        self._senses = Senses(skill, models or {})
+        self._recall = Recall(skill, skill.memory) if skill.memory else None
         *bins, self._actions, self._subsets, counts = np.array(skill.instances).T
         self._bins, self._counts = np.array(bins), counts.astype(float)
-        self._readouts = [
-            np.array((sense.speed, sense.steering), np.float32) for sense in skill.senses
-        ]
-        self._familiar = [np.array(sense.familiar, np.float32) for sense in skill.senses]
         seen = np.zeros((len(bins), skill.subset_count, BINS))
         for sense, own in enumerate(bins):
             np.add.at(seen[sense], (self._subsets, own), counts)
         self._agrees = seen @ _NEARNESS > _AGREES_ABOVE * seen.sum(axis=2, keepdims=True)
         self._agreements: deque[npt.NDArray[np.bool_]] = deque(maxlen=HISTORY)
-        self._rested = self._doubting = 0
-        self._clip: deque[Image] = deque(maxlen=MEMORY)
+        self._rested = self._doubting = self._unwatched = 0
 
     def decide(self, thumbnail: Image) -> ActionChoice:
-        self._clip.extend([thumbnail] * (1 if self._clip else MEMORY))
-        self._seen: dict[int, int] = {}
-        self._pictures: dict[int, Array] = {}
-        self._strange: list[bool] = []
+        self._senses.show(thumbnail)
+        self._seen: dict[int, Sight] = {}
         # A robot that has stopped by mistake would see the same picture for ever.
         checks = self._rested > 0 and not self._rested % _SECOND_OPINION_EVERY
-        self._is_thorough = (
-            checks or self._doubting > 0 or self._selection is ExtractorSelection.ALL
-        )
+        self._is_thorough = checks or self._doubting > 0
         subsets = np.zeros(self._agrees.shape[1], bool)
         if (
             self._selection is ExtractorSelection.SUBSETS
@@ -102,46 +97,74 @@ class ActionSelector:
         )
         if counts.sum() < _LEAST_SUPPORT or _entropy_bits(counts) > SURE_BITS:
             subsets, counts = np.zeros_like(subsets), self._narrowed(self._counts)
+        trusted, chosen = self._trusted(), int(counts.argmax())
         self._agreements.append(
-            np.all([self._agrees[sense, :, place] for sense, place in self._seen.items()], axis=0)
+            np.all([self._agrees[sense, :, each.bin] for sense, each in trusted.items()], axis=0)
         )
-        action = self.skill.actions[counts.argmax()]
+        action = self.skill.actions[chosen]
         self._rested = 0 if action.left or action.right else self._rested + 1
         self._doubting = _DOUBTING_STEPS if checks and not self._rested else self._doubting - 1
+        self._unwatched = 0 if self._senses.lookout in self._seen else self._unwatched + 1
         probabilities = (counts + 1e-300) / (counts + 1e-300).sum()
-        unsure = (
-            2 * sum(self._strange) > len(self._strange) or probabilities.max() < _LEAST_CONVICTION
-        )
+        cells = {sense: each.cells for sense, each in trusted.items()}
+        recollection = self._recall.recall(cells, chosen) if self._recall else None
         return ActionChoice(
-            int(counts.argmax()),
+            chosen,
             probabilities,
             float(_entropy_bits(counts)),
-            self._pictures,
+            {sense: each.picture for sense, each in self._seen.items()},
             subsets,
-            bool(unsure),
+            self._is_lost() or bool(probabilities.max() < _LEAST_CONVICTION),
+            recollection.command if recollection else Command(action.left, action.right),
+            recollection,
         )
 
-    def _narrowed(self, weights: Weights) -> Weights:
+    def _trusted(self) -> dict[int, Sight]:
+        """Where the lookout knows the place, a sense that does not is put off by the light."""
+        if self._senses.lookout in self._seen and not self._senses.is_elsewhere:
+            return {sense: each for sense, each in self._seen.items() if not each.is_strange}
+        return self._seen
+
+    def _is_lost(self) -> bool:
+        strange = [each.is_strange for each in self._trusted().values()]
+        return self._senses.is_elsewhere or 2 * sum(strange) > len(strange)
+
+    def _narrowed(self, instances: Weights) -> Weights:
         """Each action's count, once the most telling extractors have been heard."""
-        for sense, place in self._seen.items():
-            weights = weights * _NEARNESS[place][self._bins[sense]]
         while True:
+            weights = instances
+            for sense, sight in self._trusted().items():
+                weights = weights * _NEARNESS[sight.bin][self._bins[sense]]
             counts = np.bincount(self._actions, weights, len(self.skill.actions)).astype(float)
-            if not (left := [each for each in range(len(self._bins)) if each not in self._seen]):
+            if (following := self._next_sense(weights, counts)) is None:
                 return counts
-            # It always looks once, and takes a second opinion on a strange sight.
-            must_look = not self._seen or any(self._strange) or self._is_thorough
-            if not must_look and (
-                _entropy_bits(counts) <= SURE_BITS or counts.sum() < _LEAST_SUPPORT
-            ):
-                return counts
-            gains = [self._expected_gain_bits(each, weights) for each in left]
-            if not must_look and max(gains) < _LEAST_GAIN_BITS:
-                return counts
-            if max(gains) < _LEAST_GAIN_BITS:  # these instances all agree, so guard against change
-                gains = [self.skill.senses[each].bits for each in left]
-            sense = left[int(np.argmax(gains))]
-            weights = weights * _NEARNESS[self._compute(sense)][self._bins[sense]]
+            self._seen[following] = self._senses.sight(following)
+
+    def _next_sense(self, weights: Weights, counts: Weights) -> int | None:
+        """The one that promises the most for its cost, among those that are needed."""
+        owed, senses = self._owed(), self.skill.senses
+        if not owed and (_entropy_bits(counts) <= SURE_BITS or counts.sum() < _LEAST_SUPPORT):
+            return None
+        left = owed or [each for each in self._senses.usable if each not in self._seen]
+        gains = {each: self._expected_gain_bits(each, weights) for each in left}
+        gains = {each: bits for each, bits in gains.items() if bits >= _LEAST_GAIN_BITS}
+        if not gains:  # these instances all agree, so only guard against change
+            gains = {each: senses[each].bits for each in owed}
+        return max(gains, key=lambda n: gains[n] / senses[n].extractor.cost_ms, default=None)
+
+    def _owed(self) -> list[int]:
+        """It always looks once, takes a second opinion on a strange sight, and keeps a lookout."""
+        senses, seen = self._senses, self._seen
+        if self._selection is ExtractorSelection.ALL:
+            return [each for each in senses.usable if each not in seen]
+        cheap = [each for each in senses.cheap if each not in seen]
+        is_strange = any(each.is_strange for each in seen.values())
+        if cheap and (not seen or is_strange or self._is_thorough):
+            return cheap
+        if senses.lookout is None or senses.lookout in seen:
+            return []
+        is_due = self._unwatched >= _LOOKOUT_EVERY_STEPS - 1 and not self._rested
+        return [senses.lookout] if is_strange or is_due or senses.is_elsewhere else []
 
     def _expected_gain_bits(self, sense: int, weights: Weights) -> float:
         count = len(self.skill.actions)
@@ -149,12 +172,3 @@ class ActionSelector:
         joint = np.asarray(_NEARNESS @ counts.reshape(BINS, count), float)
         after = joint.sum(axis=1) @ _entropy_bits(joint) / (joint.sum() + 1e-300)
         return float(_entropy_bits(joint.sum(axis=0)) - after)
-
-    def _compute(self, sense: int) -> int:
-        known = self.skill.senses[sense]
-        cells = reduced(pictures := known.extractor.pictures(np.array(self._clip)[None]))
-        squares = distances(cells, self._familiar[sense])
-        values = substates(self._readouts[sense], np.exp(-squares / known.reach))
-        self._pictures[sense], self._seen[sense] = pictures[0], int(binned(values)[0])
-        self._strange.append(bool(squares.min() > known.strange_beyond))
-        return self._seen[sense]

@@ -53,6 +53,12 @@ class Actions(NamedTuple):
         return np.asarray(np.where(own, -1, distances).argmin(axis=1))
 
 
+def gait(name: str) -> str:
+    """Actions of one gait differ only in how much they steer, so their commands may be blended."""
+    back, _, forward = _NAMES
+    return "Back" if name in back else "Forward" if name in forward else name
+
+
 def _parts(commands: Commands) -> Commands:
     return np.asarray(commands @ np.array([[0.5, 0.5], [0.5, -0.5]]))
 

@@ -28,6 +28,10 @@ class TrainingViews(NamedTuple):
     """Whether its earlier pictures are replaced by the present one."""
     labels: Steps
 
+    def of_steps(self, steps: Steps) -> "TrainingViews":
+        kept = np.isin(self.steps, steps)
+        return TrainingViews._make(each[kept] for each in self)
+
 
 def with_detours(labels: Steps, actions: Actions, rng: np.random.Generator) -> TrainingViews:
     """A picture that is shifted to the right calls for a turn to the right."""

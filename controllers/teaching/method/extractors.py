@@ -1,5 +1,9 @@
-"""Feature extractors: a filter, then a coarse grid. The same code runs in numpy and in JAX."""
+"""Feature extractors: a filter or a pretrained model, then a coarse grid.
 
+The filters' code runs in numpy and in JAX.
+"""
+
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
 
@@ -14,8 +18,13 @@ from lobula.drivers.documents import ANY_CASE, Document
 WIDTH, HEIGHT = 64, 54
 COLUMNS, ROWS = 8, 6
 CELLS, MEMORY = COLUMNS * ROWS, 5
+PRETRAINED_CHANNELS = 32
+
+_FILTER_MS, _LAYER_MS = 0.2, 1.5  # on one core. Only their ratio matters.
 
 Array = npt.NDArray[np.float32]
+PatchModel = Callable[[Image, int, int], Array]
+"""As `Dino`: layer × row × column × channel, of a picture at so many rows and columns."""
 
 
 class FilterKind(StrEnum):
@@ -81,7 +90,32 @@ class Extractor(Document):
             raise ValueError(f"a {self.kind} extractor has {TAPS[self.kind]} weights")
         return self
 
+    @property
+    def cost_ms(self) -> float:
+        return _FILTER_MS
+
     def pictures(self, clips: Image) -> Array:
         return np.asarray(
             filtered(self.kind, np.array(self.weights, np.float32), taps(self.kind, clips))
         )
+
+
+class PretrainedExtractor(Document):
+    """The first so many layers of DINOv2, which cost far more than a filter, and tell more."""
+
+    version: Literal[1] = 1
+    name: str = Field(min_length=1, max_length=200)
+    kind: Literal["pretrained"]
+    layers: int = Field(ge=1, le=12)
+
+    @property
+    def cost_ms(self) -> float:
+        return _LAYER_MS * self.layers
+
+    def grid(self, small: Image, model: PatchModel) -> Array:
+        """Row × column × channel, of a thumbnail. Sums of channels keep distances much the same."""
+        features = model(small, ROWS, COLUMNS)[0]
+        return np.asarray(features.reshape(ROWS, COLUMNS, PRETRAINED_CHANNELS, -1).sum(axis=3))
+
+
+AnyExtractor = Extractor | PretrainedExtractor

@@ -20,11 +20,15 @@ from lobula.drivers.device import Description, Reading
 from lobula.drivers.documents import Document
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import replacing, write_text
-from lobula.drivers.recordings.reader import Recording
+from lobula.drivers.recordings.reader import NotOurs, Recording
 from lobula.drivers.recordings.writer import RecordingWriter
 
 MOST_STEPS = 100_000
 LONGEST_GAP_S = 0.55
+
+
+class NoDemonstration(LobulaError):
+    """A recording of something else: by another program, without a camera, or without driving."""
 
 
 class Trim(Document):
@@ -85,7 +89,7 @@ def _pictured(recording: Recording, trim: Trim) -> Iterator[Reading]:
     """Raises `LobulaError` where the robot drove on without pictures."""
     name, last_s, has_moved = recording.description.name, trim.start_s, False
     if not recording.description.has_camera:
-        raise LobulaError(f"{name} was recorded without a camera.")
+        raise NoDemonstration(f"{name} was recorded without a camera.")
     recording.seek(trim.start_s)
     with contextlib.suppress(EOFError):
         while (reading := recording.read()).time_s <= (trim.end_s or np.inf):
@@ -105,8 +109,9 @@ def _pictured(recording: Recording, trim: Trim) -> Iterator[Reading]:
 def read_demonstration(path: Path) -> list[Demonstration]:
     """A faster camera gives two or three, interleaved."""
     times_s, thumbnails, commands = [], [], []
+    trim = Trim.of(path)
     with contextlib.closing(Recording(path)) as recording:
-        for reading in itertools.islice(_pictured(recording, Trim.of(path)), MOST_STEPS + 1):
+        for reading in itertools.islice(_pictured(recording, trim), MOST_STEPS + 1):
             assert reading.image is not None
             times_s.append(reading.time_s)
             thumbnails.append(thumbnail(reading.image))
@@ -114,32 +119,39 @@ def read_demonstration(path: Path) -> list[Demonstration]:
     if len(times_s) < 2:
         raise LobulaError(f"{path.name} is empty. Delete it, or undo its trim.")
     if not np.any(commands[1:]):
-        raise LobulaError(
+        raise NoDemonstration(
             f"In {path.name} the robot never moves. Drive while you record, or delete it."
         )
     # A reading holds the command that led up to it, so each picture's answer is in the next.
-    stride = max(round(1 / RATE_HZ / max(float(np.mean(np.diff(times_s))), 1e-3)), 1)
+    period_s = max(float(np.mean(np.diff(times_s))), 1e-3)
+    stride = max(round(1 / RATE_HZ / period_s), 1)
     whole = Demonstration(
         path.name,
         np.array(thumbnails[:-1]),
         np.array(commands[1:]),
+        np.arange(len(times_s) - 1) + round(trim.start_s / period_s),
         recording.description.speed_limit,
     )
     phases = (whole.part(np.s_[phase::stride]) for phase in range(min(stride, 3)))
     return [each.part(meant_steps(each.commands)) for each in phases if each.commands.any()]
 
 
-def read_folder(folder: Path, report: Report) -> list[Demonstration]:
+def read_folder(folder: Path, report: Report) -> tuple[list[Demonstration], list[str]]:
+    """The demonstrations, and why each other recording was left out."""
     if not (paths := recordings_in(folder)):
-        is_tub = (folder / "manifest.json").exists()
-        hint = " It is a tub: use `lobula teach import` first." if is_tub else ""
-        raise LobulaError(f"{folder} holds no demonstrations, which are .mcap recordings.{hint}")
+        raise LobulaError(f"{folder} holds no demonstrations, which are .mcap recordings.")
     found: list[Demonstration] = []
+    left_out = []
     for place, path in enumerate(paths):
         report(Progress(place, len(paths), f"Reading {path.name}"))
-        found += read_demonstration(path)
+        try:
+            found += read_demonstration(path)
+        except (NoDemonstration, NotOurs) as error:
+            left_out.append(str(error))
         if sum(map(len, found)) > MOST_STEPS:
             raise LobulaError(
                 f"{folder} holds over {MOST_STEPS:,} pictures, the limit for a skill."
             )
-    return found
+    if not found:
+        raise LobulaError(left_out[0])
+    return found, [f"Left out: {each}" for each in left_out]

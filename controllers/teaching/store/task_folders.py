@@ -6,8 +6,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from lobula.controllers.teaching.method.skill import Skill
 from lobula.controllers.teaching.store.demonstrations import Trim, recordings_in
+from lobula.controllers.teaching.store.skills import AnySkill
 from lobula.controllers.workspace import Workspace
 from lobula.controllers.workspace.places import Place
 from lobula.drivers.errors import LobulaError
@@ -39,7 +39,7 @@ class TaughtTask:
     name: str = FIRST_TASK
     others: tuple[str, ...] = ()
     demonstrations: tuple[DemonstrationFile, ...] = ()
-    skill: Skill | None = None
+    skill: AnySkill | None = None
     is_outdated: bool = False
     """Whether the demonstrations have changed since the skill was learned."""
 
@@ -75,7 +75,7 @@ def _described(path: Path) -> DemonstrationFile:
         return DemonstrationFile(path, 0.0, Trim())  # listed, so that it can be deleted
 
 
-def listed(folder: Path, skill: Skill | None) -> TaughtTask:
+def listed(folder: Path, skill: AnySkill | None) -> TaughtTask:
     """All but the skill is read afresh."""
     others = sorted({folder.name, *(each.name for each in _folders(folder.parent))})
     demonstrations = tuple(map(_described, recordings_in(folder)))

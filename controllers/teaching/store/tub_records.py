@@ -1,12 +1,15 @@
-"""The manifest and the catalogs of a DonkeyCar tub of version 2."""
+"""The records of a DonkeyCar tub: in catalogs from version 2, and a file each before."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, TypeVar
 
 from pydantic import Field
 
+from lobula.drivers.cars import car_command
 from lobula.drivers.device import Command
 from lobula.drivers.documents import ANY_CASE, Section
 from lobula.drivers.errors import LobulaError
@@ -15,6 +18,7 @@ from lobula.drivers.files import read_bytes
 _PAUSE_MS = 1000
 _MOST_BYTES = 64 * 1024 * 1024
 _LISTING_LINE = 5
+_OLD_RECORD = re.compile(r"record_(\d+)\.json", re.IGNORECASE)
 
 _Line = TypeVar("_Line", bound=Section)
 
@@ -41,10 +45,14 @@ class TubRecord(Section):
 
     @property
     def command(self) -> Command:
-        return Command(self.throttle * (1 + self.angle) / 2, self.throttle * (1 - self.angle) / 2)
+        """As shares of full throttle, beyond which the car itself would not go."""
+        angle, throttle = (min(max(each, -1), 1) for each in (self.angle, self.throttle))
+        return car_command(angle, throttle)
 
     def image_in(self, tub: Path) -> Path:
-        return tub / "images" / PureWindowsPath(self.image_array).name
+        return (tub / "images" if has_manifest(tub) else tub) / PureWindowsPath(
+            self.image_array
+        ).name
 
     def follows(self, last: "TubRecord") -> bool:
         """By default, DonkeyCar records nothing while the car stands still."""
@@ -58,6 +66,7 @@ _FIELDS = {
     TubRecord: {
         "_index": "index",
         "_timestamp_ms": "timestamp_ms",
+        "milliseconds": "timestamp_ms",
         "_session_id": "session_id",
         "cam/image_array": "image_array",
         "user/angle": "angle",
@@ -78,30 +87,60 @@ def _lines(path: Path) -> list[tuple[str, str]]:
     return [(f"{path.name}, line {number}", line) for number, line in lines if line.strip()]
 
 
-def parsed(kind: type[_Line], place: str, line: str) -> _Line:
+def _parsed(kind: type[_Line], place: str, line: str, **known: object) -> _Line:
     """Raises `LobulaError`, naming the place."""
     try:
         given = json.loads(line)
     except (ValueError, RecursionError):
         raise LobulaError(f"{place}: it is cut short, or is not JSON.") from None
     if isinstance(given, dict):
-        given = {
+        given = known | {
             name: given[key] for key, name in _FIELDS[kind].items() if given.get(key) is not None
         }
     return kind.checked(given, place)
 
 
-def read_manifest(tub: Path) -> TubManifest:
-    if not (manifest := tub / "manifest.json").exists():
-        raise LobulaError(f"{tub} has no manifest.json, so it is not a DonkeyCar tub of version 2.")
+def has_manifest(tub: Path) -> bool:
+    return (tub / "manifest.json").exists()
+
+
+def _old_records(tub: Path) -> list[tuple[int, Path]]:
+    matches = ((_OLD_RECORD.fullmatch(path.name), path) for path in tub.glob("*"))
+    return sorted((int(match[1]), path) for match, path in matches if match)
+
+
+def is_tub(folder: Path) -> bool:
+    return has_manifest(folder) or bool(_old_records(folder))
+
+
+def _read_old(index: int, path: Path) -> TubRecord:
+    return _parsed(TubRecord, path.name, "".join(line for _, line in _lines(path)), index=index)
+
+
+def _read_manifest(manifest: Path) -> TubManifest:
     if len(lines := _lines(manifest)) < _LISTING_LINE:
         raise LobulaError(
             f"{manifest} has {len(lines)} of the {_LISTING_LINE} lines that a DonkeyCar tub of "
             "version 2 has. Copy it from the car again."
         )
-    return parsed(TubManifest, *lines[_LISTING_LINE - 1])
+    return _parsed(TubManifest, *lines[_LISTING_LINE - 1])
 
 
-def catalog_lines(tub: Path, manifest: TubManifest) -> Iterator[tuple[str, str]]:
-    for catalog in manifest.paths:
-        yield from _lines(tub / PureWindowsPath(catalog).name)
+def read_tub(tub: Path) -> tuple[Iterator[Callable[[], TubRecord]], set[int]]:
+    """What reads each record, or raises `LobulaError` for it alone; and the deleted indexes."""
+    if has_manifest(tub):
+        manifest = _read_manifest(tub / "manifest.json")
+        lines = (
+            line for name in manifest.paths for line in _lines(tub / PureWindowsPath(name).name)
+        )
+        return (partial(_parsed, TubRecord, *line) for line in lines), manifest.deleted_indexes
+    if not (records := _old_records(tub)):
+        raise LobulaError(
+            f"{tub} has no manifest.json and no record_N.json, so it is not a DonkeyCar tub."
+        )
+    excluded = set()
+    if (path := tub / "exclude.json").exists():
+        listed = "".join(line for _, line in _lines(path))
+        fields = f'{{"paths": [], "deleted_indexes": {listed}}}'
+        excluded = _parsed(TubManifest, path.name, fields).deleted_indexes
+    return (partial(_read_old, *each) for each in records), excluded

@@ -1,4 +1,4 @@
-"""DonkeyCar's tubs, of version 2, as recordings."""
+"""DonkeyCar's tubs as recordings."""
 
 import hashlib
 from collections.abc import Iterator
@@ -47,14 +47,14 @@ class TubImport:
 
 def _driven(tub: Path, result: TubImport) -> Iterator[TubRecord]:
     """The records of a person's driving."""
-    manifest = tub_records.read_manifest(tub)
-    for place, line in tub_records.catalog_lines(tub, manifest):
+    readers, deleted_indexes = tub_records.read_tub(tub)
+    for read in readers:
         try:
-            record = tub_records.parsed(TubRecord, place, line)
+            record = read()
         except LobulaError as error:
             result.leave_out("damaged or incomplete", damage=str(error))
             continue
-        if record.index in manifest.deleted_indexes:
+        if record.index in deleted_indexes:
             result.leave_out("deleted")
         elif record.mode != "user":
             result.leave_out("not in user mode")
@@ -115,7 +115,7 @@ def import_tub(tub: Path, folder: Path, workspace: Workspace, report: Report) ->
     records = _pictured(tub, list(_driven(tub, result)), result, report)
     if not (drives := list(_drives(records, result))):
         raise LobulaError(f"{tub} holds no usable driving by a person. {result}")
-    description = Description(tub.name, _RATE_HZ, True, frozenset({Actuator.DRIVE}))
+    description = Description(tub.name, _RATE_HZ, True, frozenset({Actuator.DRIVE}), speed_limit=1)
     earlier = {_digest(each) for each in recordings_in(folder) if each.is_file()}
     try:
         for drive in drives:

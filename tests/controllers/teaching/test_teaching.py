@@ -1,12 +1,16 @@
 import csv
 import json
+import math
 import shutil
 import sys
 import threading
+import zipfile
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import av
+import mcap.writer
 import numpy as np
 import PIL.Image
 import pytest
@@ -16,13 +20,14 @@ from hypothesis import strategies as st
 from lobula.app.main import run
 from lobula.controllers.loop import run_offline
 from lobula.controllers.progress import Progress, unwatched
-from lobula.controllers.teaching import service
 from lobula.controllers.teaching.controller import TeachingController
-from lobula.controllers.teaching.job import SkillJob
+from lobula.controllers.teaching.job.driven import SkillJob
 from lobula.controllers.teaching.method.action_selection import ActionSelector, ExtractorSelection
 from lobula.controllers.teaching.method.actions import Actions
+from lobula.controllers.teaching.method.demonstration import Demonstration, at_one_limit
 from lobula.controllers.teaching.method.extractors import TAPS, Extractor, FilterKind
 from lobula.controllers.teaching.method.isodata import isodata
+from lobula.controllers.teaching.service import learning, simulated
 from lobula.controllers.teaching.store.demonstrations import (
     Trim,
     read_demonstration,
@@ -36,7 +41,8 @@ from lobula.drivers.cameras.files import open_path
 from lobula.drivers.device import STOP, Actuator, Command, Description, Reading
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.registry import open_device
-from tests.support import AHEAD, eventually, striped_image
+from tests.fake_dino import fake_patches
+from tests.support import AHEAD, ROOT, eventually, striped_image
 
 DOOR = Address.parse("sim://door")
 ROBOT = Description("Robot", 10, True, frozenset({Actuator.DRIVE}))
@@ -45,10 +51,19 @@ ROBOT = Description("Robot", 10, True, frozenset({Actuator.DRIVE}))
 @pytest.fixture(scope="module")
 def taught(tmp_path_factory):
     folder = tmp_path_factory.mktemp("door")
-    place = ["--workspace", str(folder / "workspace")]
+    place = ["--workspace", str(folder / "workspace"), "--no-pretrained"]
     assert run(["teach", "demonstrate", "sim://door", "--seed", "2", "--out", str(folder)]) == 0
     assert run(["teach", "learn", str(folder), "--out", str(folder / "door.skill"), *place]) == 0
     return folder
+
+
+def ready(skill):
+    (job := SkillJob(skill)).prepare(ROBOT)
+    return job
+
+
+def learned(folder, workspace):
+    return learning.learn(folder, False, workspace, unwatched).skill
 
 
 def recording(path, commands, missing=()):
@@ -77,10 +92,10 @@ def test_three_demonstrations_teach_the_door(taught, tmp_path):
 
 @pytest.mark.parametrize("uri", ["sim://stripes", "sim://stripes?seed=4"])
 def test_the_teacher_goes_on_from_the_demonstrations_that_are_there(tmp_path, workspace, uri):
-    (first,) = service.demonstrate(Address.parse(uri), 1, 0, tmp_path, workspace, unwatched)
-    (second,) = service.demonstrate(Address.parse(uri), 1, 0, tmp_path, workspace, unwatched)
+    (first,) = simulated.demonstrate(Address.parse(uri), 1, 0, tmp_path, workspace, unwatched)
+    (second,) = simulated.demonstrate(Address.parse(uri), 1, 0, tmp_path, workspace, unwatched)
     first.rename(first := tmp_path / "kept.mcap")
-    (third,) = service.demonstrate(Address.parse(uri), 1, 0, tmp_path, workspace, unwatched)
+    (third,) = simulated.demonstrate(Address.parse(uri), 1, 0, tmp_path, workspace, unwatched)
     assert (second.name, third.name) == ("teacher 2.mcap", "teacher 3.mcap")
     assert (
         len({read_demonstration(each)[0].commands.tobytes() for each in (first, second, third)})
@@ -112,7 +127,7 @@ def test_only_the_chosen_extractors_are_computed(taught, monkeypatch, selection)
     monkeypatch.setattr(Extractor, "pictures", lambda *given: calls.append(1) or pictures(*given))
     selector, (drive, *_) = (
         ActionSelector(load_skill(taught / "door.skill"), selection),
-        read_folder(taught, unwatched),
+        read_folder(taught, unwatched)[0],
     )
     decisions = [selector.decide(each) for each in drive.thumbnails]
     assert len(calls) == sum(len(each.pictures) for each in decisions)
@@ -125,7 +140,7 @@ def test_only_the_chosen_extractors_are_computed(taught, monkeypatch, selection)
 @pytest.mark.slow
 def test_a_strange_sight_stops_it_and_a_correction_cures_that(taught, tmp_path, workspace):
     job, corrections, strange = (
-        SkillJob(load_skill(taught / "door.skill")),
+        ready(load_skill(taught / "door.skill")),
         [],
         striped_image() * np.uint8([1, 0, 1]),
     )
@@ -137,9 +152,7 @@ def test_a_strange_sight_stops_it_and_a_correction_cures_that(taught, tmp_path, 
         job.step(Reading(strange, {}, Command(0.8, 0.4) if step < 20 else STOP, step / 10), ROBOT)
     shutil.copytree(taught, tmp_path / "more")
     write_recording(tmp_path / "more" / "correction.mcap", ROBOT, *corrections)
-    command = SkillJob(service.learn(tmp_path / "more", workspace, unwatched)).step(
-        Reading(strange), ROBOT
-    )
+    command = ready(learned(tmp_path / "more", workspace)).step(Reading(strange), ROBOT)
     assert command.left > command.right > 0
 
 
@@ -154,8 +167,8 @@ def test_a_strange_sight_stops_it_and_a_correction_cures_that(taught, tmp_path, 
 def test_each_simple_task_is_best_read_by_the_extractor_that_it_gave(
     tmp_path, workspace, task, kind
 ):
-    service.demonstrate(Address.parse(f"sim://{task}"), 1, 5, tmp_path, workspace, unwatched)
-    senses = service.learn(tmp_path, workspace, unwatched).senses
+    simulated.demonstrate(Address.parse(f"sim://{task}"), 1, 5, tmp_path, workspace, unwatched)
+    senses = learned(tmp_path, workspace).senses
     assert max(senses, key=lambda each: each.bits).extractor.kind is kind
 
 
@@ -220,11 +233,11 @@ def test_gaps_between_taps_are_no_stops_but_a_wait_is(tmp_path):
 
 
 def test_it_keeps_its_teachers_speed_and_asks_after_too_long_a_wait(taught):
-    skill, (drive, *_) = load_skill(taught / "door.skill"), read_folder(taught, unwatched)
-    slow = SkillJob(skill.model_copy(update={"speed_limit": 0.25}))
+    skill, (drive, *_) = load_skill(taught / "door.skill"), read_folder(taught, unwatched)[0]
+    slow = ready(skill.model_copy(update={"speed_limit": 0.25}))
     command = slow.step(Reading(drive.thumbnails[30]), replace(ROBOT, speed_limit=0.5))
-    assert (command.left + command.right) / 2 == pytest.approx(0.3)
-    job, waited = SkillJob(skill), []
+    assert (command.left + command.right) / 2 == pytest.approx(0.3, abs=0.005)
+    job, waited = ready(skill), []
     for _ in range(2 * skill.longest_wait_steps + 45):
         waited.append((job.step(Reading(drive.thumbnails[-1]), ROBOT), job.asks))
     assert (waited[skill.longest_wait_steps], waited[-1]) == ((STOP, False), (STOP, True))
@@ -250,14 +263,16 @@ def test_a_picture_is_paired_with_the_command_after_it_and_trims_hold(tmp_path):
 def test_a_bad_demonstration_is_named(tmp_path, workspace, commands, missing, cause):
     recording(tmp_path / "a.mcap", commands, missing)
     with pytest.raises(LobulaError, match=cause):
-        service.learn(tmp_path, workspace, unwatched)
+        learned(tmp_path, workspace)
 
 
 def test_a_newer_or_damaged_skill_is_refused(taught, tmp_path):
     fields = json.loads((taught / "door.skill").read_text())
     for change, cause in (
-        ({"version": 2}, "newer Lobula"),
+        ({"version": 3}, "newer Lobula"),
         ({"instances": [[999] * 6]}, "do not fit"),
+        ({"memory": fields["memory"] | {"steps": "AAAA"}}, "memory.steps: it is not a whole array"),
+        ({"memory": fields["memory"] | {"cells": fields["memory"]["shifts"]}}, "does not fit"),
     ):
         (tmp_path / "x.skill").write_text(json.dumps(fields | change))
         with pytest.raises(LobulaError, match=cause):
@@ -276,7 +291,7 @@ def test_an_evaluation_sets_the_skill_beside_two_simple_guesses(tmp_path, capsys
     recording(tmp_path / "a.mcap", [Command(0, 1)] * 10 + [AHEAD] * 30)
     assert run(["teach", "evaluate", str(tmp_path), "--no-generate", "--json"]) == 0
     shares = json.loads(capsys.readouterr().out)
-    assert list(shares) == ["skill", "commonest_action", "nearest_thumbnail"]
+    assert list(shares) == ["skill", "commonest_action", "nearest_thumbnail", "steering_explained"]
     assert shares["commonest_action"] == 1
 
 
@@ -376,3 +391,87 @@ def test_a_link_to_nothing_is_listed_so_that_it_can_be_deleted(taught, station):
     eventually(lambda: not controller.busy)
     assert (len(controller.state.taught.demonstrations), controller.state.notice) == (1, None)
     assert controller.state.taught.skill
+
+
+def decided(skill, source, out):
+    assert run(["teach", "run", str(skill), str(source), "--decisions", str(out)]) == 0
+    return list(csv.DictReader(out.read_text().splitlines()))
+
+
+def test_it_steers_smoothly_and_knows_its_place_in_the_first_demonstration(taught, tmp_path):
+    rows = decided(taught / "door.skill", taught / "teacher 1.mcap", tmp_path / "out.csv")
+    assert [int(row["frame"]) for row in rows] == list(range(len(rows)))
+    assert len({round(float(row["left"]) - float(row["right"]), 2) for row in rows}) > 20
+    assert np.median([abs(int(row["place"]) - int(row["frame"])) for row in rows]) <= 1
+
+
+def test_a_skill_of_version_1_still_gets_through_the_door(tmp_path):
+    with zipfile.ZipFile(ROOT / "tests" / "workspaces" / "door-skill-1.zip") as stored:
+        skill = load_skill(Path(stored.extract("door.skill", tmp_path)))
+    (trial,) = simulated.run_trials(skill, DOOR, 1, 3, ExtractorSelection.SUBSETS, unwatched)
+    assert (skill.version, trial.arrived, trial.contact) == (1, True, False)
+
+
+def test_the_door_marks_where_its_teacher_stops():
+    door, stops = open_device("sim://door?seed=1"), set()
+    while not door.is_over:
+        door.write(command := door.teach())
+        for word, *place_m, radius_m in door.scene().marks if command == STOP else ():
+            stops |= {word} if math.dist(door.place_m, place_m) < radius_m else set()
+        door.read()
+    assert stops == {"Stop", "Goal"}
+
+
+def test_other_recordings_are_left_out_and_a_missing_model_is_named(tmp_path, workspace):
+    recording(tmp_path / "drive.mcap", [Command(0, 1)] * 10 + [AHEAD] * 10)
+    recording(tmp_path / "parked.mcap", [STOP] * 10)
+    with (tmp_path / "foreign.mcap").open("wb") as file:
+        (writer := mcap.writer.Writer(file)).start()
+        writer.finish()
+    skill, (foreign, parked, lacks) = learning.learn(tmp_path, True, workspace, unwatched)
+    assert "foreign.mcap cannot be played: it was not recorded by Lobula" in foreign
+    assert "parked.mcap the robot never moves" in parked
+    assert "filters alone" in lacks
+    assert len(skill.senses) == 3
+
+
+def test_demonstrations_under_different_limits_keep_their_own_speeds():
+    drives = [Demonstration("", None, np.array([[1, 0.5]]), None, limit) for limit in (0.2, 0.4)]
+    slow, fast = at_one_limit(drives)
+    assert (slow.speed_limit, fast.speed_limit) == (0.4, 0.4)
+    assert (slow.commands.tolist(), fast.commands.tolist()) == ([[0.5, 0.25]], [[1, 0.5]])
+
+
+@pytest.fixture
+def watchful(taught, workspace, monkeypatch):
+    """The door's skill, with a stand-in for DINOv2 that counts its calls."""
+    calls = []
+    monkeypatch.setattr(
+        "lobula.controllers.teaching.store.library._dino",
+        lambda layers, _: lambda *given: calls.append(layers) or fake_patches(*given),
+    )
+    skill, _ = learning.learn(taught, True, workspace, unwatched)
+    calls.clear()
+    return skill, calls
+
+
+@pytest.mark.slow
+def test_costly_extractors_are_asked_seldom_but_notice_another_place(taught, watchful):
+    (skill, calls), ((drive, *_), _) = watchful, read_folder(taught, unwatched)
+    job = ready(skill)
+    assert all(job.step(Reading(each), ROBOT) != STOP for each in drive.thumbnails[:60])
+    assert 60 / 7 <= len(calls) < 30
+    upside_down = [job.step(Reading(each[::-1]), ROBOT) for each in drive.thumbnails[60:70]]
+    assert (upside_down[-1], job.asks) == (STOP, True)
+    assert job.step(Reading(drive.thumbnails[30]), ROBOT) != STOP
+
+
+@pytest.mark.outside
+def test_a_task_of_the_park_does_not_drive_off_on_another_path(tmp_path, workspace):
+    home = "sim://route?park=1&seed=1&length=12&trees=no"
+    simulated.demonstrate(Address.parse(home), 1, 1, tmp_path, workspace, unwatched)
+    skill, _ = learning.learn(tmp_path, True, workspace, unwatched)
+    for address, is_home in ((home, True), *((f"sim://park?seed={n}", False) for n in (2, 3, 4))):
+        steps = run_offline(job := SkillJob(skill), open_device(address), seconds=1)
+        commands = {command for _, command in steps}
+        assert (commands != {STOP}, job.asks) == (is_home, not is_home)

@@ -1,14 +1,19 @@
 import json
+from dataclasses import replace
 
 import PIL.Image
 import pytest
 
 from lobula.app.main import run
 from lobula.controllers.progress import Cancelled, unwatched
-from lobula.controllers.teaching.service import import_tub
+from lobula.controllers.teaching.job.driven import SkillJob
+from lobula.controllers.teaching.service import learning
 from lobula.controllers.teaching.store.demonstrations import read_demonstration
+from lobula.controllers.teaching.store.tubs import import_tub
+from lobula.drivers.device import Actuator, Description, Reading
 from lobula.drivers.errors import LobulaError
-from tests.support import striped_image
+from lobula.resources.firmware.lobula_rover import steering_and_throttle
+from tests.support import SHARED_DATA, striped_image
 
 
 def write_tub(tub, count=12, deleted=(), changes=None, start="", line_end="\n"):
@@ -36,7 +41,7 @@ def test_a_tub_is_split_where_records_were_deleted(tmp_path, workspace, start, l
     tub = write_tub(tmp_path / "tub", deleted=deleted, start=start, line_end=line_end)
     imported = import_tub(tub, tmp_path / "out", workspace, unwatched)
     first, _ = imported.recordings
-    assert read_demonstration(first)[0].commands[0] == pytest.approx([0.525, 0.175])
+    assert read_demonstration(first)[0].commands[0] == pytest.approx([0.7, 0.7 / 3])
     assert str(imported) == "11 records imported, 1 left out: 1 deleted."
     (tub / "images").rename(tub / "elsewhere")
     with pytest.raises(LobulaError, match="lacks 11 of its images"):
@@ -100,3 +105,36 @@ def test_an_import_that_ends_halfway_leaves_nothing(tmp_path, workspace):
             cancel_in_the_second_drive,
         )
     assert not list((tmp_path / "out").iterdir())
+
+
+def test_an_old_tub_is_read_in_the_order_of_its_numbers(tmp_path, workspace):
+    (tub := tmp_path / "tub").mkdir()
+    for n in range(5, 15):
+        record = {"cam/image_array": f"{n}.jpg", "user/angle": 0, "user/throttle": n / 20}
+        (tub / f"record_{n}.json").write_text(json.dumps(record | {"timestamp": None}, indent=1))
+        PIL.Image.fromarray(striped_image(n)).save(tub / f"{n}.jpg")
+    (tub / "exclude.json").write_text("[5]")
+    cut_short(tub / "record_14.json")
+    imported = import_tub(tub, tmp_path / "out", workspace, unwatched)
+    assert imported.left_out == {"deleted": 1, "damaged or incomplete": 1}
+    assert imported.first_damage.startswith("record_14.json")
+    throttles = read_demonstration(*imported.recordings)[0].commands[:, 0]
+    assert throttles == pytest.approx([0.3, 0.4, 0.5, 0.6])
+
+
+def test_a_real_old_tub_imports_whole(tmp_path, workspace):
+    if not (tub := SHARED_DATA / "formats" / "donkey_tub_v1").exists():
+        pytest.skip("The tub is not here.")
+    assert import_tub(tub, tmp_path / "out", workspace, unwatched).records == 60
+
+
+def test_a_car_gets_its_drivers_throttle_but_never_more_than_its_limit(tmp_path, workspace):
+    changes = {n: {"user/angle": float(n % 16 > 7), "user/throttle": 0.4} for n in range(64)}
+    import_tub(write_tub(tmp_path / "tub", 64, (), changes), tmp_path / "out", workspace, unwatched)
+    job = SkillJob(learning.learn(tmp_path / "out", False, workspace, unwatched).skill)
+    car = Description("Car", 10, True, frozenset({Actuator.DRIVE}), turns_on_the_spot=False)
+    for limit, expected in ((0.3, 0.3), (1, 0.4)):
+        job.prepare(limited := replace(car, speed_limit=limit))
+        commands = [job.step(Reading(striped_image(n)), limited) for n in range(0, 16, 2)]
+        throttles = [limit * steering_and_throttle(each.left, each.right)[1] for each in commands]
+        assert throttles == pytest.approx([expected] * 8, abs=0.01)

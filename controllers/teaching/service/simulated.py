@@ -1,7 +1,4 @@
-"""What a user can do with demonstrations and skills. Each function blocks.
-
-Those that train import JAX when they are called, so that the window leaves it to a worker.
-"""
+"""Demonstrations and trials on the simulated courses."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,29 +8,29 @@ from typing import NamedTuple
 import numpy as np
 
 from lobula.controllers.loop import Job, run_offline
-from lobula.controllers.outputs import Outputs
 from lobula.controllers.progress import Progress, Report
-from lobula.controllers.teaching.job import SkillJob
 from lobula.controllers.teaching.method.action_selection import ExtractorSelection
 from lobula.controllers.teaching.method.demonstration import RATE_HZ
-from lobula.controllers.teaching.method.extractors import FilterKind
-from lobula.controllers.teaching.method.skill import Skill
+from lobula.controllers.teaching.method.route import key_frames
+from lobula.controllers.teaching.service.running import job_for
 from lobula.controllers.teaching.store import library
 from lobula.controllers.teaching.store.demonstrations import (
     claim_recordings,
     numbered_path,
-    read_folder,
     write_recording,
 )
-from lobula.controllers.teaching.store.tubs import import_tub as import_tub
+from lobula.controllers.teaching.store.skills import AnySkill
+from lobula.controllers.teaching.store.walks import write_walk
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.address import Address
-from lobula.drivers.device import Actuator, Command, Description, Reading
+from lobula.drivers.device import Actuator, Command, Description, Image, Reading
 from lobula.drivers.registry import open_device
-from lobula.drivers.sim.catalogue import COURSES, world_at
-from lobula.drivers.sim.teaching.task import TeachingTask
+from lobula.drivers.sim.catalogue import COURSES, ROUTE, world_at
+from lobula.drivers.sim.teaching.course import Course
+from lobula.drivers.sim.teaching.route import ParkRoute
 
 _TEACHER = "teacher"
+_GIVING_UP_STEPS = 80  # of asking, which is longer than the door stays shut
 
 
 class SkillTrial(NamedTuple):
@@ -42,12 +39,13 @@ class SkillTrial(NamedTuple):
     arrived: bool
     contact: bool
     extractors_per_step: float
+    lacks: str
 
 
 class _ScriptedTeacher(Job):
     title, rate_hz = "The scripted teacher", RATE_HZ
 
-    def __init__(self, course: TeachingTask) -> None:
+    def __init__(self, course: Course) -> None:
         self._course = course
 
     def prepare(self, description: Description) -> frozenset[Actuator]:
@@ -61,12 +59,12 @@ def is_course(address: Address) -> bool:
     return world_at(address) in COURSES
 
 
-def _course(address: Address, seed: int) -> TeachingTask:
+def _course(address: Address, seed: int) -> Course:
     if not is_course(address):
         choices = ", ".join(each.address for each in COURSES)
         raise address.error(f"it has no scripted teacher. Record it by hand, or use {choices}.")
     course = open_device(replace(address, options={"seed": str(seed), **address.options}))
-    assert isinstance(course, TeachingTask)
+    assert isinstance(course, Course)
     return course
 
 
@@ -94,43 +92,27 @@ def demonstrate(
     return paths
 
 
-def generate(
-    folder: Path, kinds: list[FilterKind], out: Path | None, workspace: Workspace, report: Report
-) -> list[dict[str, object]]:
-    """Into the folder `out`, or else the library. Returns each one's name, bits and file."""
-    from lobula.controllers.teaching.method import learning
-
-    if out:
-        library.claim(Outputs(workspace, folder), out, kinds)
-    demonstrations, made = read_folder(folder, report), []
-    for place, kind in enumerate(kinds):
-        report(Progress(place, len(kinds), f"Generating a {kind} extractor"))
-        name = f"{kind} from {folder.resolve().name}"[:200]
-        made.append(learning.generate(kind, name, demonstrations))
-    return [
-        {"name": each.name, "bits": bits, "file": library.add(each, folder, workspace, out)}
-        for each, bits in made
-    ]
+def _walk(address: Address, seed: int, report: Report) -> Iterator[Image]:
+    if not isinstance(course := _course(address, seed), ParkRoute):
+        raise address.error(f"it cannot be walked with a phone. Use {ROUTE.address}.")
+    for picture in course.walk():
+        report(Progress(course.progress_m, course.length_m, "Walking the route"))
+        yield picture
 
 
-def learn(folder: Path, workspace: Workspace, report: Report) -> Skill:
-    from lobula.controllers.teaching.method import learning
+def photograph_walk(
+    address: Address, seed: int, folder: Path, workspace: Workspace, report: Report
+) -> list[Path]:
+    return write_walk(folder, _walk(address, seed, report), workspace)
 
-    return learning.learn(read_folder(folder, report), library.library(workspace), report)
 
-
-def evaluate(
-    folder: Path, generates: bool, workspace: Workspace, report: Report
-) -> dict[str, float]:
-    """The share of the later actions that the skill foresees, and that two simple guesses do."""
-    from lobula.controllers.teaching.method import evaluation
-
-    extractors = library.library(workspace)
-    return evaluation.evaluate(read_folder(folder, report), extractors, generates, report)
+def learn_walk(address: Address, seed: int, report: Report) -> key_frames.Route:
+    model = library.route_model(report)
+    return key_frames.learn_route(enumerate(_walk(address, seed, report)), model, str(address))
 
 
 def run_trials(
-    skill: Skill,
+    skill: AnySkill,
     address: Address,
     count: int,
     seed: int,
@@ -139,11 +121,13 @@ def run_trials(
 ) -> list[SkillTrial]:
     course, results = _course(address, seed), []
     for trial in range(count):
-        report(Progress(trial, count, f"Trial {trial + 1} of {count}"))
-        job = SkillJob(skill, selection)
+        job, asking_steps = job_for(skill, selection), 0
         for _ in run_offline(job, course):
-            if course.is_over or course.has_touched:
+            report(Progress(trial, count, f"Trial {trial + 1} of {count}"))
+            asking_steps = asking_steps + 1 if job.asks else 0
+            if course.is_over or course.has_touched or asking_steps > _GIVING_UP_STEPS:
                 break
-        results.append(SkillTrial(course.has_arrived, course.has_touched, job.extractors_per_step))
+        outcome = course.has_arrived, course.has_touched
+        results.append(SkillTrial(*outcome, job.extractors_per_step, job.lacks))
         course.new_trial()
     return results

@@ -1,0 +1,1 @@
+"""The jobs that repeat what was taught: a driven task, or a walked route."""

@@ -1,0 +1,1 @@
+"""What a user can do with demonstrations, walks and skills. Each function blocks."""
