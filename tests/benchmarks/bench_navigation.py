@@ -1,9 +1,10 @@
-"""`robust` beside `paper` over 10 seeds, and an e-puck pilot in Enki. It takes 20 minutes."""
+"""`robust` beside `paper` over 10 seeds, an e-puck in Enki, and the rover. It takes 15 minutes."""
 
 import importlib.machinery
 
 import numpy as np
 
+from lobula.controllers.evolution.service.evaluation import evaluate
 from lobula.controllers.evolution.service.results import retest_winners
 from lobula.controllers.evolution.service.search import continue_study, start_run
 from lobula.controllers.workspace import Workspace
@@ -31,6 +32,8 @@ if __name__ == "__main__":
     for robot in ("khepera", "blimp"):
         for recipe in ("paper", "robust"):
             study(robot, recipe, SEEDS)
+    (winner,) = study("rover", "rover", 1)
+    print(f"the rover, on pictures: {evaluate(winner)}", flush=True)
     if importlib.machinery.PathFinder.find_spec("pyenki", [ENKI_FOLDER]):
         (winner,) = study("epuck", "robust", 1)
         crossed = sum(
