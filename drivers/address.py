@@ -35,7 +35,7 @@ _SECRETLESS_PROTOCOLS = (FILE, SIM, "camera", "ros2")
 _LOCAL_LINKS = ("serial", "bluetooth")
 _ROBOT_OPTIONS = {
     *("baud", "channel", "listen", "pixels", "camera", "camera_port"),
-    *("pan", "tilt", "span", "stream", "speed", "view", "delay"),
+    *("pan", "tilt", "span", "stream", "speed", "view", "delay", "zoom"),
 }
 """Our own robot drivers'. Any other option may be a secret."""
 

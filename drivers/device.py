@@ -150,6 +150,10 @@ class Description:
     """Stored pictures, which no command can change."""
     cues: tuple[str, ...] = ()
     """What a user can make happen in a simulator, each as the text of its button."""
+    command_rate_hz: float | None = None
+    """How often a pan-tilt unit takes a new command, if that is less often than it is read."""
+    speed_steps: tuple[float, ...] = ()
+    """The shares of its top speed, rising, if it has only a few. It takes the nearest, or stops."""
 
     @property
     def motors(self) -> list[str]:
@@ -159,6 +163,17 @@ class Description:
     @property
     def first_speed_limit(self) -> float:
         return self.speed_limit or (1.0 if self.has_watchdog else _UNGUARDED_SPEED_LIMIT)
+
+
+def nearest_speeds(
+    rates: npt.NDArray[np.float64], speed_steps: tuple[float, ...]
+) -> npt.NDArray[np.float64]:
+    """What a pan-tilt unit with those `speed_steps` makes of these commands."""
+    if not speed_steps:
+        return rates.clip(-1, 1)
+    speeds = np.array([0, *speed_steps])
+    places = np.searchsorted((speeds[1:] + speeds[:-1]) / 2, abs(rates))
+    return np.asarray(np.sign(rates) * speeds[places])
 
 
 @dataclass(frozen=True)

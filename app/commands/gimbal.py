@@ -3,6 +3,7 @@
 import contextlib
 import math
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -26,7 +27,6 @@ from lobula.drivers.errors import LobulaError
 
 if TYPE_CHECKING:
     from lobula.controllers.gimbal.job.live_rig import LiveRig
-    from lobula.controllers.gimbal.job.tracking import Tracking
     from lobula.controllers.gimbal.service.simulated_rig import SimulatedRig
 
 commands = typer.Typer(name="gimbal", help="Learn to steer a gimbal, and compare.")
@@ -34,19 +34,13 @@ commands = typer.Typer(name="gimbal", help="Learn to steer a gimbal, and compare
 BoxOption = Annotated[
     str | None, Option(metavar="X,Y,W,H", help="The target. Default: the most colourful thing.")
 ]
+ClickOption = Annotated[str | None, Option(metavar="X,Y", help="A pixel of the target.")]
 ColourOption = Annotated[bool, Option("--by-colour", help="Use the colour-blob tracker.")]
 LiveOption = Annotated[
-    bool, Option("--live", help="Go through a simulator's pictures, as --box and --by-colour do.")
+    bool, Option("--live", help="Go through a simulator's pictures, as naming a target does.")
 ]
 PolicyHelp = "A policy, or starter for sim://gimbal."
-
-
-def _job(box: str | None, by_colour: bool) -> "Tracking":
-    from lobula.controllers.gimbal.job.tracking import Tracking
-    from lobula.controllers.tracking.targets import parse_wanted
-    from lobula.controllers.tracking.tracker import Tracker
-
-    return Tracking(Tracker(parse_wanted(box), None, by_colour), None)
+SmoothnessHelp = "From 0, the closest to the target, to 10, the calmest."
 
 
 def policy_path(name: str) -> Path:
@@ -57,22 +51,25 @@ def policy_path(name: str) -> Path:
 
 @contextlib.contextmanager
 def _rig(
-    workspace: Workspace, uri: str, live: bool, box: str | None, by_colour: bool
+    workspace: Workspace, uri: str, live: bool, box: str | None, click: str | None, by_colour: bool
 ) -> Iterator["SimulatedRig | LiveRig"]:
     from lobula.app.commands.live import connected
     from lobula.controllers.devices.address_book import AddressBook
     from lobula.controllers.gimbal.job.live_rig import LiveRig
+    from lobula.controllers.gimbal.job.tracking import Tracking
     from lobula.controllers.gimbal.method.steering import still
     from lobula.controllers.gimbal.service.simulated_rig import SimulatedRig
+    from lobula.controllers.tracking.targets import parse_wanted
+    from lobula.controllers.tracking.tracker import Tracker
 
-    if not (live or by_colour or box is not None):
+    wanted = parse_wanted(box, click)
+    if not (live or by_colour or wanted):
         address = Address.parse((book := AddressBook(workspace)).address_named(uri))
         if simulated := SimulatedRig.at(address, book.tuning(address)):
             yield simulated
             return
-    job = _job(box, by_colour)
-    job.steering = still
     with connected(workspace, uri, needs_camera=True) as (station, connection):
+        job = Tracking(Tracker(wanted, None, by_colour, waits=connection.lockstep), still)
         yield LiveRig(station.run(job, connection))
 
 
@@ -87,11 +84,14 @@ def learn(
     out: Annotated[Path, Option(metavar="ONNX")],
     episodes: Annotated[int, Option(min=0, max=1000, help="Of up to 10 s. 0 only refits.")] = 30,
     seed: SeedOption = 0,
-    recipe: Annotated[str, Option(help="history, original, linear or a file.")] = "history",
+    recipe: Annotated[
+        str, Option(help="history, denoised, original, linear or a file.")
+    ] = "history",
     transitions: Annotated[
         Path | None, Option(metavar="FILE.npz", help="Go on from this file, and add to it.")
     ] = None,
     box: BoxOption = None,
+    click: ClickOption = None,
     by_colour: ColourOption = False,
     live: LiveOption = False,
     workspace: WorkspaceOption = None,
@@ -117,11 +117,11 @@ def learn(
     with outputs.writing(out, POLICY) as draft, contextlib.ExitStack() as stack:
         rig: learning.Rig
         if episodes:
-            rig = stack.enter_context(_rig(place, uri, live, box, by_colour))
+            rig = stack.enter_context(_rig(place, uri, live, box, click, by_colour))
         else:
             rig = learning.AbsentRig(read_transitions(stored).rig)
         try:
-            draft.write_bytes(learning.learn(rig, plan, stack.enter_context(shown_progress())))
+            learned = learning.learn(rig, plan, stack.enter_context(shown_progress()))
         except LobulaError as error:
             if transitions or not stored.exists():
                 raise
@@ -130,8 +130,10 @@ def learn(
             if stored.exists():
                 say(f"Stopped. To go on, use --transitions {stored}")
             raise
-    text = f"Saved {out}. The transitions are in {stored}."
-    finish({"policy": out, "transitions": stored}, text, as_json)
+        draft.write_bytes(learned.onnx)
+    effort = {"motion_s": learned.motion_s, "computing_s": learned.computing_s}
+    text = f"Saved {out}. {learned.effort} The transitions are in {stored}."
+    finish({"policy": out, "transitions": stored, **effort}, text, as_json)
 
 
 @commands.command()
@@ -144,16 +146,25 @@ def compare(
     report: Annotated[
         Path | None, Option(metavar="CSV", help="For controller,trial,t,error_deg.")
     ] = None,
+    smoothness: Annotated[
+        int | None,
+        Option(
+            min=0,
+            max=10,
+            help=f"{SmoothnessHelp} Default: 5 for the policy, and the least error for the others.",
+        ),
+    ] = None,
     box: BoxOption = None,
+    click: ClickOption = None,
     by_colour: ColourOption = False,
     live: LiveOption = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Give the policy, the open loop and a tuned PID the same paths."""
+    """Give the policy and the classical controllers the same paths."""
     import numpy as np
 
-    from lobula.controllers.gimbal.method.steering import SETTLING_S, rms
+    from lobula.controllers.gimbal.method.steering import SETTLING_S
     from lobula.controllers.gimbal.service import comparison
     from lobula.controllers.gimbal.store.policies import read_policy
 
@@ -163,18 +174,20 @@ def compare(
         if report:
             write = stack.enter_context(outputs.writing_csv(report, "controller,trial,t,error_deg"))
         progress = stack.enter_context(shown_progress())
-        rig = stack.enter_context(_rig(place, uri, live, box, by_colour))
-        results, step_s = comparison.compare(rig, learned, trials, seed, progress)
+        rig = stack.enter_context(_rig(place, uri, live, box, click, by_colour))
+        results = comparison.compare(rig, learned, trials, seed, smoothness, progress)
         if report:
-            for name, errors_deg in results.items():
-                for (trial, step), error_deg in np.ndenumerate(errors_deg):
-                    cell = "" if math.isnan(error_deg) else f"{error_deg:.3f}"
-                    write(name, trial, f"{SETTLING_S + (step + 1) * step_s:.2f}", cell)
-    figures, lost, lines = {}, {}, []
-    for name, errors_deg in results.items():
-        rms_deg = rms(errors_deg)
-        figures[name] = None if math.isnan(rms_deg) else rms_deg
-        lost[name] = int(np.isnan(errors_deg[:, -1]).sum())
-        cut_short = f"; trials cut short: {lost[name]}" if lost[name] else ""
-        lines.append(f"{name:10} {rms_deg:.2f}° RMS{cut_short}")
-    finish({"rms_error_deg": figures, "trials_cut_short": lost}, "\n".join(lines), as_json)
+            for name, result in results.items():
+                for (trial, step), each in np.ndenumerate(result.errors_deg):
+                    cell = "" if math.isnan(each) else f"{each:.3f}"
+                    write(name, trial, f"{SETTLING_S + (step + 1) * result.step_s:.2f}", cell)
+    figures: dict[str, dict[str, float | None]] = defaultdict(dict)
+    lines = []
+    for name, result in results.items():
+        error_deg, shake_deg_s = result.rms_error_deg, result.shake_deg_s
+        figures["rms_error_deg"][name] = None if math.isnan(error_deg) else error_deg
+        figures["shake_deg_s"][name] = None if math.isnan(shake_deg_s) else shake_deg_s
+        figures["trials_cut_short"][name] = result.cut_short
+        cut_short = f"; trials cut short: {result.cut_short}" if result.cut_short else ""
+        lines.append(f"{name:10} {error_deg:5.2f}° RMS, shake {shake_deg_s:4.1f}°/s{cut_short}")
+    finish(figures, "\n".join(lines), as_json)

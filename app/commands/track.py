@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from lobula.app.commands.gimbal import BoxOption, ColourOption, PolicyHelp, policy_path, say
+from lobula.app.commands.gimbal import (
+    BoxOption,
+    ColourOption,
+    PolicyHelp,
+    SmoothnessHelp,
+    policy_path,
+    say,
+)
 from lobula.app.commands.terminal import (
     MAX_SECONDS,
     JsonOption,
@@ -43,9 +50,18 @@ def track(
         str | None,
         Option(
             metavar="HOW",
-            help=f"{PolicyHelp} Or nfq (the workspace's), pid or open-loop. Default: only look.",
+            help=f"{PolicyHelp} Or nfq (the workspace's), predictor, pid or open-loop. "
+            "Default: only look.",
         ),
     ] = None,
+    smoothness: Annotated[int, Option(min=0, max=10, help=SmoothnessHelp)] = 5,
+    dead_zone: Annotated[
+        float, Option(metavar="PERCENT", help="Of the width, by which the target may stray.")
+    ] = 0,
+    aim: Annotated[
+        str, Option(metavar="X,Y", help="Where to keep it, in percent from the left and the top.")
+    ] = "50,50",
+    keep_size: Annotated[bool, Option("--keep-size", help="Zoom to keep its size.")] = False,
     stills: Annotated[Path | None, Option(metavar="DIR", help="A new folder for COLMAP.")] = None,
     seconds: Annotated[
         float | None, Option(help="For how long. Default: to the end or Ctrl+C.")
@@ -58,8 +74,10 @@ def track(
 
     from lobula.app.commands.live import connected, run_job
     from lobula.controllers.gimbal.job.tracking import Tracking
+    from lobula.controllers.gimbal.method.framing import Framing
     from lobula.controllers.gimbal.method.steering import CONTROLLERS, NFQ
-    from lobula.controllers.gimbal.service.tracking import steering_for, track_file
+    from lobula.controllers.gimbal.service.steering import checked_framing, steering_for
+    from lobula.controllers.gimbal.service.tracking import track_file
     from lobula.controllers.gimbal.store.policies import read_policy
     from lobula.controllers.gimbal.store.stills import StillsWriter, claim_stills
     from lobula.controllers.tracking.targets import parse_wanted
@@ -70,6 +88,9 @@ def track(
     is_file = (address := Address.parse(source)).is_file and address.path.exists()
     if is_file and steer:
         raise LobulaError(f"{address} is a file, which has no gimbal to steer.")
+    framing = checked_framing(smoothness, dead_zone, aim, keep_size)
+    if framing != Framing() and not steer:
+        raise LobulaError("Only a gimbal that is steered can frame its target. Add --steer.")
 
     def note(frame: "TrackedFrame") -> None:
         nonlocal missing, is_lost
@@ -105,11 +126,10 @@ def track(
                     track_file(address, job, seconds or math.inf, progress)
             else:
                 with connected(place, source, needs_camera=True) as (station, device):
-                    if steer and steer.lower() in CONTROLLERS:
-                        job.steering = steering_for(place, device, steer.lower(), None, say)
-                    elif steer:
-                        policy = read_policy(policy_path(steer))
-                        job.steering = steering_for(place, device, NFQ, policy, say)
+                    if steer:
+                        name = steer.lower() if steer.lower() in CONTROLLERS else NFQ
+                        policy = None if name == steer.lower() else read_policy(policy_path(steer))
+                        job.steering = steering_for(place, device, name, policy, framing, say)
                     run_job(station, device, job, seconds or MAX_SECONDS, None)
         except KeyboardInterrupt:
             pass

@@ -5,17 +5,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from lobula.controllers.boxes import Box
+from lobula.controllers import tracking
 from lobula.controllers.controller import Controller, ControllerState, Target, Work
 from lobula.controllers.devices.connection import Connection
 from lobula.controllers.gimbal.job.live_rig import CENTRING_S, Centring, LiveRig
-from lobula.controllers.gimbal.job.rig_facts import can_steer, rig_name
+from lobula.controllers.gimbal.job.rig_facts import can_steer, can_zoom, rig_name
 from lobula.controllers.gimbal.job.tracking import Tracking
-from lobula.controllers.gimbal.method.steering import NFQ, PID, Errors, Steering, still
+from lobula.controllers.gimbal.method.framing import Framing
+from lobula.controllers.gimbal.method.steering import NFQ, PID, Steering, Trials, still
 from lobula.controllers.gimbal.service.comparison import compare
 from lobula.controllers.gimbal.service.learning import AbsentRig, LearningPlan, learn
 from lobula.controllers.gimbal.service.simulated_rig import SimulatedRig
-from lobula.controllers.gimbal.service.tracking import steering_for
+from lobula.controllers.gimbal.service.steering import steering_for
 from lobula.controllers.gimbal.store.policies import (
     DEFAULT_RECIPE,
     POLICY,
@@ -29,6 +30,7 @@ from lobula.controllers.gimbal.store.stills import StillsWriter, new_stills_fold
 from lobula.controllers.outputs import Outputs
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task
+from lobula.controllers.tracking.targets import Wanted
 from lobula.controllers.tracking.tracker import Tracker
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
@@ -37,6 +39,9 @@ from lobula.drivers.sim.catalogue import GIMBAL
 
 _POLL_S = 0.05
 _SIMULATED_TRIALS, _SIMULATED_SEED = 20, 1000
+_NO_POLICY = (
+    "This gimbal has no policy yet, so it holds still. Press Learn, or steer by the predictor."
+)
 
 
 @dataclass(frozen=True)
@@ -44,10 +49,11 @@ class GimbalState(ControllerState):
     """The user's choices, and what is known of the current rig."""
 
     controller_name: str = NFQ
+    framing: Framing = field(default_factory=Framing)
     by_colour: bool = False
     recipe_name: str = DEFAULT_RECIPE
     learning: StoredLearning = field(default_factory=StoredLearning)
-    comparison: Mapping[str, Errors] = field(default_factory=dict)
+    comparison: Mapping[str, Trials] = field(default_factory=dict)
     stills: StillsWriter | None = None
 
     @property
@@ -87,13 +93,12 @@ class GimbalController(Controller[GimbalState]):
         self.update(by_colour=wanted)
 
     def choose_controller(self, name: str) -> None:
-        def swap(task: Task[None]) -> None:
-            if (job := self.state.job) and job.steering:
-                job.steering = still
-                self._resume(task)
-
         self.update(controller_name=name)
-        self._enqueue_armed(swap)
+        self._enqueue_armed(self._swap_steering)
+
+    def choose_framing(self, framing: Framing) -> None:
+        self.update(framing=framing)
+        self._enqueue_armed(self._swap_steering)
 
     def track_simulated(self) -> None:
         device = self.station.connect(GIMBAL.address)
@@ -101,12 +106,12 @@ class GimbalController(Controller[GimbalState]):
         self.track(device, None, None)
 
     def track(
-        self, device: Connection, image: Image | None, box: Box | None, or_pid: bool = False
+        self, device: Connection, image: Image | None, wanted: Wanted, or_pid: bool = False
     ) -> None:
-        """From a box on one of its pictures, or else the most colourful thing in view."""
+        """A box or a click is on that one of its pictures."""
         by_colour = self.state.by_colour
         try:  # before anything is stopped for a box that will not do
-            tracker = Tracker(box, image, by_colour)
+            tracker = Tracker(wanted, image, by_colour)
         except LobulaError as error:
             self.tell(str(error), is_error=True)
             return
@@ -114,6 +119,7 @@ class GimbalController(Controller[GimbalState]):
         def start(task: Task[None]) -> None:
             if self.state.loop and self.state.loop.connection is not device:
                 self.save_stills(False)  # a set of stills is of one camera
+            self.station.tasks.compile(tracking.KERNELS, task)
             steering = self._steering(device, task, or_pid)
             job = Tracking(tracker, steering)
             job.stills = self.state.stills
@@ -139,6 +145,8 @@ class GimbalController(Controller[GimbalState]):
     def stop(self) -> None:
         self.cancel_queue()
         self.stop_job()
+        if (loop := self.state.loop) and isinstance(loop.job, Tracking):
+            loop.job.tracker.close()
 
     def learn(self, device: Connection, episodes: int) -> None:
         """It goes on from the stored transitions. With no episodes, it only fits them again."""
@@ -149,13 +157,14 @@ class GimbalController(Controller[GimbalState]):
             plan = LearningPlan(read_recipe(recipe), episodes, 0, store.transitions_path(recipe))
             try:
                 rig = self._rig(device) if episodes else AbsentRig(name)
-                onnx = learn(rig, plan, task.report, partial(self.station.tasks.in_worker, task))
-                write_bytes(store.policy_path(recipe), onnx)
+                learned = learn(rig, plan, task.report, partial(self.station.tasks.in_worker, task))
+                write_bytes(store.policy_path(recipe), learned.onnx)
             finally:
                 self._recall(name)
                 self._resume(task)
+            self.tell(f"The new policy is in use. {learned.effort}")
 
-        self._enqueue_armed(work, "Learning to track", "The new policy is in use.")
+        self._enqueue_armed(work, "Learning to track")
 
     def start_over(self, device: Connection) -> None:
         """The old transitions are set aside, not deleted."""
@@ -174,8 +183,8 @@ class GimbalController(Controller[GimbalState]):
             is_live = isinstance(rig, LiveRig)
             trials, seed = (1, 0) if is_live else (_SIMULATED_TRIALS, _SIMULATED_SEED)
             try:
-                result = compare(rig, policy, trials, seed, task.report, in_worker)
-                self.update(comparison=result.errors_deg)
+                results = compare(rig, policy, trials, seed, None, task.report, in_worker)
+                self.update(comparison=results)
             finally:
                 if is_live:
                     self._resume(task)
@@ -238,11 +247,13 @@ class GimbalController(Controller[GimbalState]):
         policy = learning.policy
         if self.state.controller_name == NFQ and policy is None:
             if not or_pid:
-                self.tell("This gimbal has no policy yet, so it holds still. Press Learn.")
+                self.tell(_NO_POLICY)
                 return still
             self.update(controller_name=PID)
-        name = self.state.controller_name
-        steering = steering_for(self.station.workspace, device, name, policy, self.tell)
+        name, framing = self.state.controller_name, self.state.framing
+        if not can_zoom(description):  # it may have been chosen for another device
+            framing = framing._replace(keeps_size=False)
+        steering = steering_for(self.station.workspace, device, name, policy, framing, self.tell)
         task.report(task.progress)
         return steering
 
@@ -251,8 +262,13 @@ class GimbalController(Controller[GimbalState]):
             return simulated
         job, loop = self.state.job, self.state.loop
         if not (job and job.steering and loop and loop.connection is device):
-            raise LobulaError("Drag a box around a target first, on a gimbal's picture.")
+            raise LobulaError("Click on a target first, on a gimbal's picture.")
         return LiveRig(loop)
+
+    def _swap_steering(self, task: Task[None]) -> None:
+        if (job := self.state.job) and job.steering:
+            job.steering = still
+            self._resume(task)
 
     def _resume(self, task: Task[None]) -> None:
         """After a cancel, the gimbal stays still."""

@@ -60,15 +60,15 @@ def parse_wanted(box: str | None, click: str | None = None, kind: str | None = N
         raise LobulaError("Name the target in one way only: by a box, a click or a kind.")
     if box is not None:
         how = "box. Give left, top, width and height in pixels, as in 40,30,80,60"
-        return Box(*_numbers(box, 4, how))
+        return Box(*parse_numbers(box, 4, how))
     if click is not None:
-        return Click(*_numbers(click, 2, "point. Give x and y in pixels, as in 80,60"))
+        return Click(*parse_numbers(click, 2, "point. Give x and y in pixels, as in 80,60"))
     if kind is not None and kind.lower() not in KINDS:
         raise LobulaError(f"The detector knows no '{kind}'. Choose from: {', '.join(KINDS)}.")
     return AnyOf(kind.lower()) if kind else None
 
 
-def _numbers(text: str, count: int, how: str) -> list[float]:
+def parse_numbers(text: str, count: int, how: str) -> list[float]:
     words = text.strip("()[] ").replace(",", " ").replace(";", " ").split()
     try:
         numbers = [float(word) for word in words]

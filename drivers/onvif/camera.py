@@ -43,6 +43,7 @@ class HeadFacts:
     top_deg_s: float
     view_deg: float | None
     picture_delay_s: float
+    most_zoom: float
 
     @classmethod
     def at(cls, address: Address) -> Self:
@@ -54,6 +55,7 @@ class HeadFacts:
             address.whole_number("speed", 1, 1000) or 60,
             address.whole_number("view", 1, 179),
             (address.whole_number("delay", 1, 5000) or 150) / 1000,
+            address.whole_number("zoom", 1, 100) or 1,
         )
 
 
@@ -93,7 +95,7 @@ class OnvifCamera(Device):
     """Other threads talk to the camera, so however late it answers, `read` keeps attending."""
 
     def __init__(self, address: Address) -> None:
-        address.allow("stream", "pan", "tilt", "speed", "view", "delay")
+        address.allow("stream", "pan", "tilt", "speed", "view", "delay", "zoom")
         facts, self._endpoint = HeadFacts.at(address), CameraEndpoint(address)
         self._motors: Motors | None = None
         self._feed: PictureFeed | None = None
@@ -186,6 +188,7 @@ class OnvifCamera(Device):
             reach_deg=tuple((-share * travel, share * travel) for travel in facts.travel_deg),
             # The angles are those that have been ordered, so the picture is later than they are.
             picture_delay_s=max(MOVE_GAP_S, reply_s) + reply_s / 2 + facts.picture_delay_s,
+            most_zoom=facts.most_zoom,
             presets=tuple(head.presets),
         )
 

@@ -11,6 +11,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lobula.drivers.address import Address
+from lobula.drivers.device import nearest_speeds
 
 STEP_S = 0.05
 VIEW_DEG, ASPECT = 60.0, 4 / 3
@@ -20,13 +21,33 @@ FOCAL_WIDTHS = 0.5 / math.tan(math.radians(VIEW_DEG / 2))
 
 Pairs = npt.NDArray[np.float64]
 
-_LAG_S, _BACKLASH_DEG = 0.05, 0.5
+_LAG_S = 0.05
 _TRACKER_NOISE_DEG = 0.1
 _START_DEG = 15.0
 _SWAY_DEG, _SWAY_HZ = (1.0, 2.0), (0.2, 1.0)
-_TARGET_TOP_DEG_S, _TARGET_USUAL_DEG_S, _TARGET_MEMORY_S = 30.0, 13.0, 2.0
+_TARGET_USUAL_SHARE, _TARGET_MEMORY_S = 13 / 30, 2.0
+_SLOW_DEG_S = 5.0  # somebody who walks 15 m away
 _PUSH_MEMORY_S = 1.0
 _HOMING_S2 = np.array([0.15, 0.6])
+_DELAY_STRIDE_STEPS = 0.2  # of its random walk, which then crosses 200 ms in some seconds
+
+
+class Grade(NamedTuple):
+    """How well a rig is made, and how fast the targets are that it is meant for."""
+
+    command_steps: int
+    """It takes a new command once in so many steps."""
+    speed_steps: tuple[float, ...]
+    """The shares of its top speed that it can turn at. With none, it can turn at any."""
+    backlash_deg: float
+    delay_steps: int
+    delay_spread_steps: int
+    """Its delay wanders by up to so much each way."""
+    target_top_deg_s: float
+
+
+STANDARD = Grade(1, (), 0.5, 2, 0, 30.0)
+COARSE = Grade(4, tuple((np.linspace(5, TOP_DEG_S, 8) / TOP_DEG_S).tolist()), 2.0, 7, 2, 15.0)
 
 
 class Build(NamedTuple):
@@ -35,31 +56,34 @@ class Build(NamedTuple):
     reversed_axis: str = "none"
     turned_deg: int = 0
     delay_steps: int = 2
-    jumpy: bool = False
-    """Whether its targets change their acceleration at every step, as nothing with mass does."""
+    target: str = "smooth"
+    """A `jumpy` one changes its acceleration at every step, as nothing with mass does."""
+    grade: Grade = STANDARD
 
     @classmethod
     def at(cls, address: Address) -> "Build":
-        address.allow("seed", "reverse", "turn", "delay", "target")
-        delay_ms = address.whole_number("delay", 0, 500)
+        address.allow("seed", "reverse", "turn", "delay", "target", "rig")
+        grade = COARSE if address.choice("rig", "standard", "coarse") == "coarse" else STANDARD
+        least_ms = round(grade.delay_spread_steps * STEP_S * 1000)
+        delay_ms = address.whole_number("delay", least_ms, 500)
         return cls(
             address.choice("reverse", "none", "pan", "tilt"),
             address.whole_number("turn", 0, 359) or 0,
-            2 if delay_ms is None else round(delay_ms / 1000 / STEP_S),
-            address.choice("target", "smooth", "jumpy") == "jumpy",
+            grade.delay_steps if delay_ms is None else round(delay_ms / 1000 / STEP_S),
+            address.choice("target", "smooth", "jumpy", "slow"),
+            grade,
         )
 
     @property
     def name(self) -> str:
-        quirks = []
+        """Of the rig alone, since a policy goes by it: the target has no part in it."""
+        quirks = ["coarse"] if self.grade == COARSE else []
         if self.reversed_axis != "none":
             quirks.append(f"{self.reversed_axis} reversed")
         if self.turned_deg:
             quirks.append(f"turned {self.turned_deg}°")
-        if self.delay_steps != 2:
+        if self.delay_steps != self.grade.delay_steps:
             quirks.append(f"{self.delay_steps * STEP_S * 1000:.0f} ms")
-        if self.jumpy:
-            quirks.append("jumpy target")
         listed = f" ({', '.join(quirks)})" if quirks else ""
         return f"Simulated gimbal{listed}"
 
@@ -94,6 +118,14 @@ class GimbalAngles(NamedTuple):
         ahead = np.sin(target_up) * np.sin(aim_up) + level * np.cos(aim_up)
         return np.column_stack([np.cos(target_up) * np.sin(aside), up, ahead])
 
+    @property
+    def offset_deg(self) -> Pairs:
+        """Of the target from the camera's axis, right and up. Its length is the true angle."""
+        direction = self.direction
+        aside = np.linalg.norm(direction[:, :2], axis=1, keepdims=True)
+        angle_deg = np.degrees(np.arctan2(aside, direction[:, 2:]))
+        return np.asarray(angle_deg * direction[:, :2] / np.maximum(aside, 1e-12))
+
 
 class Gimbals:
     """A seed gives the same targets and sway, whatever the gimbals do, in each of the `copies`."""
@@ -105,28 +137,43 @@ class Gimbals:
         self.angles_deg = np.zeros((trials * copies, 2))
         """What the encoders read, on the motors' side of the backlash."""
         self.roams = True
-        self._speeds_deg_s, self._shafts_deg = np.zeros((2, trials * copies, 2))
+        self._taken, self._speeds_deg_s, self._shafts_deg = np.zeros((3, trials * copies, 2))
         bearing = rng.uniform(0, math.tau, trials)
         radius_deg = _START_DEG * np.sqrt(rng.random((trials, 1)))
         self._target_deg = radius_deg * np.column_stack([np.cos(bearing), np.sin(bearing)])
-        self._target_deg_s = rng.normal(0, _TARGET_USUAL_DEG_S, (trials, 2))
+        self._top_deg_s = _SLOW_DEG_S if build.target == "slow" else build.grade.target_top_deg_s
+        self._usual_deg_s = _TARGET_USUAL_SHARE * self._top_deg_s
+        self._target_deg_s = rng.normal(0, self._usual_deg_s, (trials, 2))
         self._sways = [
             rng.uniform(low, high, (2, trials, 2))
             for low, high in (_SWAY_DEG, _SWAY_HZ, (0.0, 1.0))
         ]
-        self._time_s, self._pushes = 0.0, np.zeros((trials, 2))
+        self._steps, self._pushes = 0, np.zeros((trials, 2))
         self._target_deg += self._sway_deg()
-        self._moments = deque([self._moment()] * (build.delay_steps + 1), build.delay_steps + 1)
+        spread = build.grade.delay_spread_steps
+        self._delay_walk = rng.uniform(0, 4 * spread, trials) if spread else np.zeros(trials)
+        kept = build.delay_steps + spread + 1
+        self._moments = deque([self._moment()] * kept, kept)
+
+    @property
+    def delay_steps(self) -> npt.NDArray[np.float64]:
+        """Each trial's, now: a random walk that is turned back at both ends of its range."""
+        spread = self._build.grade.delay_spread_steps
+        folded = abs(self._delay_walk % (4 * spread) - 2 * spread) if spread else self._delay_walk
+        return np.asarray(self._build.delay_steps - spread + folded)
+
+    @property
+    def present(self) -> GimbalAngles:
+        return self._moments[-1]
 
     @property
     def pictured(self) -> GimbalAngles:
         """What the newest picture shows, which is some time ago."""
-        return self._moments[0]
-
-    @property
-    def error_deg(self) -> npt.NDArray[np.float64]:
-        """The true angle to the target, now."""
-        return np.asarray(np.degrees(np.arccos(self._moments[-1].direction[:, 2].clip(-1, 1))))
+        if not self._build.grade.delay_spread_steps:
+            return self._moments[0]
+        ages = np.arange(len(self._moments))[::-1, None]
+        shares = (1 - abs(ages - np.tile(self.delay_steps, self._copies))).clip(0)
+        return GimbalAngles(*np.einsum("mt,mpta->pta", shares, np.array(self._moments)))
 
     def offsets(self) -> Pairs:
         """What a tracker would say, in picture widths from the middle. NaN is out of view."""
@@ -139,38 +186,42 @@ class Gimbals:
 
     def step(self, rates: Pairs) -> None:
         """Rates are from -1 to 1 of the top speed."""
-        wanted_deg_s, left = rates.clip(-1, 1) * TOP_DEG_S, math.exp(-STEP_S / _LAG_S)
+        grade = self._build.grade
+        if self._steps % grade.command_steps == 0:
+            self._taken = nearest_speeds(rates, grade.speed_steps)
+        wanted_deg_s, left = self._taken * TOP_DEG_S, math.exp(-STEP_S / _LAG_S)
         behind_deg_s = self._speeds_deg_s - wanted_deg_s
         free_deg = self.angles_deg + wanted_deg_s * STEP_S + behind_deg_s * _LAG_S * (1 - left)
         self.angles_deg = free_deg.clip(-END_STOPS_DEG, END_STOPS_DEG)
         self._speeds_deg_s = (wanted_deg_s + behind_deg_s * left) * (free_deg == self.angles_deg)
-        play_deg = _BACKLASH_DEG / 2
+        play_deg = grade.backlash_deg / 2
         self._shafts_deg = self._shafts_deg.clip(
             self.angles_deg - play_deg, self.angles_deg + play_deg
         )
-        self._time_s += STEP_S
+        self._steps += 1
+        if grade.delay_spread_steps:
+            self._delay_walk += self._rng.normal(0, _DELAY_STRIDE_STEPS, self._trials)
         if self.roams:
             self._wander()
         self._moments.append(self._moment())
 
     def _wander(self) -> None:
         kept = math.exp(-STEP_S / _TARGET_MEMORY_S)
-        kicks = self._rng.normal(0, _TARGET_USUAL_DEG_S * math.sqrt(1 - kept**2), (self._trials, 2))
-        if not self._build.jumpy:
+        kicks = self._rng.normal(0, self._usual_deg_s * math.sqrt(1 - kept**2), (self._trials, 2))
+        if self._build.target != "jumpy":
             lasting = math.exp(-STEP_S / _PUSH_MEMORY_S)
             # The factor keeps the speeds as they are without the smoothing.
             kicks *= (1 - lasting) * math.sqrt(1 + _PUSH_MEMORY_S / _TARGET_MEMORY_S)
             kicks = self._pushes = lasting * self._pushes + kicks
         speeds = kept * self._target_deg_s + kicks - _HOMING_S2 * self._target_deg * STEP_S
-        excess = np.linalg.norm(speeds, axis=1, keepdims=True) / _TARGET_TOP_DEG_S
+        excess = np.linalg.norm(speeds, axis=1, keepdims=True) / self._top_deg_s
         self._target_deg_s = speeds / np.maximum(excess, 1)
         self._target_deg = self._target_deg + self._target_deg_s * STEP_S
 
     def _sway_deg(self) -> Pairs:
         sizes_deg, rates_hz, phases = self._sways
-        return np.asarray(
-            (sizes_deg * np.sin(math.tau * (rates_hz * self._time_s + phases))).sum(axis=0)
-        )
+        turns = rates_hz * self._steps * STEP_S + phases
+        return np.asarray((sizes_deg * np.sin(math.tau * turns)).sum(axis=0))
 
     def _each(self, by_trial: Pairs) -> Pairs:
         return np.tile(by_trial, (self._copies, 1))

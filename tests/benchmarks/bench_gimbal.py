@@ -1,63 +1,53 @@
-"""Learned tracking against its baselines: over seeds, on odd rigs, and by recipe."""
+"""Learned tracking against the classical controllers. Each case takes about a minute.
 
+Usage: bench_gimbal.py [OPTIONS[:SEED[:RECIPE]] ...], as in `rig=coarse:3` or `turn=90:1:denoised`.
+With none, it learns the coarse rig, and tries the starter policy on other targets and settings.
+"""
+
+import sys
 import time
 
 import numpy as np
 
-from lobula.controllers.gimbal.method.learning import refit
-from lobula.controllers.gimbal.method.policy import LearnedLaw, Policy
-from lobula.controllers.gimbal.method.steering import TargetSighting, rms
+from lobula.controllers.gimbal.method.policy import Policy
+from lobula.controllers.gimbal.method.steering import TargetSighting
 from lobula.controllers.gimbal.service.comparison import compare
-from lobula.controllers.gimbal.service.learning import LearningPlan, learn, run_episodes
-from lobula.controllers.gimbal.service.simulated_rig import SimulatedRig, run_trials
-from lobula.controllers.gimbal.store.policies import RECIPE_NAMES, read_policy, read_recipe
-from lobula.drivers.sim.gimbal_mechanics import Build, Gimbals
+from lobula.controllers.gimbal.service.learning import LearningPlan, learn
+from lobula.controllers.gimbal.service.simulated_rig import SimulatedRig
+from lobula.controllers.gimbal.store.policies import read_policy, read_recipe
+from lobula.drivers.address import Address
+from lobula.drivers.sim.gimbal_mechanics import Build
 from lobula.resources import GIMBAL_POLICY
 from tests.benchmarks.timing import SCRATCH, seconds
 
-DEFAULT = read_recipe("history")
+
+def rig_at(options):
+    return SimulatedRig(Build.at(Address.parse(f"sim://gimbal?{options}")))
 
 
-def plan(recipe, seed):
-    return LearningPlan(recipe, 30, seed, SCRATCH / f"{time.time_ns()}.npz")
+def show(title, rig, policy, seed=1, smoothness=None):
+    results = compare(rig, policy, 20, seed + 1000, smoothness)
+    figures = ", ".join(
+        f"{name} {each.rms_error_deg:.2f}° ({each.shake_deg_s:.1f}°/s)"
+        for name, each in results.items()
+    )
+    print(f"{title}: {figures}", flush=True)
 
 
-def errors(title, build, seed, recipe=DEFAULT):
-    started_s = time.perf_counter()
-    onnx = learn(SimulatedRig(build), plan(recipe, seed))
-    taken_s = time.perf_counter() - started_s
-    results = compare(SimulatedRig(build), Policy(onnx), 20, seed + 1000).errors_deg
-    figures = ", ".join(f"{name} {rms(each):.2f}°" for name, each in results.items())
-    print(f"{title}: {figures}; learned in {taken_s:.0f} s", flush=True)
+def learn_and_show(options, seed=1, recipe="history"):
+    rig, path = rig_at(options), SCRATCH / f"{time.time_ns()}.npz"
+    learned = learn(rig, LearningPlan(read_recipe(recipe), 30, int(seed), path))
+    print(learned.effort)
+    show(f"{rig.name}, seed {seed}, {recipe}", rig, Policy(learned.onnx), int(seed))
 
 
-def episodes_until_never_lost(recipe, seed):
-    """The first fit after which 20 new trials all keep their target."""
-    found = []
-
-    def tested(recipe, experience, weights, seed):
-        weights, onnx = refit(recipe, experience, weights, seed)
-        _, lost = run_trials(
-            LearnedLaw(Policy(onnx)), Gimbals(Build(), 20, np.random.default_rng(99))
-        )
-        found.append((len(experience.episodes), lost.mean()))
-        if not lost.any():
-            raise StopIteration
-        return weights, onnx
-
-    try:
-        run_episodes(SimulatedRig(Build()), plan(recipe, seed), tested)
-    except StopIteration:
-        return str(found[-1][0])
-    return f"over 30 (at best {min(share for _, share in found):.0%} lost)"
-
-
-for each_seed in range(1, 11):
-    errors(f"Seed {each_seed}", Build(), each_seed)
-for odd in (Build("pan"), Build(turned_deg=90), Build(delay_steps=4), Build(jumpy=True)):
-    errors(odd.name, odd, 1)
-errors("Not denoised", Build(), 1, DEFAULT.model_copy(update={"denoises": False}))
-for name in RECIPE_NAMES:
-    print(f"{name}: {[episodes_until_never_lost(read_recipe(name), seed) for seed in (1, 2, 3)]}")
-law, sighting = LearnedLaw(read_policy(GIMBAL_POLICY)), TargetSighting(*np.zeros((3, 1, 2)))
-print(f"A decision: {seconds(lambda: [law(sighting) for _ in range(1000)]):.3f} ms")
+for case in sys.argv[1:] or ["rig=coarse"]:
+    learn_and_show(*case.split(":"))
+if not sys.argv[1:]:
+    starter = read_policy(GIMBAL_POLICY)
+    show("The starter", rig_at(""), starter)
+    show("With a jumpy target", rig_at("target=jumpy"), starter)
+    for notch in (0, 10):
+        show(f"All at smoothness {notch}", rig_at(""), starter, smoothness=notch)
+    law, sighting = starter.new_law(), TargetSighting(*np.zeros((3, 1, 2)))
+    print(f"A decision: {seconds(lambda: [law(sighting) for _ in range(1000)]):.3f} ms")

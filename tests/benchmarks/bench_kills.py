@@ -97,9 +97,7 @@ def scene(place, saved):
 def transitions(place, saved):
     episode = Episode(np.zeros((200, 6), np.float32), np.zeros(200, int))
     for number in itertools.count(1):
-        write_transitions(
-            place.folder / "a.npz", Experience("", (0.1, 0.3), 1, (episode,) * number)
-        )
+        write_transitions(place.folder / "a.npz", Experience("", episodes=(episode,) * number))
         saved(number)
 
 

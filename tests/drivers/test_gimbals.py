@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from lobula.controllers.devices.tuning import Tuning
 from lobula.controllers.gimbal.job.live_rig import CENTRING_S, Centring
 from lobula.controllers.tracking.tracker import Tracker
+from lobula.drivers.address import Address
 from lobula.drivers.device import STOP, Actuator, Command
 from lobula.drivers.emulators import dynamixel
 from lobula.drivers.emulators.dynamixel import DynamixelFirmware
@@ -273,10 +274,10 @@ def test_roll_changes_neither_pan_nor_tilt(bench):
 
 def test_the_simulator_has_the_delay_lag_and_stops_that_it_claims():
     gimbals, moments = Gimbals(Build(), 50, np.random.default_rng(0)), []
-    assert gimbals.error_deg.max() <= 15
+    assert np.hypot(*gimbals.present.offset_deg.T).max() <= 15
     for step in range(60):
         gimbals.step(np.ones((50, 2)) * 2)
-        moments.append(gimbals._moments[-1])
+        moments.append(gimbals.present)
         assert step < 2 or gimbals.pictured is moments[-3]
         if step == 9:
             assert gimbals.angles_deg[0, 0] == pytest.approx(120 * (0.5 - 0.05), abs=0.01)
@@ -285,6 +286,31 @@ def test_the_simulator_has_the_delay_lag_and_stops_that_it_claims():
         np.linalg.norm(np.diff([each.target_deg for each in moments], axis=0), axis=2) / STEP_S
     )
     assert 29 < speeds_deg_s.max() <= 30 + 1e-9
+
+
+def test_the_coarse_rig_is_as_coarse_as_it_claims():
+    build, rng = Build.at(Address.parse("sim://gimbal?rig=coarse")), np.random.default_rng(0)
+    gimbals, angles_deg, delays, targets_deg = Gimbals(build, 200, rng), [], [], []
+    for _ in range(200):
+        gimbals.step(rng.uniform(-1, 1, (200, 2)) ** 3 - gimbals.angles_deg / 100)
+        angles_deg.append(gimbals.angles_deg)
+        delays.append(gimbals.delay_steps)
+        targets_deg.append(gimbals.present.target_deg)
+        moments = np.array([each.target_deg[0, 0] for each in gimbals._moments])
+        pictured_deg = np.interp(len(moments) - 1 - delays[-1][0], range(len(moments)), moments)
+        assert gimbals.pictured.target_deg[0, 0] == pytest.approx(pictured_deg)
+    assert np.array([np.min(delays), np.max(delays)]) * STEP_S == pytest.approx(
+        [0.25, 0.45], abs=1e-3
+    )
+    assert np.linalg.norm(np.diff(targets_deg, axis=0), axis=2).max() / STEP_S == pytest.approx(15)
+    assert abs(gimbals._shafts_deg - gimbals.angles_deg).max() == pytest.approx(1)
+    # With the lag taken out, the last steps of each 200 ms show the command that was taken.
+    speeds_deg_s, left = np.diff(angles_deg, axis=0) / STEP_S, math.exp(-1)
+    taken_deg_s = (speeds_deg_s[2::4] - left * speeds_deg_s[1::4]) / (1 - left)
+    is_free = (abs(np.array(angles_deg)) < END_STOPS_DEG).all(axis=0)
+    sizes_deg_s = np.unique(abs(taken_deg_s[:, is_free]).round(3))
+    assert sizes_deg_s == pytest.approx([0, *np.linspace(5, 120, 8)], abs=1e-3)
+    assert open_device("sim://gimbal?rig=coarse").description.command_rate_hz == pytest.approx(5)
 
 
 @pytest.mark.parametrize("options", ["", "&turn=90&reverse=pan"])

@@ -6,6 +6,7 @@ import subprocess
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 
 from lobula.drivers.emulators.catalogue import OnvifQuirk
@@ -14,7 +15,7 @@ from lobula.drivers.errors import Refused
 from lobula.drivers.registry import open_device
 from tests.outside.isolation import is_isolated
 from tests.outside.test_onvif import ipycam_python
-from tests.support import LOBULA, eventually
+from tests.support import LOBULA, PATIENCE_S, eventually
 
 pytestmark = pytest.mark.skipif(not is_isolated(), reason="it would call out on a real network")
 
@@ -81,8 +82,17 @@ def test_ipycam_ignores_the_timeout_so_the_guardian_stops_it_after_a_kill(tmp_pa
             try:
                 eventually(lambda: state()["moving"])
             finally:
+                orphans = psutil.Process(station.pid).children()
                 station.kill()
-        eventually(lambda: not state()["moving"])
+        try:
+            eventually(lambda: not state()["moving"])
+        finally:
+            # The camera stays until its stop is confirmed, or the guardian would try for ever.
+            _, left = psutil.wait_procs(orphans, PATIENCE_S)
+            for guardian in left:
+                guardian.kill()
+        assert orphans
+        assert not left
 
 
 @pytest.mark.parametrize("address", [ADDRESS, f"http{ADDRESS.removeprefix('onvif')}/snapshot.jpg"])

@@ -2,14 +2,18 @@ import threading
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, QPointF
+from PySide6.QtCore import QPoint, QPointF, Qt
 
 from lobula.controllers.boxes import Box
 from lobula.controllers.devices.tuning import Tuning
-from lobula.controllers.gimbal.method.steering import Pid
+from lobula.controllers.gimbal import controller as gimbal_controller
+from lobula.controllers.gimbal.method.baselines import Pid
+from lobula.controllers.gimbal.method.framing import Framing
+from lobula.controllers.gimbal.method.steering import Trials
 from lobula.controllers.gimbal.store.policies import PolicyStore
 from lobula.controllers.progress import Cancelled
 from lobula.controllers.tracking.blob_tracker import vivid_box
+from lobula.controllers.tracking.targets import AnyOf, Track, TrackState
 from lobula.drivers.device import STOP
 from lobula.drivers.files import write_bytes
 from lobula.drivers.registry import open_device
@@ -61,6 +65,81 @@ def test_one_click_tracks_and_a_hidden_target_holds_the_gimbal(user, panel):
     user.click(hide)
 
 
+class ScriptedTracker:
+    """It answers what the test tells it to."""
+
+    note, track = "", Track(TrackState.SEARCHING)
+
+    def __init__(self, wanted, *_):
+        self.wanted, self.is_closed = wanted, False
+
+    def open(self):
+        pass
+
+    def update(self, image):
+        return self.track
+
+    def close(self):
+        self.is_closed = True
+
+
+@pytest.fixture
+def scripted(user, panel, monkeypatch):
+    monkeypatch.setattr(gimbal_controller, "Tracker", ScriptedTracker)
+    user.station.connect("sim://gimbal")
+    user.until(lambda: panel.picture.isVisible() and panel.picture.image is not None)
+
+
+@pytest.mark.usefixtures("scripted")
+def test_a_click_on_the_picture_names_the_target(user, panel):
+    frame = panel.picture.frame
+    user.click(panel.picture, (frame.center() + QPointF(frame.width() / 4, 0)).toPoint())
+    user.until(lambda: panel.controller.state.job)
+    assert panel.controller.state.job.tracker.wanted == pytest.approx((360, 180), abs=1.5)
+
+
+@pytest.mark.usefixtures("scripted")
+def test_any_person_is_awaited_followed_and_lost_in_plain_words(user, panel):
+    user.click(panel.any_person)
+    user.until(lambda: panel.controller.state.job)
+    tracker, box = panel.controller.state.job.tracker, Box(300, 150, 30, 60)
+    assert tracker.wanted == AnyOf("person")
+    tracker.note = "Downloading the detector…"
+    user.until(lambda: panel.note.text() == tracker.note)
+    assert (panel.picture.caption, user.command) == ("Looking for the target", STOP)
+    for track, words in (
+        (Track(TrackState.SEEN, box), "Tracking"),
+        (Track(TrackState.COASTING, box), "hidden"),
+        (Track(TrackState.LOST), "lost"),
+    ):
+        tracker.track = track
+        user.until(lambda words=words: words in panel.picture.caption)
+        user.until(lambda track=track: (user.command == STOP) == (track.box is None))
+    user.click(panel.stop)
+    assert tracker.is_closed
+
+
+def test_the_framing_takes_effect_while_tracking(user, panel):
+    user.station.connect("sim://gimbal?target=slow&seed=2")
+    box_the_ball(user, panel)
+    user.click_tab(panel.tabs, 1)
+    tab = panel.framing
+    user.until(
+        lambda: tab.smoothness.value() == 5 and tab.smoothness.isEnabled() and panel.picture.boxes
+    )
+    user.bot.keyClick(tab.smoothness, Qt.Key.Key_PageUp)
+    user.type_in(tab.aim[0], "20", enter=True)
+    user.until(lambda: any(abs(box.middle[0] - 96) < 10 for box, _ in panel.picture.boxes))
+    user.type_in(tab.dead_zone, "25", enter=True)
+    user.click_box(tab.keeps_size)
+    job, chosen = panel.controller.state.job, Framing(6, 25, (20, 50), keeps_size=True)
+    user.until(lambda: getattr(job.steering, "framing", None) == chosen)
+    user.click(panel.cues.buttons["Move it away or back"])
+    user.until(lambda: user.command.zoom > 0 and not user.command.pan)
+    user.click(tab.reset)
+    user.until(lambda: tab.aim[0].value() == 50 and user.command.pan and not user.command.zoom)
+
+
 def test_a_stop_while_tracking_starts_up_is_not_lost(user, panel, monkeypatch):
     reached, go_on, recall = threading.Event(), threading.Event(), PolicyStore.policy
     user.station.connect("sim://gimbal?reverse=pan")
@@ -89,13 +168,16 @@ def test_a_rig_without_a_policy_holds_still_until_it_has_learned_and_is_then_com
     box_the_ball(user, panel)
     user.until(lambda: "no policy yet" in panel.notice.text() and panel.picture.boxes)
     assert user.command == STOP
-    user.click_tab(panel.tabs, 1)
+    user.click_tab(panel.tabs, 2)
+    user.choose(panel.learning.recipe, "Denoised")  # it is the quicker to fit
     user.type_in(panel.learning.episodes, "4")
+    user.until(lambda: panel.learning.duration.text() == "0.7 min of motion")
     user.click(panel.learning.learn)
-    user.until(lambda: panel.learning.status.text() == "Policy of 4 episodes")
+    user.until(lambda: panel.learning.status.text().startswith("Policy of 4 episodes, 0."))
+    user.until(lambda: "min of the gimbal's motion" in panel.notice.text())
     with_the_ball_in_view(user, panel, lambda: user.command != STOP)
     user.click(panel.learning.compare)
-    user.until(lambda: len(panel.learning.result.values) == 3)
+    user.until(lambda: len(panel.learning.result.values) == len(panel.learning.shake.values) == 4)
     user.choose(panel.steers_by, "Open loop")
     user.choose(panel.steers_by, "PID")
     job = panel.controller.state.job
@@ -105,7 +187,7 @@ def test_a_rig_without_a_policy_holds_still_until_it_has_learned_and_is_then_com
 def test_limits_and_centre_are_saved_and_the_gimbal_goes_there(user, panel):
     device = user.station.connect("sim://gimbal")
     user.until(panel.tabs.isVisible)
-    user.click_tab(panel.tabs, 2)
+    user.click_tab(panel.tabs, 3)
     _, centre, highest = panel.limits.fields[0]
     user.until(lambda: highest.value() == 150)
     user.type_in(highest, "40", enter=True)
@@ -120,7 +202,7 @@ def test_limits_and_centre_are_saved_and_the_gimbal_goes_there(user, panel):
 def test_each_recipe_has_its_own_policy_and_an_opened_one_is_kept(user, panel, workspace):
     user.station.connect("sim://gimbal")
     user.until(panel.tabs.isVisible)
-    user.click_tab(panel.tabs, 1)
+    user.click_tab(panel.tabs, 2)
     learning = panel.learning
     user.until(lambda: "Policy of" in learning.status.text())
     user.choose(learning.recipe, "Original")
@@ -146,7 +228,7 @@ def test_a_slip_of_the_mouse_stops_neither_tracking_nor_learning(user, panel, mo
     loop = panel.controller.state.loop
     panel.controller.track(loop.connection, panel.picture.image, Box(9, 9, 2, 2))
     user.until(lambda: "at least 4 pixels" in panel.notice.text())
-    user.click_tab(panel.tabs, 1)
+    user.click_tab(panel.tabs, 2)
     user.click(panel.learning.learn)
     user.until(lambda: not panel.learning.learn.isEnabled())
     task, middle = panel.controller.task, panel.picture.frame.center().toPoint()
@@ -170,7 +252,7 @@ def test_stills_end_when_another_device_is_tracked(user, panel):
 def test_a_gimbal_without_a_camera_has_its_limits_and_a_hint(user, panel, bench):
     user.station.connect(bench("maestro").address)
     user.until(lambda: panel.picture.isVisible() and "Set-up" in panel.picture.when_empty)
-    user.click_tab(panel.tabs, 2)
+    user.click_tab(panel.tabs, 3)
     lowest, centre, _ = panel.limits.fields[0]
     user.until(lambda: lowest.value() == -45)
     user.type_in(lowest, "20", enter=True)
@@ -194,9 +276,11 @@ def test_a_dead_outside_camera_is_named(user, panel, bench):
 def test_a_controller_that_lost_the_target_has_the_longest_bar(user, panel):
     user.click(panel.stack.start)
     user.until(lambda: panel.picture.boxes)
-    user.click_tab(panel.tabs, 1)
+    user.click_tab(panel.tabs, 2)
+    offsets_deg = np.array([[[3.0, 0]] * 4])
+    cut_short = offsets_deg * np.array([[1], [1], [1], [np.nan]]) / 3
     panel.controller.update(
-        comparison={"nfq": np.array([[1, np.nan]]), "pid": np.array([[3.0, 3.0]])}
+        comparison={"nfq": Trials(cut_short, 0.05), "pid": Trials(offsets_deg, 0.05)}
     )
     user.until(lambda: panel.learning.result.values)
     assert panel.learning.result.values["Learned: cut short"] > 3

@@ -1,22 +1,22 @@
-"""Drag a box around something, and the camera keeps it in the middle."""
+"""Click on something, and the camera keeps it in the middle."""
 
-import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QComboBox, QTabWidget
 
-from lobula.controllers.boxes import Box
 from lobula.controllers.controller import Notice
 from lobula.controllers.devices.connection import Connection, LinkState
 from lobula.controllers.gimbal.controller import GimbalController
 from lobula.controllers.gimbal.job.rig_facts import can_steer
 from lobula.controllers.gimbal.job.tracking import Tracking
-from lobula.controllers.gimbal.method.policy import Policy
 from lobula.controllers.gimbal.method.steering import CONTROLLERS
+from lobula.controllers.tracking.targets import AnyOf, Click, TrackState, Wanted
 from lobula.drivers.device import Image
 from lobula.widgets.dock import Latest, Panel
+from lobula.widgets.gimbal.framing_tab import FramingTab
 from lobula.widgets.gimbal.learn_tab import TITLES, LearnTab
 from lobula.widgets.gimbal.limits_tab import LimitsTab
+from lobula.widgets.gimbal.overlay import draw_aim
 from lobula.widgets.gimbal.track_tab import TrackTab
 from lobula.widgets.views.controls import (
     STRETCH,
@@ -33,25 +33,31 @@ from lobula.widgets.views.cues import Cues
 from lobula.widgets.views.empty import OrEmpty
 from lobula.widgets.views.picture_view import PictureView
 from lobula.widgets.views.task_bar import TaskBar
-from lobula.widgets.views.theme import ORANGE, YELLOW
+from lobula.widgets.views.theme import ORANGE, PURPLE
 from lobula.widgets.views.throttle import Throttle
 
 _NO_CAMERA = "This gimbal has no camera. Give it one under Set-up, in the Connection panel."
 _PLOT_EVERY_S = 0.1
-_ARROW_WIDTHS = 0.05
-_ARROW_PLACES = np.array(
-    [(x, y) for x in np.linspace(-0.4, 0.4, 9) for y in np.linspace(-0.3, 0.3, 7)]
-)
+_INVITATION = "Click on the target, or drag a box around it"
+_LOOKING = {
+    TrackState.SEARCHING: "Looking for the target",
+    TrackState.SEEN: "Tracking",
+    TrackState.COASTING: "The target is hidden",
+    TrackState.LOST: "The target is lost",
+}
+_STEERING = _LOOKING | {
+    TrackState.COASTING: "The target is hidden. The gimbal carries on for a moment",
+    TrackState.LOST: "The target is lost. The gimbal holds still until it is back",
+}
 
 
 def _caption(device: Connection, job: Tracking | None) -> str:
     if device.camera and device.camera.is_stale:
         return "The camera is sending no pictures"
     if not job:
-        return "Drag a box around the target"
-    if job.frame and not job.frame.box:
-        return "The target is lost. The gimbal holds still until it is back"
-    return "Tracking"
+        return _INVITATION
+    captions = _STEERING if job.steering else _LOOKING
+    return captions[job.frame.state if job.frame else TrackState.SEARCHING]
 
 
 def _with_fault(notice: Notice | None, fault: str) -> Notice | None:
@@ -63,17 +69,15 @@ def _with_fault(notice: Notice | None, fault: str) -> Notice | None:
 
 
 class GimbalPanel(Panel):
-    """The picture to drag a box on, beside the Track, Learn and Limits tabs."""
+    """The picture to choose a target on, beside the Track, Framing, Learn and Limits tabs."""
 
     def __init__(self, controller: GimbalController) -> None:
         super().__init__()
         self._station, self.controller = controller.station, controller
         self._frame, self._plotting = Latest(), Throttle(_PLOT_EVERY_S)
-        self._arrows: tuple[Policy, np.ndarray] | None = None
-        self.picture = PictureView(
-            "Drag a box around the target", "The cross is where the target is kept"
-        )
+        self.picture = PictureView(_INVITATION, "The cross is where the target is kept")
         self.picture.dragged.connect(self._track)
+        self.picture.clicked.connect(lambda x, y: self._track(Click(x, y)))
         self.picture.decorate = self._decorate
         self.steers_by = tipped(QComboBox(), "What steers the gimbal")
         self.steers_by.addItems([TITLES[name] for name in CONTROLLERS])
@@ -81,7 +85,9 @@ class GimbalPanel(Panel):
             lambda place: controller.choose_controller(CONTROLLERS[place])
         )
         self.by_colour = check_box(
-            "By colour", "Follow the next box as a blob of its colour", controller.choose_by_colour
+            "By colour",
+            "Follow the next target as a blob of its colour",
+            controller.choose_by_colour,
         )
         self.arrows = check_box(
             "Arrows",
@@ -93,15 +99,23 @@ class GimbalPanel(Panel):
             "Save sharp, centred, changed views for structure from motion",
             controller.save_stills,
         )
+        self.any_person = button(
+            "Follow any person",
+            "walk",
+            "Wait for somebody to come into view, and follow them",
+            lambda: self._track(AnyOf("person")),
+        )
         self.centre = button(
             "Centre", "crosshairs", "Stop tracking, and turn to the centre", self._centre
         )
         self.stop = button("Stop", "stop", "Stop tracking", controller.stop)
         self.insight = TrackTab()
+        self.framing = FramingTab(controller)
         self.learning = LearnTab(controller)
         self.limits = LimitsTab(controller)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.insight, "Track")
+        self.tabs.addTab(self.framing, "Framing")
         self.tabs.addTab(self.learning, "Learn")
         self.tabs.addTab(self.limits, "Limits")
         self.cues = Cues()
@@ -119,10 +133,13 @@ class GimbalPanel(Panel):
             self.arrows,
             self.stills,
             STRETCH,
+            self.any_person,
             self.centre,
             self.stop,
         )
-        content = row(column(controls, self.picture, self._no_gimbal, self.cues), self.tabs)
+        self.note = NoticeLabel()
+        left = column(controls, self.picture, self.note, self._no_gimbal, self.cues)
+        content = row(left, self.tabs)
         content.setStretch(0, 3)
         content.setStretch(1, 2)
         self.stack = OrEmpty(
@@ -158,6 +175,8 @@ class GimbalPanel(Panel):
             control.setEnabled(steers and not controller.busy)
         if not self.steers_by.view().isVisible():
             self.steers_by.setCurrentIndex(CONTROLLERS.index(state.controller_name))
+        self.any_person.setEnabled(image is not None and not controller.busy)
+        self.note.display(Notice(job.tracker.note) if job and job.tracker.note else None)
         self.by_colour.setChecked(state.by_colour)
         self.stop.setEnabled(bool(loop and loop.running) or controller.busy)
         self.stills.setEnabled(job is not None)
@@ -175,14 +194,18 @@ class GimbalPanel(Panel):
         caption = "" if image is None else _caption(device, job)
         awaited = device.camera_address or not device.snapshot
         when_empty = "Waiting for the camera." if awaited else _NO_CAMERA
-        if not picture.is_held and self._frame.changed(image, job, caption, when_empty):
-            box = job.frame.box if job and job.frame else None
+        framing = self.controller.state.framing
+        if not picture.is_held and self._frame.changed(image, job, caption, when_empty, framing):
             picture.caption, picture.when_empty = caption, when_empty
-            picture.display(image, [(box, ORANGE)] if box else [])
+            frame = job.frame if job else None
+            colour = ORANGE if frame and frame.state is TrackState.SEEN else PURPLE
+            picture.display(image, [(frame.box, colour)] if frame and frame.box else [])
 
     def _refresh_tab(self, device: Connection, steers: bool) -> None:
         if self.learning.isVisible():
             self.learning.refresh(steers)
+        elif self.framing.isVisible():
+            self.framing.refresh(device.offered if steers else None)
         elif self.limits.isVisible():
             self.limits.refresh(device if steers else None)
         elif self._plotting.passes():
@@ -190,35 +213,15 @@ class GimbalPanel(Panel):
             self.insight.pad.attach(device.arbiter if live else None)
             self.insight.draw(self.controller.state.job)
 
-    def _track(self, box: Box) -> None:
+    def _track(self, wanted: Wanted) -> None:
         if (device := self._station.current) and (image := self.picture.image) is not None:
-            self.controller.track(device, image, box)
+            self.controller.track(device, image, wanted)
 
     def _centre(self) -> None:
         if device := self._station.current:
             self.controller.centre(device)
 
     def _decorate(self, painter: QPainter, frame: QRectF) -> None:
-        middle = frame.center()
-        for colour, width_px in ((QColor("black"), 3), (QColor("white"), 1)):
-            painter.setPen(QPen(colour, width_px))
-            painter.drawLines(
-                [QLineF(middle - arm, middle + arm) for arm in (QPointF(12, 0), QPointF(0, 12))]
-            )
-        if not (self.arrows.isChecked() and (policy := self.controller.state.learning.policy)):
-            return
-        if not self._arrows or self._arrows[0] is not policy:
-            turns = policy.at_rest(_ARROW_PLACES) @ np.linalg.pinv(policy.geometry.to_motors).T
-            self._arrows = policy, turns / (abs(turns).max() + 1e-9) * _ARROW_WIDTHS
-        painter.setPen(QPen(YELLOW, 2))
-        for place, turn in zip(
-            _ARROW_PLACES * frame.width(), self._arrows[1] * frame.width(), strict=True
-        ):
-            shaft = QLineF(middle + QPointF(*(place + turn)), middle + QPointF(*place))
-            barbs = [
-                QLineF.fromPolar(min(shaft.length(), 7), shaft.angle() + side).translated(
-                    shaft.p1()
-                )
-                for side in (-28, 28)
-            ]
-            painter.drawLines([shaft, *barbs])
+        state = self.controller.state
+        policy = state.learning.policy if self.arrows.isChecked() else None
+        draw_aim(painter, frame, state.framing, policy)

@@ -5,9 +5,8 @@ from PySide6.QtWidgets import QWidget
 
 from lobula.controllers.boxes import Box
 from lobula.controllers.gimbal.job.tracking import HISTORY_S, Tracking
+from lobula.controllers.gimbal.method.framing import Follower
 from lobula.controllers.gimbal.method.policy import LearnedLaw
-from lobula.controllers.gimbal.method.recipe import LEVELS
-from lobula.controllers.gimbal.method.steering import HoldWhileLost
 from lobula.drivers.device import Actuator
 from lobula.widgets.connection.drive_pad import DrivePad
 from lobula.widgets.views.controls import column, row
@@ -26,7 +25,7 @@ class TrackTab(QWidget):
         self.errors = Plot(
             "Seconds ago",
             "Error, %",
-            "The target's distance from the middle, as a share of the picture's width",
+            "The target's distance from the cross, as a share of the picture's width",
         )
         self._curves = (
             self.angles.line("Pan", GREEN, width_px=1),
@@ -53,11 +52,10 @@ class TrackTab(QWidget):
             for curve, series in zip(self._curves, values, strict=True):
                 known = np.isfinite(series)
                 curve.setData(ago_s[known], series[known])
-        law = job.steering.law if job and isinstance(job.steering, HoldWhileLost) else None
-        if not isinstance(law, LearnedLaw) or law.q_values is None:
+        law = job.steering.law if job and isinstance(job.steering, Follower) else None
+        if not isinstance(law, LearnedLaw) or (costs := law.q_map) is None:
             self.q_map.display(None)
             return
-        costs = law.q_values[0].reshape(LEVELS, LEVELS)
-        line, place = divmod(int(costs.argmin()), LEVELS)
+        line, place = divmod(int(costs.argmin()), len(costs))
         shares = np.sqrt((costs - costs.min()) / (np.ptp(costs) + 1e-9))
         self.q_map.display(coloured(shares, (BLUE, paper())), [(Box(place, line, 1, 1), ORANGE)])

@@ -1,8 +1,8 @@
-"""A picture with a caption and boxes over it, on which a user may drag a box."""
+"""A picture with a caption and boxes over it, on which a user may click or drag a box."""
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
@@ -18,6 +18,7 @@ class PictureView(QWidget):
     """Shows a picture. Its boxes, drawn or dragged, are in the picture's pixels."""
 
     dragged = Signal(object)
+    clicked = Signal(float, float)
 
     def __init__(self, caption: str, tip: str, smooth: bool = True) -> None:
         super().__init__(toolTip=tip, accessibleName=caption)
@@ -100,9 +101,12 @@ class PictureView(QWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)
-        boxes, self._drag = self._dragged_box(), None
+        boxes, drag, self._drag = self._dragged_box(), self._drag, None
         for box, _ in boxes:
             self.dragged.emit(box)
+        if drag and self.shape and not boxes and QLineF(*drag).length() < 2 * _LEAST_DRAG_PX:
+            pixel = (drag[0] - self.frame.topLeft()) * self.shape[0] / self.frame.width()
+            self.clicked.emit(pixel.x(), pixel.y())
 
     def _caption_px(self) -> int:
         return self.fontMetrics().height() + 2 if self.caption else 0

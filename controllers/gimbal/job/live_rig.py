@@ -6,13 +6,14 @@ from collections.abc import Callable, Generator
 
 import numpy as np
 
-from lobula.controllers.gimbal.job.rig_facts import control_rate_hz, rig_name
+from lobula.controllers.gimbal.job.rig_facts import control_rate_hz, motor_facts, rig_name
 from lobula.controllers.gimbal.job.tracking import Tracking
 from lobula.controllers.gimbal.method.experience import Episode
-from lobula.controllers.gimbal.method.policy import Explorer
+from lobula.controllers.gimbal.method.exploring import action_of
 from lobula.controllers.gimbal.method.steering import (
     EPISODE_S,
     ControlLaw,
+    MotorFacts,
     Pairs,
     TargetSighting,
     still,
@@ -28,7 +29,7 @@ CENTRING_S = 10.0
 _POLL_S = 0.05
 _HOMING_GAIN, _HOME_DEG, _NUDGE = 0.03, 1.5, 0.001
 _STEADY_STEPS, _MOST_WAITING_STEPS = 6, 400
-_AIM_WIDTHS, _AIM_HZ = 0.05, (0.05, 0.35)
+_AIM_WIDTHS, _AIM_WAVES, _AIM_HZ, _AIM_EASY_HZ = 0.04, 12, (0.05, 2.0), 0.25
 _END_STOP_MARGIN_DEG = 5.0
 
 _Script = Generator[Pairs, TargetSighting, Episode]
@@ -36,6 +37,15 @@ _Script = Generator[Pairs, TargetSighting, Episode]
 
 def homing(angles_deg: Pairs, home_deg: Pairs) -> Pairs:
     return np.asarray(_HOMING_GAIN * (home_deg - angles_deg)).clip(-0.4, 0.4)
+
+
+def wandering_aims(times_s: Pairs, rng: np.random.Generator) -> Pairs:
+    """Many waves, the quick ones small, so that the aim is as hard to foresee as a walker."""
+    lowest, highest = np.log(_AIM_HZ)
+    rates_hz = np.exp(rng.uniform(lowest, highest, (_AIM_WAVES, 2)))
+    phases = math.tau * (times_s[:, None, None] * rates_hz + rng.random((_AIM_WAVES, 2)))
+    sizes = _AIM_WIDTHS / (1 + (rates_hz / _AIM_EASY_HZ) ** 2)
+    return np.asarray((sizes * np.sin(phases)).sum(axis=1))
 
 
 class Centring(Job):
@@ -75,6 +85,11 @@ class LiveRig:
     def name(self) -> str:
         return rig_name(self.connection)
 
+    @property
+    def motors(self) -> MotorFacts:
+        assert self.connection.offered is not None
+        return motor_facts(self.connection.offered)
+
     def run_episode(
         self, law: ControlLaw, rng: np.random.Generator, waiting: Callable[[], None]
     ) -> Episode:
@@ -107,21 +122,18 @@ class LiveRig:
     def _episode(self, law: ControlLaw, rng: np.random.Generator) -> _Script:
         now = yield np.zeros((1, 2))
         now = yield from self._get_ready(now)
-        rates_hz, phases = rng.uniform(*_AIM_HZ, (3, 2)), rng.uniform(0, math.tau, (3, 2))
-        rows, actions = [], []
-        step_s = 1 / self._job.rate_hz
-        for step in range(round(EPISODE_S / step_s)):
-            aim = _AIM_WIDTHS * np.sin(math.tau * rates_hz * step * step_s + phases).sum(axis=0)
-            now = now._replace(offsets=now.offsets - aim)
+        rows, actions, motors = [], [], self.motors
+        for aim in wandering_aims(np.arange(motors.steps_in(EPISODE_S)) * motors.step_s, rng):
+            now = now._replace(offsets=now.offsets - aim / now.magnification)
             rates = law(now)
-            rows.append(np.hstack(now)[0])
-            actions.append(law.action if isinstance(law, Explorer) else -1)
+            rows.append(now.rows[0])
+            actions.append(action_of(law))
             if np.isnan(now.offsets).any() or self._is_near_a_stop(now.angles_deg[0]):
                 break
             now = yield rates
             if not np.allclose(now.rates, rates, atol=1e-3):  # a hand or a limit had its say
                 actions[-1] = -1
-        return Episode(np.array(rows, np.float32), np.array(actions))
+        return Episode(np.array(rows), np.array(actions))
 
     def _get_ready(self, now: TargetSighting) -> Generator[Pairs, TargetSighting, TargetSighting]:
         """Back to where the first episode began, until the target is seen there."""

@@ -11,9 +11,11 @@ from lobula.controllers.gimbal.method.steering import (
     USUAL_TOP_DEG_S,
     USUAL_VIEW_DEG,
     Geometry,
+    MotorFacts,
     focal_widths_at,
 )
-from lobula.drivers.device import PAN, TILT, Actuator, Description, Mount
+from lobula.drivers.device import PAN, TILT, ZOOM, Actuator, Description, Mount
+from lobula.drivers.errors import LobulaError
 
 _UPRIGHT = np.diag([1.0, -1.0])
 _QUARTER_TURN_BACK = np.array([[0, 1], [-1, 0]])
@@ -39,6 +41,27 @@ def can_steer(description: Description) -> bool:
 
 def control_rate_hz(description: Description) -> float:
     return min(description.rate_hz or MOST_RATE_HZ, MOST_RATE_HZ)
+
+
+def check_steers(description: Description) -> None:
+    if not can_steer(description):
+        raise LobulaError(f"{description.name} has no pan-tilt unit that reports its angles.")
+
+
+def can_zoom(description: Description) -> bool:
+    """Steering has to know by how much the lens magnifies."""
+    knows_lens = ZOOM in description.sensors and description.most_zoom > 1
+    return Actuator.ZOOM in description.actuators and knows_lens
+
+
+def motor_facts(description: Description) -> MotorFacts:
+    rate_hz = control_rate_hz(description)
+    return MotorFacts(
+        1 / rate_hz,
+        description.top_turn_deg_s or USUAL_TOP_DEG_S,
+        max(round(rate_hz / (description.command_rate_hz or rate_hz)), 1),
+        description.speed_steps,
+    )
 
 
 def _mount(connection: Connection) -> Mount | None:
@@ -72,8 +95,7 @@ def geometry_of(connection: Connection, policy: Policy | None) -> Geometry:
     return Geometry(
         to_motors,
         delay_steps=fallback.delay_steps if delay_s is None else round(delay_s * rate_hz),
-        top_deg_s=connection.offered.top_turn_deg_s or USUAL_TOP_DEG_S,
-        step_s=1 / rate_hz,
+        motors=motor_facts(connection.offered),
         focal_widths=_described_focal_widths(connection) or fallback.focal_widths,
     )
 

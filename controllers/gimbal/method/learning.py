@@ -1,73 +1,97 @@
-"""From experience to a policy, and to what the baselines need to know of the rig."""
+"""From experience to a policy. A fit imports JAX, so a window runs it in a worker."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from lobula.controllers.gimbal.method.choices import Choices
 from lobula.controllers.gimbal.method.experience import Experience
-from lobula.controllers.gimbal.method.policy import FACT, PolicyFacts
-from lobula.controllers.gimbal.method.recipe import ANGLES, OFFSET, NfqRecipe
-from lobula.controllers.gimbal.method.steering import (
-    USUAL_VIEW_DEG,
-    ControlLaw,
-    Geometry,
-    Pid,
-    focal_widths_at,
-)
-from lobula.controllers.networks.ops import Weights
+from lobula.controllers.gimbal.method.identification import identify, measure
+from lobula.controllers.gimbal.method.policy import FACT, Policy, PolicyFacts
+from lobula.controllers.gimbal.method.recipe import ForecastRecipe, NfqRecipe, Recipe
+from lobula.controllers.gimbal.method.rig_model import RigModel
+from lobula.controllers.networks.ops import Ops, Tensor, Weights
 from lobula.controllers.progress import Progress, Report, unwatched
 
-_REFITS = 4
-_LONGEST_DELAY = 10
+_FIRST_FITS = 4
 
 
-def measure(experience: Experience) -> Geometry:
-    """How the picture follows the motors, and how late. Its angles are as a usual lens has them."""
-    windows, _, outcomes = experience.transitions(_LONGEST_DELAY + 2)
-    windows = np.hstack([windows, outcomes[:, None]])[np.isfinite(outcomes[:, 0])]
-    # Second differences, in which the target's own smooth motion hardly shows.
-    jerks = np.diff(windows[..., ANGLES], 2, axis=1)
-    shifts = np.diff(windows[..., OFFSET], 2, axis=1)[:, -1]
-    fits = [np.linalg.lstsq(jerks[:, -1 - delay], shifts)[0] for delay in range(_LONGEST_DELAY + 1)]
-    misses = [((jerks[:, -1 - each] @ fit - shifts) ** 2).sum() for each, fit in enumerate(fits)]
-    delay = int(np.argmin(misses))
-    to_picture = np.degrees(fits[delay].T / focal_widths_at(USUAL_VIEW_DEG))
-    return Geometry(-np.linalg.pinv(to_picture), delay)
+class Fit(NamedTuple):
+    """A policy, and what the next fit goes on from."""
 
-
-def reflex(experience: Experience) -> ControlLaw:
-    """Turns gently towards the target, by what the first steps have shown of the rig."""
-    geometry = measure(experience)
-    left, _, right = np.linalg.svd(geometry.to_motors)  # its directions are surer than its size
-    gains = np.array([12 / (geometry.delay_steps + 2), 0, 0, 0])
-    return Pid(geometry._replace(to_motors=left @ right), gains)
+    onnx: bytes
+    weights: Weights | None = None
+    """Of an `NfqRecipe`, whose one network is kept throughout."""
 
 
 def refit(
-    recipe: NfqRecipe,
+    recipe: Recipe,
     experience: Experience,
-    weights: Weights | None,
+    earlier: Fit | None,
     seed: int,
     report: Report = unwatched,
-) -> tuple[Weights, bytes]:
-    """It imports JAX, so a window calls it in a worker."""
+) -> Fit:
+    rng = np.random.default_rng([seed, len(experience.episodes)])
+    if isinstance(recipe, NfqRecipe):
+        return _on_stored_steps(recipe, experience, earlier, rng, report)
+    return _on_imagined_steps(recipe, experience, earlier, rng, report)
+
+
+def _on_stored_steps(
+    recipe: NfqRecipe,
+    experience: Experience,
+    earlier: Fit | None,
+    rng: np.random.Generator,
+    report: Report,
+) -> Fit:
     from lobula.controllers.gimbal.method.fitting import fit
     from lobula.controllers.gimbal.method.networks import q_values
-    from lobula.controllers.networks.export import to_onnx
 
-    rng = np.random.default_rng([seed, len(experience.episodes)])
-    for _ in range(1 if weights else _REFITS):
-        report(Progress(note="Fitting"))
+    weights = earlier.weights if earlier else None
+    for _ in range(1 if earlier else _FIRST_FITS):
+        report(Progress(note="Fitting the policy"))
         weights = fit(recipe, experience, weights, rng)
     assert weights is not None
-    geometry = measure(experience)
+    network, sizes = partial(q_values, recipe, weights), (recipe.state_size, len(recipe.actions))
+    return Fit(_exported(network, sizes, recipe, experience, None), weights)
+
+
+def _on_imagined_steps(
+    recipe: ForecastRecipe,
+    experience: Experience,
+    earlier: Fit | None,
+    rng: np.random.Generator,
+    report: Report,
+) -> Fit:
+    from lobula.controllers.gimbal.method.imagining import fit
+
+    model = identify(experience, Policy(earlier.onnx).facts.model if earlier else None, report)
+    choices = Choices(recipe, model)
+    network = fit(recipe, model, experience, rng, report)
+    sizes = choices.state_size, len(choices.actions)
+    return Fit(_exported(network, sizes, recipe, experience, model))
+
+
+def _exported(
+    network: Callable[[Ops, Tensor], Tensor],
+    sizes: tuple[int, int],
+    recipe: Recipe,
+    experience: Experience,
+    model: RigModel | None,
+) -> bytes:
+    from lobula.controllers.networks.export import to_onnx
+
+    geometry = (model.sight if model else measure(experience)).geometry
     facts = PolicyFacts(
         rig=experience.rig,
         recipe=recipe,
         episodes=len(experience.episodes),
         to_motors=geometry.to_motors.tolist(),
         delay_steps=geometry.delay_steps,
+        motion_s=experience.motion_s,
+        model=model,
     )
-    network = partial(q_values, recipe, weights)
-    shapes = ("states", recipe.state_size), ("states", len(recipe.actions))
-    return weights, to_onnx(network, *shapes, {FACT: facts.model_dump_json()})
+    inputs, outputs = (("states", size) for size in sizes)
+    return to_onnx(network, inputs, outputs, {FACT: facts.model_dump_json()})

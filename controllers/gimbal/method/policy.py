@@ -1,28 +1,55 @@
 """A learned policy: its network, and the control laws that steer by it."""
 
+from abc import ABC, abstractmethod
+from typing import Self
+
 import numpy as np
 import numpy.typing as npt
+from pydantic import model_validator
 
-from lobula.controllers.gimbal.method.recipe import OFFSET, RATES, Log, NfqRecipe
-from lobula.controllers.gimbal.method.steering import ControlLaw, Geometry, Pairs, TargetSighting
-from lobula.controllers.networks.model import Model
+from lobula.controllers.gimbal.method.choices import Choices
+from lobula.controllers.gimbal.method.experience import RigName
+from lobula.controllers.gimbal.method.forecast import Forecaster
+from lobula.controllers.gimbal.method.recipe import (
+    LEVELS,
+    ForecastRecipe,
+    Log,
+    NfqRecipe,
+    Recipe,
+)
+from lobula.controllers.gimbal.method.rig_model import Joints, RigModel, at_rest
+from lobula.controllers.gimbal.method.steering import (
+    USUAL_SMOOTHNESS,
+    Geometry,
+    Pairs,
+    TargetSighting,
+)
+from lobula.controllers.networks.model import Array, Model
+from lobula.drivers.device import nearest_speeds
 from lobula.drivers.documents import Section
 from lobula.drivers.errors import LobulaError
 
 FACT = "lobula_gimbal"
 
-_STRAYING = 1.3
-
 
 class PolicyFacts(Section):
     """What the ONNX file holds beside the network."""
 
-    rig: str
-    recipe: NfqRecipe
+    rig: RigName
+    recipe: Recipe
     episodes: int
     to_motors: tuple[tuple[float, float], tuple[float, float]]
     delay_steps: int
-    """This and `to_motors` were measured for the baselines. The policy uses neither."""
+    """This and `to_motors` were measured for the baselines."""
+    motion_s: float | None = None
+    """How long the gimbal moved in those episodes. Early files do not tell."""
+    model: RigModel | None = None
+
+    @model_validator(mode="after")
+    def _has_its_model(self) -> Self:
+        if isinstance(self.recipe, ForecastRecipe) and self.model is None:
+            raise ValueError("its model of the gimbal is missing")
+        return self
 
 
 class Policy:
@@ -31,16 +58,13 @@ class Policy:
     def __init__(self, onnx: bytes, model: Model | None = None) -> None:
         """`model` is that network, if it has been loaded already."""
         self.onnx = onnx
-        self._model = model = model or Model(onnx, threads=1)
+        self._network = model = model or Model(onnx, threads=1)
         if FACT not in model.facts:
             raise LobulaError(
                 f"{model.name} is not a gimbal policy. `lobula gimbal learn` makes one."
             )
-        self.name, self.facts = (
-            model.name,
-            PolicyFacts.from_json_text(model.facts[FACT], model.name),
-        )
-        self.recipe = self.facts.recipe
+        self.name = model.name
+        self.facts = PolicyFacts.from_json_text(model.facts[FACT], model.name)
 
     @property
     def geometry(self) -> Geometry:
@@ -52,6 +76,10 @@ class Policy:
             to_motors=usual.to_motors / size, focal_widths=usual.focal_widths / size
         )
 
+    @property
+    def takes_smoothness(self) -> bool:
+        return isinstance(self.facts.recipe, ForecastRecipe)
+
     def check(self, rig: str) -> None:
         if rig != self.facts.rig:
             raise LobulaError(
@@ -59,14 +87,53 @@ class Policy:
                 "Learn a policy for it."
             )
 
-    def q_values(self, windows: Log) -> npt.NDArray[np.float32]:
-        return self._model(self.recipe.states(windows))
+    def new_law(self, smoothness: float = USUAL_SMOOTHNESS) -> "LearnedLaw":
+        if isinstance(recipe := self.facts.recipe, NfqRecipe):
+            return HistoryLaw(self._network, recipe)
+        assert self.facts.model is not None
+        return ForecastLaw(self._network, recipe, self.facts.model, smoothness)
 
-    def at_rest(self, offsets: Pairs) -> Pairs:
-        """The action for a target that has been at each of those offsets, before a still gimbal."""
-        windows = np.zeros((len(offsets), self.recipe.history, RATES.stop), np.float32)
-        windows[..., OFFSET] = offsets[:, None]
-        return np.asarray(self.recipe.actions[self.q_values(windows).argmin(axis=1)])
+    def first_moves(self, offsets: Pairs) -> Pairs:
+        """The rates for a target at each of those offsets, before a still gimbal."""
+        return self.new_law()(TargetSighting(offsets, *np.zeros((2, *offsets.shape))))
+
+
+class LearnedLaw(ABC):
+    """Takes the action that a policy holds to be the cheapest."""
+
+    q_map: Array | None = None
+    """The first trial's newest costs, as on a map: pan from left to right, tilt from up to down."""
+
+    @abstractmethod
+    def __call__(self, now: TargetSighting) -> Pairs: ...
+
+
+class ForecastLaw(LearnedLaw):
+    """It decides at every step, as if the rig were about to take a command."""
+
+    def __init__(
+        self, network: Model, recipe: ForecastRecipe, model: RigModel, smoothness: float
+    ) -> None:
+        self._network, self._model, self._smoothness = network, model, smoothness
+        self._choices = Choices(recipe, model)
+        self._memory: tuple[Forecaster, Joints] | None = None
+
+    def __call__(self, now: TargetSighting) -> Pairs:
+        model, choices, motors = self._model, self._choices, self._model.motors
+        forecaster, joints = self._memory or (
+            Forecaster(model.sight, motors.step_s, now.angles_deg, choices.steps_ahead),
+            at_rest(now.angles_deg),
+        )
+        forecaster.update(now.offsets, now.angles_deg)
+        rates = now.rates
+        if motors.command_steps > 1:  # most commands were not taken, so go by how it turns
+            rates = (now.angles_deg - joints.angle_deg) / (motors.top_deg_s * motors.step_s)
+        joints = model.moved(joints, now.angles_deg, nearest_speeds(rates, motors.speed_steps))
+        self._memory = forecaster, joints
+        states = choices.states(forecaster.bearings_deg(), joints, self._smoothness)
+        q_values = self._network(states.reshape(-1, choices.state_size))
+        self.q_map = q_values[0] + q_values[1, ::-1, None]
+        return choices.rates(joints, q_values.argmin(axis=1).reshape(-1, 2))
 
 
 class RecentSteps:
@@ -76,40 +143,21 @@ class RecentSteps:
         self._history = recipe.history
         self._windows: Log | None = None
 
-    def add(self, now: TargetSighting) -> Log:
+    def add(self, now: TargetSighting) -> npt.NDArray[np.float32]:
         """The latest rows of each trial's log. Before the first, all was as in the first."""
-        row = np.nan_to_num(np.hstack(now, dtype=np.float32))[:, None]
+        row = np.nan_to_num(now.rows)[:, None]
         earlier = row.repeat(self._history, axis=1) if self._windows is None else self._windows
         self._windows = np.hstack([earlier[:, 1:], row])
         return self._windows
 
 
-class LearnedLaw:
-    """Takes the action that a policy holds to be the cheapest."""
+class HistoryLaw(LearnedLaw):
+    """Its state is the latest steps, as they were sensed."""
 
-    def __init__(self, policy: Policy) -> None:
-        self._policy, self._memory = policy, RecentSteps(policy.recipe)
-        self.q_values: npt.NDArray[np.float32] | None = None
-
-    def __call__(self, now: TargetSighting) -> Pairs:
-        self.q_values = self._policy.q_values(windows := self._memory.add(now))
-        return self._policy.recipe.rates(windows, self.q_values.argmin(axis=1))
-
-
-class Explorer:
-    """Strays from its guide now and then, but not so far as to lose the target. One trial only."""
-
-    def __init__(
-        self, recipe: NfqRecipe, guide: ControlLaw | None, rng: np.random.Generator
-    ) -> None:
-        self._recipe, self._guide, self._rng, self._memory = recipe, guide, rng, RecentSteps(recipe)
-        self.action = 0
+    def __init__(self, network: Model, recipe: NfqRecipe) -> None:
+        self._network, self._recipe, self._memory = network, recipe, RecentSteps(recipe)
 
     def __call__(self, now: TargetSighting) -> Pairs:
-        recipe = self._recipe
-        wanted = np.nan_to_num(self._guide(now)) if self._guide else np.zeros((1, 2))
-        if not self._guide or self._rng.random() < recipe.exploration:
-            wanted = self._rng.normal(wanted, _STRAYING * recipe.efforts[0])
-        every = recipe.rates(self._memory.add(now), np.arange(len(recipe.actions)))
-        self.action = int(((every - wanted) ** 2).sum(axis=1).argmin())
-        return every[[self.action]]
+        q_values = self._network(self._recipe.states(windows := self._memory.add(now)))
+        self.q_map = q_values[0].reshape(LEVELS, LEVELS)
+        return self._recipe.rates(windows, q_values.argmin(axis=1))

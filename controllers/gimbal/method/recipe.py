@@ -1,7 +1,7 @@
 """How a policy is learned, and what its states and actions are."""
 
 import itertools
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import numpy.typing as npt
@@ -19,8 +19,27 @@ OFFSET, ANGLES, RATES = slice(0, 2), slice(2, 4), slice(4, 6)
 _Effort = Annotated[float, Field(gt=0, le=1)]
 
 
+class ForecastRecipe(Document):
+    """Fitted Q on a forecast of the target, with steps imagined by a model of the rig."""
+
+    newest_version: ClassVar[int] = 2
+
+    version: Literal[2]
+    hidden: int = Field(ge=1, le=256)
+    reflex_steps: int = Field(ge=0)
+    """Until there are this many steps, a rough reflex keeps the target in view."""
+    straying_deg_s: float = Field(gt=0, le=100)
+    """The usual size of the random speed that exploring adds."""
+    horizon_s: float = Field(ge=0.1, le=2)
+    """How far the state looks ahead, and the time in which the discount falls to a third."""
+    sweeps: int = Field(ge=1, le=1000)
+    """How often the targets are worked out anew in each fit."""
+    steps: int = Field(ge=1, le=10_000)
+    """Of Adam, in each sweep."""
+
+
 class NfqRecipe(Document):
-    """The network, the states and actions, and the settings of the fit."""
+    """Fitted Q on the stored steps as they were sensed, with 25 actions."""
 
     version: Literal[1]
     network: Annotated[Literal["squares", "tanh", "linear"], ANY_CASE]
@@ -59,3 +78,15 @@ class NfqRecipe(Document):
     def rates(self, windows: Log, actions: npt.NDArray[np.int64]) -> npt.NDArray[np.float64]:
         carried = windows[:, -self.carries :, RATES].mean(axis=1) if self.carries else 0.0
         return np.asarray(carried + self.actions[actions]).clip(-1, 1)
+
+
+Recipe = ForecastRecipe | NfqRecipe
+
+
+class RecipeFile(Document):
+    """Reads either kind, which the version tells apart."""
+
+    @classmethod
+    def checked(cls, fields: Any, source: object) -> Any:
+        is_first = any(name.strip().lower() == "version" and fields[name] == 1 for name in fields)
+        return (NfqRecipe if is_first else ForecastRecipe).checked(fields, source)

@@ -2,11 +2,11 @@
 
 import hashlib
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from lobula.controllers import outputs
 from lobula.controllers.gimbal.method.policy import FACT, Policy
-from lobula.controllers.gimbal.method.recipe import NfqRecipe
+from lobula.controllers.gimbal.method.recipe import Recipe, RecipeFile
 from lobula.controllers.gimbal.store.transitions import read_transitions
 from lobula.controllers.networks.model import Model
 from lobula.controllers.workspace import Workspace
@@ -15,20 +15,20 @@ from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import read_bytes, replacing, timestamp
 from lobula.resources import GIMBAL_POLICY, RECIPES
 
-RECIPE_NAMES = ("history", "original", "linear")
+RECIPE_NAMES = ("history", "denoised", "original", "linear")
 DEFAULT_RECIPE = "history"
 POLICY = outputs.model("gimbal policy", lambda facts: FACT in facts)
 
 _MOST_BYTES = 2**27
 
 
-def read_recipe(name_or_path: str) -> NfqRecipe:
+def read_recipe(name_or_path: str) -> Recipe:
     if (name := name_or_path.lower()) in RECIPE_NAMES:
-        return NfqRecipe.from_toml(RECIPES / "gimbal" / f"{name}.toml")
-    if not (path := Path(name_or_path).expanduser()).is_file():
+        path = RECIPES / "gimbal" / f"{name}.toml"
+    elif not (path := Path(name_or_path).expanduser()).is_file():
         known = ", ".join(RECIPE_NAMES)
         raise LobulaError(f"There is no recipe '{name_or_path}'. Use {known} or a file.")
-    return NfqRecipe.from_toml(path)
+    return cast(Recipe, RecipeFile.from_toml(path))
 
 
 def read_policy(path: Path) -> Policy:

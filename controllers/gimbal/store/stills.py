@@ -64,7 +64,14 @@ class StillsWriter:
         self._writer = ThreadPoolExecutor(1, "stills")
         self._writing: Future[None] | None = None
 
-    def offer(self, image: Image, box: Box, time_s: float, angles_deg: tuple[float, ...]) -> None:
+    def offer(
+        self,
+        image: Image,
+        box: Box,
+        time_s: float,
+        angles_deg: tuple[float, ...],
+        off_aim_widths: float,
+    ) -> None:
         """Raises `LobulaError` if an earlier one could not be written."""
         image = image if image.ndim == 3 else np.dstack([image] * 3)
         self._sharpnesses.append(sharpness := _sharpness(image, box))
@@ -72,9 +79,7 @@ class StillsWriter:
             if not (self._patient or self._writing.done()):
                 return
             self._writing.result()
-        centred = (
-            math.dist(box.middle * 2, image.shape[1::-1]) / 2 < _CENTRED_WIDTHS * image.shape[1]
-        )
+        centred = off_aim_widths < _CENTRED_WIDTHS
         known = len(self._sharpnesses) >= _SHARPNESS_FRAMES // 4
         sharp = known and sharpness >= _SHARP_SHARE * max(self._sharpnesses)
         if centred and sharp and self._has_changed(image, box, time_s, angles_deg):

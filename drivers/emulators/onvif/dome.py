@@ -3,19 +3,17 @@
 import threading
 import time
 
-import cv2
 import numpy as np
 
 from lobula.drivers.address import Address
 from lobula.drivers.device import PAN, TILT, Command, Image
 from lobula.drivers.emulators.catalogue import OnvifScene
-from lobula.drivers.sim.gimbal_device import SimulatedGimbal
+from lobula.drivers.sim.gimbal_device import ZOOMING_S, SimulatedGimbal, magnified
 from lobula.drivers.sim.room import GuardedRoom
 
 Triple = tuple[float, float, float]
 """Pan and tilt from -1 to 1, and zoom from 0 to 1. Or their speeds, from -1 to 1."""
 
-_MOST_ZOOM, _ZOOMING_S = 4.0, 3.0
 _ARRIVED = 0.004
 _PRESET_BRAKING_S = 0.2
 
@@ -29,13 +27,13 @@ class Dome:
         if scene is OnvifScene.ROOM:
             self.body = GuardedRoom(Address("sim", scene, options=options | {"mount": "pan-tilt"}))
         else:
-            self.body = SimulatedGimbal(Address("sim", scene, options=options))
+            self.body = SimulatedGimbal(Address("sim", scene, options=options | {"target": "slow"}))
         description = self.body.description
         assert description.rate_hz is not None
         assert description.top_turn_deg_s is not None
         self.rate_hz, self.top_deg_s = description.rate_hz, description.top_turn_deg_s
         self.reach_deg = np.array([high for _, high in description.reach_deg])
-        self._tops = np.array([*(self.top_deg_s / self.reach_deg), 1 / _ZOOMING_S])
+        self._tops = np.array([*(self.top_deg_s / self.reach_deg), 1 / ZOOMING_S])
         self.position = np.zeros(3)
         self._speeds, self._expires_s = np.zeros(3), 0.0
         self._owed, self._counted_s = np.zeros(3), time.monotonic()
@@ -97,11 +95,5 @@ class Dome:
         zoom = np.clip(self.position[2] + speeds[2] * self._tops[2] / self.rate_hz, 0, 1)
         with self._news:
             self.position = np.array([*(angles_deg / self.reach_deg), zoom])
-            self.picture = _magnified(reading.image, 1 + (_MOST_ZOOM - 1) * float(zoom))
+            self.picture = magnified(reading.image, float(zoom))
             self._news.notify_all()
-
-
-def _magnified(image: Image, times: float) -> Image:
-    height, width = image.shape[:2]
-    matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), 0, times)
-    return np.asarray(cv2.warpAffine(image, matrix, (width, height)), np.uint8)

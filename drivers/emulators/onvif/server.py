@@ -20,6 +20,7 @@ from lobula.drivers.emulators.wire import LOOPBACK, Emulator, port_in_use
 from lobula.drivers.onvif import messages
 from lobula.drivers.onvif.messages import DEVICE_PATH, BadXml
 from lobula.drivers.onvif.search import GROUP
+from lobula.drivers.sim.gimbal_device import MOST_ZOOM
 
 _LATE_S = 0.4
 _COMMAND_GAP_S = 0.25
@@ -68,7 +69,7 @@ class OnvifEmulator(Emulator):
             self._parts = parts.pop_all()
         pan, tilt = 2 * dome.reach_deg
         options = f"pan={pan:.0f}&tilt={tilt:.0f}&speed={dome.top_deg_s:.0f}&view={_VIEW_DEG}"
-        self.address = f"onvif://{LOOPBACK}:{self.port}?{options}"
+        self.address = f"onvif://{LOOPBACK}:{self.port}?{options}&zoom={MOST_ZOOM:.0f}"
 
     def answer(self, path: str, message: Element) -> tuple[int, str]:
         """The HTTP status, and the SOAP body. A late camera acts halfway through its delay."""
