@@ -80,11 +80,11 @@ def track(
     from lobula.controllers.gimbal.service.tracking import track_file
     from lobula.controllers.gimbal.store.policies import read_policy
     from lobula.controllers.gimbal.store.stills import StillsWriter, claim_stills
-    from lobula.controllers.tracking.targets import parse_wanted
+    from lobula.controllers.tracking.targets import TrackState, parse_wanted
     from lobula.controllers.tracking.tracker import Tracker
 
     check_range("seconds", 1 if seconds is None else seconds, 0.05, MAX_SECONDS)
-    missing, is_lost, fault = 0, False, None
+    missing, last_state, fault = 0, TrackState.SEARCHING, None
     is_file = (address := Address.parse(source)).is_file and address.path.exists()
     if is_file and steer:
         raise LobulaError(f"{address} is a file, which has no gimbal to steer.")
@@ -93,13 +93,15 @@ def track(
         raise LobulaError("Only a gimbal that is steered can frame its target. Add --steer.")
 
     def note(frame: "TrackedFrame") -> None:
-        nonlocal missing, is_lost
-        if is_lost != (frame.box is None):
-            is_lost = not is_lost
-            lost = "lost. The gimbal holds still." if steer else "lost."
-            say(f"Frame {job.frames}: the target is {lost if is_lost else 'back.'}")
-        if is_lost:
-            missing += 1
+        nonlocal missing, last_state
+        missing += frame.box is None
+        if frame.state is TrackState.LOST and last_state is not TrackState.LOST:
+            say(
+                f"Frame {job.frames}: the target is lost.{' The gimbal holds still.' * bool(steer)}"
+            )
+        elif frame.state is TrackState.SEEN and last_state is TrackState.LOST:
+            say(f"Frame {job.frames}: the target is back.")
+        last_state = frame.state
         if write:
             cells = [f"{each:.1f}" for each in frame.box] if frame.box else [""] * 4
             write(job.frames, *cells, f"{frame.took_s * 1000:.2f}")
