@@ -136,6 +136,7 @@ class BoxTracker:
         may_move = evidence > TUNING.sure_evidence and (self.is_in_doubt or last_surprise == 1)
         if outline and may_move and not self._is_another(image, outline.box):
             self._hold(image, outline.box)
+            self._confine(outline.box, outline)
         elif held:
             self._check_alone(image, held, is_absent=evidence < TUNING.absent_evidence)
         return False
@@ -244,11 +245,17 @@ class BoxTracker:
         box = self._corrected(self._held)
         self._misfits = self._misfits + 1 if box.overlap(self._held) < TUNING.refit_overlap else 0
         if is_clear and self._misfits >= TUNING.refit_looks:
-            self._hold(image, self._corrected(held))
+            self._hold(image, held := self._corrected(held))
             self._take_up(box)
         elif is_sure and is_whole and not self.is_in_doubt:
             self._trust(image, held)
+        if is_clear:
+            self._confine(held, outline)
         return is_sure and is_whole
+
+    def _confine(self, box: Box, outline: Outline) -> None:
+        for each in (self._place, self._trusted):
+            each.confine(box, outline.mask, outline.part)
 
     def _check_alone(self, image: Image, held: Box, is_absent: bool) -> None:
         """SAM does not know every thing. One that still looks as it did is kept without it."""

@@ -15,6 +15,8 @@ from lobula.drivers.device import Image
 Spectra = npt.NDArray[np.complex64]
 
 _ADMM_PENALTIES, _FIRST_USUAL_SHARE = (1, 10), 0.6
+_COVERED_SHARE = 0.25
+"""Of a cell. The target's edges, which tell the most, lie in cells that it partly covers."""
 _SIZES, _SIZE_SAMPLE_CELLS, _SIZE_DAMPING = 13, 48, 0.01
 
 
@@ -49,7 +51,7 @@ class PlaceFilter:
         target_cells = cells / self._window
         places = np.arange(cells) - (cells - 1) / 2
         across, down = (np.clip(side / 2 + 0.5 - abs(places), 0, 1) for side in target_cells)
-        self._support = np.outer(down, across).astype(np.float32)
+        self._support = self._box_support = np.outer(down, across).astype(np.float32)
         taper = np.hanning(cells + 2)[1:-1]
         self._taper = np.outer(taper, taper).astype(np.float32)
         self._shifts = fft.fftfreq(cells, 1 / cells)
@@ -76,6 +78,17 @@ class PlaceFilter:
         runner_up = float(response.max()) / max(height, 1e-9)
         middle = near.middle + shift / cells * self._window * near.size
         return Peak(Box.around(middle, near.size), height / self._usual_height, runner_up, spectra)
+
+    def confine(self, box: Box, mask: Image, part: Box) -> None:
+        """From now on it learns what the mask covers, and not the background within the box.
+
+        The mask is stretched over that part of the picture, in which the target had that box.
+        """
+        scale = len(mask) / part.size
+        window = box.scaled(self._window).moved(scale, -scale * part[:2])
+        covered = cut_out(np.pad(mask, 1), window.moved(1, np.ones(2)), *self._support.shape)
+        on_target = np.minimum(covered / np.float32(255 * _COVERED_SHARE), 1)
+        self._support = np.maximum(on_target, self._box_support * TUNING.background_weight)
 
     def strength_of(self, peak: Peak) -> float:
         """Its own, at the place that another filter for the same window has found."""
@@ -105,11 +118,15 @@ class PlaceFilter:
             damping = self._taper.size * (inertia + pull)
             return np.asarray(prior + spectra * (miss / (energy + damping)))
 
+        def confined(free: Spectra) -> Spectra:
+            return np.asarray(fft.rfft2(fft.irfft2(free) * self._support))
+
         first, second = _ADMM_PENALTIES
         kept = inertia * self._filter
         free = fitted(kept, first)
-        confined = fft.rfft2(fft.irfft2(free) * self._support)
-        self._filter = fitted(kept + (second + first) * confined - first * free, second)
+        free = fitted(kept + (second + first) * confined(free) - first * free, second)
+        # Unlike STRCF, it ends on the confined one. The other clings to a still background.
+        self._filter = confined(free)
 
     def _spectra(self, image: Image, box: Box) -> Spectra:
         side_px = TUNING.window_cells * CELL_PX

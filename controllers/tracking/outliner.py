@@ -37,6 +37,9 @@ class Outline(NamedTuple):
     evidence: float
     """That the thing is the target."""
     looks: _Looks
+    mask: Image
+    part: Box
+    """Of the picture, which the mask is stretched over."""
 
 
 def box_around(mask: Mask, part: Box) -> Box:
@@ -89,7 +92,7 @@ class Outliner:
         )
         evidence = (np.subtract(signs, TUNING.even_odds) / TUNING.evidence_units).sum()
         box = box_around(mask, part).changed(self._margin)
-        return Outline(box, float(evidence), looks)
+        return Outline(box, float(evidence), looks, mask.view(np.uint8) * 255, part)
 
     def remember(self, outline: Outline) -> None:
         self._recent.append(outline.looks)

@@ -19,6 +19,8 @@ class TrackerTuning:
     """How firmly the filter keeps to what it was. STRCF's own value."""
     colour_weight: float = 3.0
     """Of each plane of colour against each of edges, which outnumber them nine to one."""
+    background_weight: float = 0.3
+    """Of what is in the box but outside SAM's outline. In full, it holds a thin target back."""
     size_context: float = 1.15
     """The size filter's cut-out, in the target's side, so that it holds the target's edges."""
     size_step: float = 1.045

@@ -41,7 +41,7 @@ class Witness:
         _, own = match(self._target)
         same_place = self._target.changed(self._target_now.change_to(thing))
         places = itertools.islice(places_like(palette, self._image, same_place.size), _PLACES_TRIED)
-        # Of two twins, the one that was already here is the likelier.
-        return is_other(same_place, own / TUNING.preference, TUNING.near_likeness) or any(
+        # Of two twins, the one that was already here is the likelier. Past 1, all matches are good.
+        return is_other(same_place, min(own, 1) / TUNING.preference, TUNING.near_likeness) or any(
             is_other(each, own * TUNING.preference, TUNING.far_likeness) for each in places
         )
