@@ -79,6 +79,7 @@ def _line(settings: WatchSettings, camera: str) -> str:
         muted and f"muted: {muted}",
         f"at least {own.least_s:g} s" if own.least_s else "",
         own.schedule,
+        "follows intruders" if own.follows else "",
         *(f"zone {zone.name}" for zone in own.zones),
     ]
     return f"{own.name} ({camera}): {'; '.join(filter(None, parts))}".strip()
@@ -152,10 +153,11 @@ def set_camera(
         str | None, Option(help="Such as 'Mon-Fri 22:00-06:00; Sat,Sun', or '' for always.")
     ] = None,
     snooze: Annotated[float | None, Option(metavar="MINUTES", help="0 ends a snooze.")] = None,
+    follow: Annotated[bool | None, Option(help="Whether its patrol turns after intruders.")] = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Choose when a camera tells you. A watch that is running follows at once."""
+    """Choose when a camera tells you, and whether it follows. A running watch obeys at once."""
     check_range("least-seconds", least_seconds or 0, 0, LONGEST_LEAST_S)
     check_range("snooze", snooze or 0, 0, LONGEST_SNOOZE_S / 60)
     with _editing(context, workspace) as (store, book):
@@ -166,6 +168,8 @@ def set_camera(
             store.change(camera, armed=armed)
         if least_seconds is not None:
             store.change(camera, least_s=least_seconds)
+        if follow is not None:
+            store.change(camera, follows=follow)
         if snooze is not None:
             store.change(camera, snoozed_until_s=time.time() + 60 * snooze)
         if mute or unmute:

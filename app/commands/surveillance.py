@@ -117,6 +117,9 @@ def watch(
     patrol: Annotated[
         bool | None, Option(help="Turn a camera that has motors. Default: if it is named here.")
     ] = None,
+    follow: Annotated[
+        bool | None, Option(help="Turn after an intruder, and then go on with the patrol.")
+    ] = None,
     relearn: Annotated[bool, Option("--relearn", help="Learn a saved scene again.")] = False,
     sensitivity: Annotated[int | None, Option(min=SENSITIVITIES[0], max=SENSITIVITIES[-1])] = None,
     detector: Annotated[
@@ -142,6 +145,8 @@ def watch(
     files = [each for each in map(Address.parse, sources) if each.is_file and each.path.exists()]
     if len(sources) != 1 and (report or masks or files):
         raise LobulaError("A file, --report and --masks each need a single source.")
+    if follow and (files or not patrols):
+        raise LobulaError("Only a camera that patrols can follow an intruder.")
     from lobula.controllers.surveillance.store.frame_reports import writing_reports
 
     place = workspace_for(context, workspace)
@@ -162,6 +167,7 @@ def watch(
             detector=own_detector,
             original=original,
             phone=pager,
+            follows=follow,
         )
         if files:
             with shown_progress() as progress:

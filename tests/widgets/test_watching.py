@@ -247,6 +247,18 @@ def test_a_camera_that_another_program_holds_is_seen_and_set_up(held_room, open_
     user.until(lambda: panel.stack.start.isVisible() and not held_room.running)
 
 
+def test_a_camera_with_motors_can_be_set_to_follow_intruders(user):
+    user.click_action(user.window.layout_actions["Watch"])
+    live = (panel := user.panel("Surveillance")).live
+    user.click(panel.stack.start)
+    user.until(lambda: live.follow.isVisible() and live.follow.isEnabled())
+    user.click_box(live.follow)
+    (session,) = panel.controller.sessions
+    user.until(lambda: session.pipeline and session.pipeline.following.is_ready)
+    user.click_box(live.patrol)
+    user.until(lambda: live.follow.isChecked() and not live.follow.isEnabled())
+
+
 def test_a_night_is_reviewed_from_the_timeline_and_the_keyboard(user, workspace, tmp_path):
     assert run(["watch", str(visit_video(tmp_path)), "--learn-frames", "50"]) == 0
     (filmed,), now_s = stored_alarms(workspace), time.time()

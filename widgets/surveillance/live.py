@@ -30,6 +30,11 @@ class LiveTab(QWidget):
         self._current: Connection | None = None
         self.state = readout(bold=True)
         self.patrol = check_box("Patrol", "Keep turning the camera", self._patrol)
+        self.follow = check_box(
+            "Follow",
+            "Turn after an intruder, and then go on with the patrol",
+            lambda on: controller.change_settings(self._address, follows=on),
+        )
         self.take_up = button(
             "Watch", "play", "Watch it in this window", lambda: controller.take_up(self._address)
         )
@@ -60,7 +65,7 @@ class LiveTab(QWidget):
         self.grid.closed_polygon.connect(self.setup.finish_zone)
         self.setup.hide()
 
-        orders = self.patrol, self.take_up, self.remove, self.accept, self.relearn
+        orders = self.patrol, self.follow, self.take_up, self.remove, self.accept, self.relearn
         controls = row(self.state, *orders, self.show_workings, self.show_setup)
         body = row(self.grid, self.workings.pictures, self.setup)
         self.setLayout(layout := column(controls, body, self.workings.plots, self.cues))
@@ -80,6 +85,9 @@ class LiveTab(QWidget):
         offered = connection.offered if connection else None
         self.patrol.setVisible(bool(offered and PatrolMotors(offered).actuator))
         self.patrol.setChecked(bool(session and session.patrols))
+        self.follow.setVisible(not self.patrol.isHidden())
+        self.follow.setEnabled(self.patrol.isChecked())
+        self.follow.setChecked(camera.settings.follows)
         self.take_up.setVisible(status is None)
         self.remove.setVisible(session is None)
         for control in (self.accept, self.relearn):

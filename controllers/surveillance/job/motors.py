@@ -25,16 +25,16 @@ class PatrolMotors:
         )
         self._top_speed_m_s = description.top_speed_m_s
         self._angles: deque[list[float | None]] = deque(maxlen=2)
-        self._lag_steps = int((description.picture_delay_s or 0.0) / _STEP_S)
+        self.lag_steps = int((description.picture_delay_s or 0.0) / _STEP_S)
         # A late unit also smears each command over some steps, on both sides of its delay.
-        smear_steps = self._lag_steps // 3
+        smear_steps = self.lag_steps // 3
         self._shown_steps = 2 * smear_steps + 1
-        kept = self._lag_steps + smear_steps + 1
+        kept = self.lag_steps + smear_steps + 1
         self._orders = deque([np.zeros(3)] * kept, maxlen=kept)
 
     def patrol(self, calibration: PatrolCalibration, rng: np.random.Generator) -> Patrol | None:
         if self.actuator is Actuator.PAN_TILT:
-            return Patrol(RISE, np.array([1.0, 1.0, 0.0]), calibration, rng, self._lag_steps)
+            return Patrol(RISE, np.array([1.0, 1.0, 0.0]), calibration, rng, self.lag_steps)
         if self.actuator is None:
             return None
         advance = min(_MOST_ROVER_ADVANCE, _MOST_ADVANCE_M_S / (self._top_speed_m_s or 1e-9))

@@ -39,3 +39,5 @@ class WatchOptions:
     """Names intruders, in place of DETR."""
     original: bool = False
     """The Shuffled Linear Model alone finds change."""
+    follows: bool | None = None
+    """A patrol turns after an intruder."""

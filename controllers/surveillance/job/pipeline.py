@@ -13,6 +13,7 @@ from lobula.controllers.camera_checks import check_picture
 from lobula.controllers.progress import Report
 from lobula.controllers.surveillance.job.alarm_tracker import AlarmTracker, as_text
 from lobula.controllers.surveillance.job.coverage import Coverage
+from lobula.controllers.surveillance.job.following import Following
 from lobula.controllers.surveillance.job.learning import SceneLearning
 from lobula.controllers.surveillance.job.live_feed import LiveFeed, anchor_of
 from lobula.controllers.surveillance.job.named_zones import NamedZones
@@ -29,7 +30,7 @@ from lobula.controllers.surveillance.store.live import LiveFile, LiveStatus
 from lobula.controllers.surveillance.store.orders import Order
 from lobula.controllers.surveillance.store.scenes import SceneStore
 from lobula.controllers.surveillance.store.settings import USUAL_SENSITIVITY
-from lobula.drivers.device import Command, Reading
+from lobula.drivers.device import Command, Image, Reading
 
 _USUAL_GAP_S, _LONGEST_GAP_S = 0.1, 10.0
 _SENSITIVITY_STEP = 1.6
@@ -65,6 +66,7 @@ class CameraPipeline:
         self.clock = PictureClock()
         self.learning = SceneLearning(options.learn_frames)
         self.naming = Naming(options.detector, waits=not camera.is_live)
+        self.following = Following(waits=camera.hurried)
         self.preview, self.feed = Preview(), LiveFeed()
         self.link_fault = ""
         """For the session to set, so that other programs can show it."""
@@ -85,6 +87,12 @@ class CameraPipeline:
         return self._options.sensitivity or stored
 
     @property
+    def follows(self) -> bool:
+        """Whether its patrol is to turn after intruders."""
+        given = self._options.follows
+        return self._store.settings.of(self._address).follows if given is None else given
+
+    @property
     def faults(self) -> list[str]:
         """What has gone wrong without ending the watch."""
         faults = self.alarms.clips.error, self._scene.error, *self._notifiers.faults
@@ -99,7 +107,8 @@ class CameraPipeline:
         titles = dict.fromkeys(alarm.title for alarm in self.alarms.ongoing.values())
         state = "Armed" if self.is_armed else f"Learning, {min(self.learning.share, 0.99):.0%}"
         state = ", ".join(titles) or (state if self.frames else "Starting…")
-        fault = " ".join(filter(None, [self.link_fault, *self.faults]))
+        state += " (following)" if self.following.is_on else ""
+        fault = " ".join(filter(None, [self.link_fault, *self.faults, self.following.note]))
         return LiveStatus(state, self.is_armed, bool(titles), fault, self.feed.look())
 
     def open(self, report: Report | None = None) -> None:
@@ -135,7 +144,7 @@ class CameraPipeline:
             detector.sensitivity = _SENSITIVITY_STEP ** (self.sensitivity - USUAL_SENSITIVITY)
             zones = self._zones_of(detector)
             detector.is_original = self._options.original
-            detection = detector.see(image, learning.motors.done(reading), clock.gap_s)
+            detection = detector.see(image, done := learning.motors.done(reading), clock.gap_s)
             self.is_armed = detector.armed
             self._note(reading, detection, zones)
         self.feed.note(image, detection, detector, zones)
@@ -146,7 +155,9 @@ class CameraPipeline:
         self.preview.note(image, detection, clock.time_s, detector, learning.patrol)
         if clock.pictured_s > self._scene.due_s:
             self._save(detector)
-        return learning.step(detector, detection, AlarmKind.INTRUDER in self.alarms.ongoing_kinds)
+        self.following.pursuit.note(done, detection)
+        has_visitor = AlarmKind.INTRUDER in self.alarms.ongoing_kinds
+        return self._follow(image, detection) or learning.step(detector, detection, has_visitor)
 
     def note_silence(self, for_s: float) -> None:
         with self._lock:
@@ -172,11 +183,25 @@ class CameraPipeline:
                 self._save(self.detector)
             self.detector = None  # its views are large, and a panel may keep an ended watch
         self.naming.close()
+        self.following.stop()
         self.feed.close()
         self.alarms.clips.close()
         self._scene.close()
         store.flush()
         self._notifiers.close()
+
+    def _follow(self, image: Image, detection: Detection) -> Command | None:
+        """The turn after an intruder, while there is one. The patrol waits, and then goes on."""
+        following, motors, patrol = self.following, self.learning.motors, self.learning.patrol
+        if not (patrol and self.is_armed and self.follows and following.is_ready):
+            following.stop()
+            return None
+        matters = self._store.settings.of(self._address).tells_of
+        if not (box := following.step(image, detection, self.clock.gap_s, matters)):
+            return None
+        offset_widths = (box.middle - np.array(image.shape[1::-1]) / 2) / image.shape[1]
+        power = patrol.pursuit_power
+        return motors.command(following.pursuit.towards(offset_widths, power, motors.lag_steps))
 
     def _zones_of(self, detector: ChangeDetector) -> NamedZones:
         if not isinstance(zones := detector.zones, NamedZones):

@@ -5,6 +5,7 @@ import math
 import threading
 import time
 
+from lobula.controllers import tracking
 from lobula.controllers.awake import kept_awake
 from lobula.controllers.camera_checks import check_camera
 from lobula.controllers.devices.connection import Connection, LinkState
@@ -18,6 +19,7 @@ from lobula.controllers.surveillance.job.pipeline import CameraPipeline
 from lobula.controllers.surveillance.job.watch_job import WatchJob
 from lobula.controllers.surveillance.store.alarm_store import AlarmStore
 from lobula.drivers.errors import LobulaError, explain
+from lobula.drivers.kernels.cache import load_kernels
 
 FIRST_PICTURE_S = 15.0
 
@@ -109,6 +111,10 @@ class CameraSession:
             pipeline.link_fault = connection.error
             if description := connection.description:
                 check_camera(description)
+            if self.patrols and pipeline.follows and not pipeline.following.is_ready:
+                self._station.tasks.compile(tracking.KERNELS)
+                load_kernels(tracking.KERNELS)
+                pipeline.following.is_ready = True
             self._keep_job(pipeline)
             # The panel shows why intruders have no names. It loses no alarm, so it is no event.
             for fault in (faults := set(pipeline.faults) - {pipeline.naming.fault}) - told:

@@ -9,6 +9,7 @@ import numpy as np
 
 from lobula.controllers.surveillance.method.detection import Detection, Visibility
 from lobula.controllers.surveillance.method.shuffled import COMMANDS, Vector
+from lobula.controllers.surveillance.method.tuning import TUNING
 
 TURN, RISE, ADVANCE = range(COMMANDS)
 
@@ -111,6 +112,13 @@ class Patrol:
         self._second_axis, self._most_powers = second_axis, most_powers
         self._script: _Script | None = None
         self._last: Detection
+
+    @property
+    def pursuit_power(self) -> float:
+        """The most with which to turn after an intruder."""
+        return float(
+            min(TUNING.pursuit_ratio * self.calibration.powers[TURN], self._most_powers[TURN])
+        )
 
     def step(self, detection: Detection) -> Vector:
         if detection.visibility is Visibility.COVERED:

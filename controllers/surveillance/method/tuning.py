@@ -101,5 +101,17 @@ class DetectionTuning:
     context_ratio: float = 2.5
     """A crop's side against the visitor's. A detector needs to see what a thing stands on."""
 
+    # Following.
+    longest_pursuit_s: float = 30.0
+    """The rest of the scene is not left unwatched for longer."""
+    patrol_between_s: float = 10.0
+    """Of patrol, about one sweep, before that time is granted anew."""
+    calm_widths: float = 0.04
+    """From the picture's middle. The camera rests on an intruder who stays so near."""
+    pursuit_gain: float = 0.4
+    """The share of the way to the intruder that one step turns."""
+    pursuit_ratio: float = 1.5
+    """Its top speed against a sweep's. A faster turn would be hard to align."""
+
 
 TUNING = DetectionTuning()

@@ -42,6 +42,8 @@ class CameraSettings:
     schedule: str = ""
     snoozed_until_s: float = 0
     zones: list[NamedZone] = field(default_factory=list)
+    follows: bool = False
+    """Its patrol turns after an intruder, and then goes on."""
     removed: bool = False
     """Its watch ends in whichever program holds it, and Home Assistant forgets it."""
 
