@@ -4,6 +4,7 @@ import numpy as np
 import PIL.ExifTags
 import PIL.Image
 
+from lobula.controllers.networks.export import to_onnx
 from lobula.controllers.walkway.store.label import Label, State
 from tests.support import eventually
 
@@ -29,6 +30,28 @@ def photo_folder(folder, count=4):
     for number in range(count):
         PIL.Image.fromarray(path_photo(lean_of(number), seed=number)).save(folder / f"{number}.png")
     return folder
+
+
+def class_dataset(folder, count, swapped=False):
+    """Grass and path under a strip that is unlabelled. `swapped` numbers them the other way."""
+    photo_folder(folder / "images", count)
+    (folder / "masks").mkdir()
+    for number in range(count):
+        values = (path_mask(lean_of(number)) != swapped).astype(np.uint8) + 1
+        values[:10] = 0
+        PIL.Image.fromarray(values).save(folder / "masks" / f"{number}.png")
+    names = "path\ngrass" if swapped else "grass\npath"
+    (folder / "classes.txt").write_text(f"unlabelled\n{names}\n")
+    return folder
+
+
+def brightness_model(path, gain=60, **facts):
+    """A segmenter that takes what is bright as walkway, or what is dark if the gain is negative."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    shapes = (1, 3, *SIZE), (1, 1, *SIZE)
+    facts["lobula_output"] = "logits"
+    path.write_bytes(to_onnx(lambda g, x: (g.mean(x, (1,)) - 0.48) * gain, *shapes, facts))
+    return path
 
 
 def lean_of(number):

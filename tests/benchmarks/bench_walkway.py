@@ -1,4 +1,4 @@
-"""Labelling in the real window beside GrabCut, and driving on one core. It needs a display."""
+"""Labelling in the real window beside GrabCut. It needs a display."""
 
 import io
 import json
@@ -10,11 +10,10 @@ import PIL.Image
 import psutil
 from PIL.PngImagePlugin import PngInfo
 
-from lobula.controllers.walkway.job import WalkwayFollower
 from lobula.controllers.walkway.store.migration import old_home
 from lobula.drivers.sim.park import Park
 from tests.benchmarks import desk
-from tests.benchmarks.timing import SCRATCH, best_seconds, percentiles_ms, seconds, use_one_core
+from tests.benchmarks.timing import SCRATCH, best_seconds, percentiles_ms, seconds
 from tests.photos import path_mask
 
 PICTURE = Park(np.random.default_rng(1)).read().image
@@ -108,18 +107,6 @@ def jumps(panel):
     print(f"Memory after 200 jumps: {psutil.Process().memory_info().rss / 1e6 - before_mb:+.0f} MB")
 
 
-def driving():
-    use_one_core()
-    cv2.setNumThreads(1)
-    follower, park = WalkwayFollower("starter"), Park(np.random.default_rng(2))
-    follower.prepare(park.description)
-    readings = [park.read() for _ in range(200)]
-    times_s = [
-        seconds(lambda each=each: follower.step(each, park.description)) for each in readings
-    ]
-    print(f"a decision of the light model: {percentiles_ms(times_s)}")
-
-
 if __name__ == "__main__":
     with desk.window() as window:
         window.layouts.switch("Label")
@@ -130,4 +117,3 @@ if __name__ == "__main__":
         clicks(panel, (4000, 3000))
         large_folders(panel, window.station.workspace)
         jumps(panel)
-    driving()

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import PIL.Image
 import pytest
@@ -10,7 +12,7 @@ from lobula.controllers.walkway.store.classes import WALKWAY
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.label import State
 from lobula.widgets.walkway.filmstrip import CELL_PX
-from tests.photos import done, lean_of, path_mask, photo_folder
+from tests.photos import brightness_model, class_dataset, done, lean_of, path_mask, photo_folder
 
 Key, LEFT, RIGHT = Qt.Key, Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -177,8 +179,8 @@ def test_import_a_class_sort_train_and_export(user, panel, editor, tmp_path):
     user.click_tab(panel.tabs, 1)
     panel.training.kind.setCurrentText("Steering classifier")
     user.click(panel.training.train)
-    user.until(lambda: "100% right on 3 held-out" in panel.training.summary.text())
-    assert panel.training.confusion.trained.confusion.tolist() == np.eye(3).tolist()
+    user.until(lambda: "Held out: 100% right on 3 masks" in panel.training.summary.text())
+    assert panel.training.confusion.evaluation.confusion.tolist() == np.eye(3).tolist()
     user.click_tab(panel.tabs, 2)
     user.until(lambda: panel.following.steers.count() == 2)
 
@@ -199,6 +201,42 @@ def test_one_click_follows_in_the_park_and_its_pictures_can_be_captured(user, pa
                 and not panel.controller.busy
             )
         )
+
+
+def test_score_a_model_on_two_folders_and_go_from_its_worst_case_to_the_label(
+    user, panel, tmp_path
+):
+    tab, folders = panel.training, [class_dataset(tmp_path / name, 3) for name in "ab"]
+    for folder in folders:
+        (folder / "classes.txt").write_text("unlabelled\nvoid\nwalkway\ncar\n")
+    shutil.copy(folders[1] / "masks/1.png", folders[1] / "masks/2.png")
+    user.click_tab(panel.tabs, 1)
+    for folder in folders:
+        user.click(tab.add_folder)
+        user.answer_dialog(folder)
+    user.pick(tab.score, "An ONNX file")
+    user.answer_dialog(brightness_model(tmp_path / "mine.onnx"))
+    user.until(lambda: "on 6 photos" in tab.summary.text())
+    assert tab.worst.view.caption.startswith("2.png")
+    assert tab.worst.view.frame.width() > 500
+    user.click(tab.worst.open)
+    user.until(lambda: (editor := panel.labelling.canvas.editor) and editor.name == "2.png")
+    user.until(
+        lambda: overlap(panel.labelling.canvas.editor.shown.mask([WALKWAY]), path_mask(0.5)) == 1
+    )
+    assert panel.labelling.isVisible()
+
+
+def test_a_model_that_failed_needs_a_tick_to_drive(user, panel, tmp_path):
+    user.click_tab(panel.tabs, 2)
+    user.click(panel.following.load_sees)
+    user.answer_dialog(brightness_model(tmp_path / "bad.onnx", lobula_score="0.02"))
+    user.click(panel.following.run)
+    user.until(lambda: "failed its validation" in panel.notice.text())
+    assert not user.station.under_command
+    user.click_box(panel.following.trust)
+    user.click(panel.following.run)
+    user.until(lambda: panel.following.view.decision)
 
 
 def test_a_wrong_model_is_explained_in_place(user, panel, tmp_path):

@@ -1,5 +1,7 @@
 """From a folder of photos to a robot on a path."""
 
+from pathlib import Path
+
 from PySide6.QtWidgets import QTabWidget
 
 from lobula.controllers.controller import Notice
@@ -21,7 +23,10 @@ class WalkwayPanel(Panel):
         super().__init__()
         self.controller, self._labeller = controller, Latest()
         self.files, self.labelling = FilesBar(controller), LabelTab(controller)
-        self.training, self.following = TrainTab(controller), FollowTab(controller)
+        self.training, self.following = (
+            TrainTab(controller, self._show_label),
+            FollowTab(controller),
+        )
         self.stack = OrEmpty(
             self.labelling,
             "Mark walkways, or any other class, by clicking on them. Each label that you accept "
@@ -51,6 +56,11 @@ class WalkwayPanel(Panel):
             self.labelling.setFocus()
         (self.labelling, self.training, self.following)[self.tabs.currentIndex()].refresh()
 
+    def _show_label(self, photo: Path) -> None:
+        self.controller.show_label(photo)
+        self.tabs.setCurrentWidget(self.stack)
+        self.labelling.setFocus()
+
     def _fault(self) -> Notice | None:
         autosaver, loop = self.controller.state.autosaver, self.controller.state.loop
         if autosaver.error:
@@ -66,6 +76,8 @@ class WalkwayPanel(Panel):
             others = ", ".join(each.edit.photo.name for each in refusals[-6:-1])
             also = f" The same goes for {others}." if others else ""
             return Notice(refusals[-1].message + also, True)
+        if (follower := self.controller.state.follower) and follower.warning:
+            return Notice(follower.warning)
         labeller = self.controller.state.labeller
         doubts = labeller.collection.doubts if labeller else ""
         return Notice(doubts) if doubts else None

@@ -9,17 +9,17 @@ from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 from lobula.controllers.walkway.controller.labeller import Labeller
 from lobula.controllers.walkway.controller.mask_editor import MaskEditor
 from lobula.controllers.walkway.service.training import STEERING_KINDS
-from lobula.controllers.walkway.store.models import STARTER
+from lobula.controllers.walkway.store.models import kind_of
 from lobula.widgets.dock import Latest
-from lobula.widgets.views.controls import STRETCH, choose_path, label, menu_button, row
+from lobula.widgets.views.controls import STRETCH, label, menu_button, row
 from lobula.widgets.walkway.label_actions import LabelActions
+from lobula.widgets.walkway.model_menu import list_models
 
 _SORTS = {
     "left": ("arrow-left", "Left"),
     "straight": ("arrow-up", "Up"),
     "right": ("arrow-right", "Right"),
 }
-_MODELS_LISTED = 10
 _EMPTY = "The label is empty. If this photo shows nothing to label, press N."
 
 
@@ -84,14 +84,8 @@ class VerdictBar(QWidget):
         return control
 
     def _list_models(self, menu: QMenu, models: tuple[Path, ...]) -> None:
-        prelabel = self._controller.prelabel
-        segmenters = [path for path in models if Path(path.stem).suffix[1:] not in STEERING_KINDS]
-        menu.clear()
-        for path in segmenters[:_MODELS_LISTED]:
-            menu.addAction(path.stem.replace("&", "&&"), partial(prelabel, path))
-        menu.addAction("The starter model, for the park", partial(prelabel, STARTER))
-        choose = partial(choose_path, self, "Pre-label with", prelabel, "ONNX (*.onnx)")
-        menu.addAction("An ONNX file…", choose)
+        segmenters = [path for path in models if kind_of(path) not in STEERING_KINDS]
+        list_models(menu, segmenters, self._controller.prelabel)
 
     def _step(self, direction: int) -> None:
         self._actions.move(lambda labeller: labeller.step(direction))

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
@@ -25,6 +25,8 @@ from lobula.controllers.outputs import Outputs
 
 commands = typer.Typer()
 
+SeasonOption = Annotated[Literal["autumn", "summer"], Option(help="Of the park.")]
+
 
 @commands.command()
 def follow(
@@ -33,16 +35,19 @@ def follow(
     uri: DeviceArgument,
     steering: SteeringOption = None,
     seconds: Annotated[float, Option(help="For how long.")] = 60,
+    trust: Annotated[
+        bool, Option("--trust", help="Drive at full speed, whatever the models' validation.")
+    ] = False,
     record: RecordOption = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Follow the walkway. The robot stands still while it sees none."""
+    """Follow the walkway. The robot stands still while it sees none ahead, or an obstacle."""
     from lobula.app.commands import live
-    from lobula.controllers.walkway.job import WalkwayFollower
+    from lobula.controllers.walkway.service.following import new_follower
 
-    job = WalkwayFollower(model, steering)
-    name = live.steer(workspace_for(context, workspace), uri, job, seconds, record)
+    job = new_follower(place := workspace_for(context, workspace), model, steering, trust)
+    name = live.steer(place, uri, job, seconds, record)
     last = job.decision.action if job.decision else "none"
     result = {"device": name, "seconds": seconds, "last_decision": last}
     finish(result, f"Followed for {seconds:g} s. The last decision: {last}.", as_json)
@@ -53,6 +58,7 @@ def trials(
     model: ModelArgument,
     steering: SteeringOption = None,
     count: Annotated[int, Option("--trials", min=1, max=10_000)] = 20,
+    season: SeasonOption = "autumn",
     seed: SeedOption = 0,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
@@ -61,7 +67,7 @@ def trials(
     from lobula.controllers.walkway.service.park import run_trials
 
     with shown_progress() as report:
-        result = run_trials(model, steering, count, seed, report)
+        result = run_trials(model, steering, count, seed, season, report)
     text = f"Completed {result.completed_share:.0%} of {count} paths"
     text += f", and {result.mean_distance_m:.0f} m on average."
     finish(asdict(result), text, as_json)
@@ -75,6 +81,7 @@ def render(
     labelled: Annotated[
         int | None, Option(min=0, help="How many get a mask. Default: all.")
     ] = None,
+    season: SeasonOption = "autumn",
     seed: SeedOption = 0,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
@@ -84,5 +91,5 @@ def render(
 
     Outputs(workspace_for(context, workspace)).new_folder(out)
     with shown_progress() as report:
-        render_dataset(out, frames, frames if labelled is None else labelled, seed, report)
+        render_dataset(out, frames, frames if labelled is None else labelled, seed, season, report)
     finish({"folder": out}, f"Saved {out}.", as_json)

@@ -3,7 +3,7 @@
 import logging
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -17,25 +17,24 @@ from lobula.controllers.tasks import Task, TaskQueue
 from lobula.controllers.walkway.controller.autosaver import Autosaver
 from lobula.controllers.walkway.controller.carrying import CarryingActions
 from lobula.controllers.walkway.controller.labeller import Labeller
-from lobula.controllers.walkway.job import SteeringDecision, WalkwayFollower
+from lobula.controllers.walkway.controller.modelling import ModelActions, ModelResults
+from lobula.controllers.walkway.job import WalkwayFollower
 from lobula.controllers.walkway.method.segmenter import square
 from lobula.controllers.walkway.method.steering import SteeringClassifier, action_for, middle_offset
-from lobula.controllers.walkway.method.training_result import TrainingResult
-from lobula.controllers.walkway.service import training
 from lobula.controllers.walkway.service.encoding import PhotoEncoder
 from lobula.controllers.walkway.service.exporting import export_labels
+from lobula.controllers.walkway.service.following import new_follower
 from lobula.controllers.walkway.service.frames import open_for_labelling
 from lobula.controllers.walkway.service.importing import import_labels
 from lobula.controllers.walkway.service.park import practice_photos
 from lobula.controllers.walkway.service.prelabelling import prelabel
 from lobula.controllers.walkway.store.classes import ClassList, ClassStore
-from lobula.controllers.walkway.store.datasets import from_collection
 from lobula.controllers.walkway.store.formats.annotations import Annotations
 from lobula.controllers.walkway.store.formats.reading import read_annotations
 from lobula.controllers.walkway.store.frame_rates import FrameRates
 from lobula.controllers.walkway.store.label import Label
 from lobula.controllers.walkway.store.label_store import LabelStore
-from lobula.controllers.walkway.store.models import open_classifier, save_model, saved_models
+from lobula.controllers.walkway.store.models import kind_of, open_classifier, saved_models
 from lobula.controllers.walkway.store.sources import capture_name, captures_folder, save_photo
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
@@ -58,14 +57,15 @@ class WalkwayState(ControllerState):
     """Only while a video or a recording is open."""
     offered: Annotations | None = None
     """Labels that have been read, and wait for the user to choose a class."""
-    trained: TrainingResult | None = None
+    results: ModelResults | None = None
     models: tuple[Path, ...] = ()
     """Those trained in this workspace, newest first."""
 
     @property
-    def decision(self) -> SteeringDecision | None:
+    def follower(self) -> WalkwayFollower | None:
+        """While it runs."""
         job = self.loop.job if self.loop and self.loop.running else None
-        return job.decision if isinstance(job, WalkwayFollower) else None
+        return job if isinstance(job, WalkwayFollower) else None
 
 
 class WalkwayController(Controller[WalkwayState]):
@@ -75,6 +75,7 @@ class WalkwayController(Controller[WalkwayState]):
         autosaver = Autosaver(LabelStore(station.workspace))
         super().__init__(station, WalkwayState(autosaver=autosaver, encoder=PhotoEncoder()))
         self.carrying = CarryingActions(self, self._once_saved)
+        self.modelling = ModelActions(self, self._wait_for_saves, self._list_models)
         self._classifier: SteeringClassifier | None = None
         self._has_encoder = False
         self._classes, self._class_edits = ClassStore(station.workspace), TaskQueue(station.tasks)
@@ -212,21 +213,30 @@ class WalkwayController(Controller[WalkwayState]):
 
         self.enqueue(export, "Exporting")
 
-    def train(self, kind: str) -> None:
-        def train(task: Task[None]) -> None:
-            self.update(trained=None)
-            collection = self._once_saved(task).collection
-            examples = from_collection(collection, task.report)
-            trained = self.station.tasks.in_worker(task, training.train, examples, kind)
-            path = save_model(self.station.workspace, collection.title, kind, trained.onnx)
-            self._list_models()
-            summary = f"{trained.summary} Saved {path}."
-            self.update(trained=replace(trained, onnx=b"", summary=summary))
+    def show_label(self, photo: Path) -> None:
+        """Open a photo of the results. A folder that has no labels gets its masks imported."""
+        folders = self.state.results.folders if self.state.results else ()
+        folder = next((each for each in folders if photo.is_relative_to(each)), photo.parent)
 
-        self.enqueue(train, "Training")
+        def show(task: Task[None]) -> None:
+            labeller = self.state.labeller
+            if labeller is None or labeller.collection.source != folder:
+                labeller = self._open(folder, task)
+            name = photo.relative_to(labeller.collection.folder).as_posix()
+            if name not in labeller.names:
+                raise LobulaError(f"{photo} is no longer there.")
+            labeller.go_to(labeller.names.index(name))
+            if not labeller.collection.labelled(task.report):
+                self.read_labels(folder)
+
+        self.enqueue(show, "Opening")
 
     def follow(
-        self, model: str | Path, steering: Path | None, connection: Connection | None = None
+        self,
+        model: str | Path,
+        steering: Path | None,
+        connection: Connection | None = None,
+        trusted: bool = False,
     ) -> None:
         """By default on the current device. If none is open, or it sees a line, in the park."""
         self.update(notice=None)
@@ -238,7 +248,13 @@ class WalkwayController(Controller[WalkwayState]):
             connection = self.connect_park()
         if self.station.stop.latched:
             self.tell(STOP_IS_LATCHED, is_error=True)
-        self.start_job(WalkwayFollower(model, steering), connection)
+        folders = [self.state.labeller.collection.folder] if self.state.labeller else []
+
+        def start(task: Task[None]) -> None:
+            follower = new_follower(self.station.workspace, model, steering, trusted, folders)
+            self.start_job(follower, connection, task.asked_at)
+
+        self.run_beside(start)
 
     def _edit_classes(self, change: Callable[[Labeller], object], when_done: str = "") -> None:
         """In a queue of their own, since they must not wait for a training."""
@@ -254,7 +270,7 @@ class WalkwayController(Controller[WalkwayState]):
 
     def _list_models(self) -> None:
         self.update(models=(models := saved_models(self.station.workspace)))
-        newest = next((path for path in models if path.stem.endswith(".steering")), None)
+        newest = next((path for path in models if kind_of(path) == "steering"), None)
         self._classifier = open_classifier(newest) if newest else None
 
     def _open(self, source: Path, task: Task[None], rate_hz: float | None = None) -> Labeller:
@@ -286,9 +302,13 @@ class WalkwayController(Controller[WalkwayState]):
         encoder.close()
 
     def _once_saved(self, task: Task[None], most_unsaved: int = 0) -> Labeller:
-        labeller, autosaver = self.state.labeller, self.state.autosaver
-        if labeller is None:
+        if (labeller := self.state.labeller) is None:
             raise LobulaError("Open some photos under Label first.")
+        self._wait_for_saves(task, most_unsaved)
+        return labeller
+
+    def _wait_for_saves(self, task: Task[None], most_unsaved: int = 0) -> None:
+        autosaver = self.state.autosaver
         while (
             autosaver.unsaved > most_unsaved
             and not autosaver.error
@@ -297,7 +317,6 @@ class WalkwayController(Controller[WalkwayState]):
             pass
         if autosaver.error:
             raise LobulaError(autosaver.error)
-        return labeller
 
     def _adopt(self, task: Task[None], name: str, label: Label) -> bool:
         # Without the wait, labels would pile up in memory.

@@ -1,102 +1,115 @@
-"""Fitting the large segmenter on DINOv2, and the light one that drives."""
+"""Fitting any segmenter: its loss, its curve, and the check on photos that are held out."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Protocol
 
-import cv2
+import jax
 import numpy as np
 
 from lobula.controllers.networks.export import Graph, Symbol, to_onnx
 from lobula.controllers.networks.model import Array
-from lobula.controllers.networks.ops import new_weights
+from lobula.controllers.networks.ops import Network, Tensor, Weights
 from lobula.controllers.networks.training import Trainer, adam
-from lobula.controllers.progress import Report
-from lobula.controllers.walkway.method import segmenter_networks as networks
-from lobula.controllers.walkway.method.head import SegmenterHead
-from lobula.controllers.walkway.method.masks import resized
-from lobula.controllers.walkway.method.segmenter import as_input
-from lobula.controllers.walkway.method.segmenter_networks import LIGHT_MAP, LIGHT_SIZE
-from lobula.controllers.walkway.method.training_photos import KEPT_SIZE, TrainingPhoto, split
-from lobula.controllers.walkway.method.training_result import TrainingResult
-from lobula.controllers.walkway.method.validation import FACTS, STEPS_A_POINT, TrainingMonitor, loss
+from lobula.controllers.progress import Progress, Report
+from lobula.controllers.walkway.method.class_table import WALKWAY_ONLY, ClassTable
+from lobula.controllers.walkway.method.evaluation import (
+    CurvePoint,
+    Evaluation,
+    confusion_of,
+    mean_iou,
+    score_fact,
+)
+from lobula.controllers.walkway.method.segmenter import CLASSES_FACT, OUTPUT_FACT
 
-_LIGHT_BATCH = 16
-_VALIDATED_SHARE = 0.7
+_STEPS_A_POINT = 25
+_WEIGHT_DECAY = 0.05
+_IOU_SMOOTHING = 0.01  # as a share of the picture, so that a speck of a class does not rule
+
+Batch = tuple[Array, Array]
+"""The inputs, and for each, class × place, the share of that place which the class covers."""
 
 
-def fit_large(
-    samples: list[TrainingPhoto],
-    backbone: Callable[[Graph, Symbol], Symbol],
-    rng: np.random.Generator,
+class Learner(Protocol):
+    """A network with its first weights, and its photos."""
+
+    network: Network
+    weights: Weights
+    rate: float
+    steps: int
+    picture_size: tuple[int, int]
+    map_size: tuple[int, int]
+
+    def batches(self, photos: Sequence[int]) -> Iterator[Batch]:
+        """Varied at random, without end."""
+
+    def plain(self, photo: int) -> Batch:
+        """That photo alone, as it is."""
+
+    def define(self, graph: Graph, weights: Weights, picture: Symbol) -> Symbol:
+        """From a picture to a map of logits for each class."""
+
+
+def loss(logits: Tensor, shares: Tensor) -> Tensor:
+    """Cross-entropy and soft IoU. By the first alone, a thin pavement is hardly worth finding."""
+    logs = jax.nn.log_softmax(logits.reshape(shares.shape), axis=1)
+    chances = jax.numpy.exp(logs) * shares.sum(axis=1, keepdims=True)
+    both, total = (chances * shares).mean(axis=2), (chances + shares).mean(axis=2)
+    iou = (both + _IOU_SMOOTHING) / (total - both + _IOU_SMOOTHING)
+    return 1 - iou[:, 1:].mean() - (shares * logs).sum(axis=1).mean()
+
+
+def fit_segmenter(
+    learner: Learner,
+    table: ClassTable,
+    held: Sequence[bool],
+    evaluate: Callable[[bytes], Evaluation],
     report: Report,
-) -> TrainingResult:
-    training, held = split(samples)
-    trial, final = SegmenterHead(training, rng), SegmenterHead(samples, rng)
-    steps = trial.steps + final.steps if held else final.steps
-    monitor = TrainingMonitor(held, steps, "Training the large model", report)
-    if held:
-        monitor.fit(trial.trainer, trial.batches(), trial.steps, trial.logits)
-    monitor.fit(final.trainer, final.batches(), final.steps)
-    return monitor.result(final.onnx(backbone), f"A large model from {len(samples)} photos.")
+) -> tuple[bytes, tuple[CurvePoint, ...], Evaluation | None]:
+    """Half of the steps leave out the photos that are `held`, on which `evaluate` scores it."""
+    curve: list[CurvePoint] = []
+    points = max(learner.steps // _STEPS_A_POINT // 2, 1)
+    unseen = np.flatnonzero(held).tolist()
+
+    def fitted(weights: Weights, left_out: list[int]) -> Weights:
+        optimiser = adam(learner.rate, points * _STEPS_A_POINT, _WEIGHT_DECAY)
+        trainer = Trainer(learner.network, weights, loss, optimiser)
+        batches = learner.batches(np.setdiff1d(range(len(held)), left_out).tolist())
+        for _ in range(points):
+            report(Progress(len(curve), 2 * points, "Training", tuple(curve)))
+            mean_loss = trainer.fit(batches, _STEPS_A_POINT)
+            score = _rough_score(learner, trainer, left_out, len(table.names))
+            curve.append(CurvePoint((len(curve) + 1) * _STEPS_A_POINT, mean_loss, score))
+        return trainer.weights
+
+    weights = fitted(learner.weights, unseen)
+    evaluation = evaluate(_exported(learner, weights, table, {})) if unseen else None
+    onnx = _exported(learner, fitted(weights, []), table, score_fact(evaluation))
+    return onnx, tuple(curve), evaluation
 
 
-def _varied(
-    samples: list[TrainingPhoto], rng: np.random.Generator
-) -> Iterator[tuple[Array, Array]]:
-    """Batches that are mirrored, cropped, tilted, relit, shadowed and repaved at random."""
-    (height, width), (kept_height, kept_width) = LIGHT_SIZE, KEPT_SIZE
-    while True:
-        pictures, targets = [], []
-        for place in rng.integers(len(samples), size=_LIGHT_BATCH):
-            zoom = width / kept_width * rng.uniform(1, 1.3)
-            centre = np.array([kept_width, kept_height]) * (0.5 + rng.uniform(-0.08, 0.08, 2))
-            warp = np.array(
-                cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(-6, 6), zoom), float
-            )
-            warp[:, 2] += np.array([width, height]) / 2 - centre
-            if rng.integers(2):
-                warp[0] = [0, 0, width - 1] - warp[0]
-            picture, shares = (
-                cv2.warpAffine(each, warp, (width, height), borderMode=cv2.BORDER_REFLECT)
-                for each in (samples[place].small, samples[place].shares)
-            )
-            shadow = cv2.resize(
-                rng.random((5, 6), np.float32), (width, height), interpolation=cv2.INTER_CUBIC
-            )
-            light = 1 - rng.uniform(0, 0.4) * (shadow > 0.7)[..., None]
-            # A walkway of another shade than the few that were labelled must still be found.
-            shade = rng.uniform(0.8, 1.2) * rng.uniform(0.93, 1.07, 3)
-            light = light * (1 + shares[..., None] * (shade - 1).astype(np.float32))
-            tones = np.linspace(0, 1, 256, dtype=np.float32) ** rng.uniform(0.75, 1.3)
-            pictures.append(
-                cv2.LUT(picture, tones) * (light * rng.uniform(0.9, 1.1, 3)).astype(np.float32)
-            )
-            targets.append(resized(np.ascontiguousarray(shares), *LIGHT_MAP))
-        yield (
-            np.array(pictures, np.float32).transpose(0, 3, 1, 2),
-            np.array(targets, np.float32)[:, None],
-        )
+def _rough_score(learner: Learner, trainer: Trainer, photos: list[int], classes: int) -> float:
+    """For the curve, on the network's own coarse map."""
+    confusion = np.zeros((classes, classes), np.int64)
+    for inputs, shares in map(learner.plain, photos[:: len(photos) // 24 + 1]):
+        found = trainer.predict(inputs).reshape(shares.shape).argmax(axis=1)
+        known = shares.any(axis=1)
+        confusion += confusion_of(shares.argmax(axis=1)[known], found[known], classes)
+    return math.nan if (score := mean_iou(confusion)) is None else score
 
 
-def fit_light(
-    samples: list[TrainingPhoto],
-    taught: list[TrainingPhoto],
-    steps: int,
-    rng: np.random.Generator,
-    report: Report,
-) -> TrainingResult:
-    """`taught` are photos that a large model labelled. None of those is held out."""
-    training, held = split(samples)
-    weights = new_weights(networks.LIGHT_SHAPES, rng)
-    trainer = Trainer(networks.light, weights, loss, adam(5e-3, steps, 0.05))
-    monitor = TrainingMonitor(held, steps, "Training the light model", report)
-    first_steps = max(round(steps * _VALIDATED_SHARE), STEPS_A_POINT)
+def _exported(
+    learner: Learner, weights: Weights, table: ClassTable, facts: Mapping[str, str]
+) -> bytes:
+    """A model of the walkway alone gives one map."""
+    is_one_map = table == WALKWAY_ONLY
 
-    def logits(sample: TrainingPhoto) -> Array:
-        return np.asarray(trainer.predict(as_input(sample.small, *LIGHT_SIZE))[0, 0])
+    def network(graph: Graph, picture: Symbol) -> Symbol:
+        logits = learner.define(graph, weights, picture)
+        return graph.slice(logits, 1, 1) - graph.slice(logits, 1, 0, 1) if is_one_map else logits
 
-    monitor.fit(trainer, _varied(training + taught, rng), first_steps, logits)
-    monitor.fit(trainer, _varied(samples + taught, rng), steps - first_steps)
-    shapes = (1, 3, *LIGHT_SIZE), (1, 1, *LIGHT_MAP)
-    onnx = to_onnx(lambda graph, x: networks.light(graph, trainer.weights, x), *shapes, FACTS)
-    more = f", and {len(taught)} more that a large model labelled" if taught else ""
-    return monitor.result(onnx, f"A light model from {len(samples)} photos{more}.")
+    facts = {**facts, OUTPUT_FACT: "logits"} | (
+        {} if is_one_map else {CLASSES_FACT: table.as_json()}
+    )
+    maps = (1, 1 if is_one_map else len(table.names), *learner.map_size)
+    return to_onnx(network, (1, 3, *learner.picture_size), maps, facts)

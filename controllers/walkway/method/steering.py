@@ -1,15 +1,18 @@
 """From a mask to left, right or straight: by its shape, or by a classifier."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from lobula.controllers.networks.model import Array, Model
-from lobula.controllers.walkway.method.masks import ACTIONS, Mask, main_region
-from lobula.controllers.walkway.method.segmenter import MASK_PX, square
+from lobula.controllers.walkway.method.masks import ACTIONS, Mask, main_region, resized
+from lobula.controllers.walkway.method.segmenter import MASK_PX, recorded_score, square
 from lobula.drivers.errors import LobulaError
 
-WITH_MAIN_REGION = "mask and main region"
+INPUT_FACT, PLAIN, SILHOUETTES = "lobula_input", "", "silhouettes"
 
 _STRAIGHT_OFFSET = 0.15
+_SKY_ROWS, _LEAST_ROWS = 21, 16
 
 
 def middle_offset(mask: Mask) -> float:
@@ -27,8 +30,27 @@ def action_for(offset: float) -> str:
     return "straight" if abs(offset) < _STRAIGHT_OFFSET else "right" if offset > 0 else "left"
 
 
-def classifier_input(view: Mask, with_main_region: bool) -> Array:
-    return np.array([view, main_region(view)] if with_main_region else [view], np.float32)
+def _silhouettes(view: Mask) -> list[np.ndarray]:
+    """The walkway's outline, filled down to the picture's foot, and that stretched to full height.
+
+    The outline carries over between days. Sky, shadows, leaves and the camera's tilt do not.
+    """
+    ground = view.copy()
+    ground[:_SKY_ROWS] = False
+    filled = np.maximum.accumulate(main_region(ground), axis=0).astype(np.float32)
+    top = min(int(filled.any(axis=1).argmax()), MASK_PX - _LEAST_ROWS)
+    return [filled, resized(filled[top:], MASK_PX, MASK_PX)]
+
+
+_INPUTS: dict[str, Callable[[Mask], list[np.ndarray]]] = {
+    PLAIN: lambda view: [view],
+    "mask and main region": lambda view: [view, main_region(view)],  # as Lobula 0.2.0 trained them
+    SILHOUETTES: _silhouettes,
+}
+
+
+def classifier_input(view: Mask, kind: str) -> Array:
+    return np.array(_INPUTS[kind](view), np.float32)
 
 
 class SteeringClassifier:
@@ -37,10 +59,11 @@ class SteeringClassifier:
     def __init__(self, model: Model) -> None:
         """Raises `LobulaError` unless the model takes a mask and gives three scores."""
         self._model = model
-        self._with_main_region = model.facts.get("lobula_input") == WITH_MAIN_REGION
+        self.name, self.score = model.name, recorded_score(model)
+        self._input = model.facts.get(INPUT_FACT, PLAIN)
         sizes = model.input_shape[1:]
         plain = (1, MASK_PX, MASK_PX), (MASK_PX, MASK_PX, 1)
-        if sizes not in plain and not self._with_main_region:
+        if self._input not in _INPUTS or (self._input == PLAIN and sizes not in plain):
             raise LobulaError(
                 f"{model.name} takes {model.input_shape}, but a steering model takes one mask: "
                 "(1, 1, 64, 64) or (1, 64, 64, 1)."
@@ -48,7 +71,7 @@ class SteeringClassifier:
         self.action(np.zeros((MASK_PX, MASK_PX), bool))
 
     def action(self, view: Mask) -> str:
-        inputs = classifier_input(view, self._with_main_region)
+        inputs = classifier_input(view, self._input)
         scores = self._model(inputs.reshape(1, *self._model.input_shape[1:]))
         if scores.size != len(ACTIONS):
             raise LobulaError(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -9,22 +10,27 @@ from lobula.controllers.networks.export import Graph, Symbol, to_onnx
 from lobula.controllers.networks.model import Array, Model
 from lobula.controllers.networks.ops import Ops, Tensor, Weights, layer, new_weights
 from lobula.controllers.progress import Progress, Report
+from lobula.controllers.walkway.method.evaluation import (
+    LEAST_ACCURACY,
+    CurvePoint,
+    Evaluation,
+    SortedMask,
+    TrainingResult,
+    score_fact,
+    steering_evaluation,
+)
 from lobula.controllers.walkway.method.masks import ACTIONS, Mask
 from lobula.controllers.walkway.method.segmenter import MASK_PX
 from lobula.controllers.walkway.method.steering import (
-    WITH_MAIN_REGION,
+    INPUT_FACT,
+    PLAIN,
+    SILHOUETTES,
     classifier_input,
 )
 from lobula.controllers.walkway.method.training_photos import held_out
-from lobula.controllers.walkway.method.training_result import (
-    WORST_SHOWN,
-    CurvePoint,
-    HeldOutCase,
-    TrainingResult,
-)
 
 _CELL_PX = 4
-_NARROWNESS, _RIDGE = 1.5, 0.15
+_NARROWNESS, _RIDGE = 1.5, 0.4
 _CURVE_POINTS = 10
 _ORIGINAL_SHAPES = {
     "first": (20, 1, 5, 5),
@@ -36,13 +42,15 @@ _ORIGINAL_EPOCHS, _ORIGINAL_BATCH = 25, 32
 
 _Note = Callable[[float, int, float, np.ndarray], None]
 """Takes the share done, the step, its loss, and the classes found for the held-out masks."""
+_Export = Callable[[dict[str, str]], bytes]
+"""Takes the model's metadata."""
 
 
 def _one_hot(classes: np.ndarray) -> Array:
     return np.asarray(np.eye(len(ACTIONS))[classes], np.float32)
 
 
-def _kernel_model(inputs: Array, classes: np.ndarray) -> bytes:
+def _kernel_model(inputs: Array, classes: np.ndarray, facts: dict[str, str]) -> bytes:
     """A mask is scored by how closely it matches each example, cell by cell."""
     cells = MASK_PX // _CELL_PX
     known = (
@@ -53,7 +61,9 @@ def _kernel_model(inputs: Array, classes: np.ndarray) -> bytes:
     sharpness = _NARROWNESS / max(2 * float(known.var(axis=0).sum()), 1e-6)
     squares = (known**2).sum(axis=1)
     likeness = np.exp(sharpness * (2 * known @ known.T - squares - squares[:, None]))
-    votes = np.linalg.solve(likeness + _RIDGE * np.eye(len(known)), _one_hot(classes))
+    # Each action counts alike, since how often the robot turned differs from day to day.
+    surplus = np.bincount(classes)[classes] * len(ACTIONS) / len(classes)
+    votes = np.linalg.solve(likeness + np.diag(_RIDGE * surplus), _one_hot(classes))
 
     def network(graph: Graph, masks: Symbol) -> Symbol:
         x = graph.reshape(graph.mean_pool(masks, _CELL_PX), 1, -1)
@@ -61,7 +71,7 @@ def _kernel_model(inputs: Array, classes: np.ndarray) -> bytes:
         return graph.node("Exp", (x @ (2 * known.T) - squares - own_square) * sharpness) @ votes
 
     return to_onnx(
-        network, (1, 2, MASK_PX, MASK_PX), (1, len(ACTIONS)), {"lobula_input": WITH_MAIN_REGION}
+        network, (1, 2, MASK_PX, MASK_PX), (1, len(ACTIONS)), facts | {INPUT_FACT: SILHOUETTES}
     )
 
 
@@ -72,18 +82,18 @@ def _original(ops: Ops, weights: Weights, x: Tensor) -> Tensor:
     return layer(ops, weights, "out", hidden)
 
 
-def _fit_kernel(inputs: Array, classes: np.ndarray, held: Mask, note: _Note) -> bytes:
+def _fit_kernel(inputs: Array, classes: np.ndarray, held: Mask, note: _Note) -> _Export:
     """Its curve is over the number of examples."""
     order = np.random.default_rng(0).permutation(np.flatnonzero(~held))
     for part in range(1, _CURVE_POINTS + 1):
         some = order[: math.ceil(len(order) * part / _CURVE_POINTS)]
-        model = Model(_kernel_model(inputs[some], classes[some]), threads=1)
+        model = Model(_kernel_model(inputs[some], classes[some], {}), threads=1)
         found = [model(each[None]).argmax() for each in inputs[held]]
         note(part / _CURVE_POINTS, len(some), math.nan, np.array(found, int))
-    return _kernel_model(inputs, classes)
+    return partial(_kernel_model, inputs, classes)
 
 
-def _fit_original(inputs: Array, classes: np.ndarray, held: Mask, note: _Note) -> bytes:
+def _fit_original(inputs: Array, classes: np.ndarray, held: Mask, note: _Note) -> _Export:
     import optax
 
     from lobula.controllers.networks.training import Trainer
@@ -105,43 +115,33 @@ def _fit_original(inputs: Array, classes: np.ndarray, held: Mask, note: _Note) -
         found = trainer.predict(inputs[held]).argmax(axis=1) if held.any() else np.zeros(0, int)
         note(epoch / _ORIGINAL_EPOCHS, epoch, mean_loss, found)
     shapes = (1, 1, MASK_PX, MASK_PX), (1, len(ACTIONS))
-    return to_onnx(lambda graph, masks: _original(graph, trainer.weights, masks), *shapes, {})
+    return partial(to_onnx, lambda graph, x: _original(graph, trainer.weights, x), *shapes)
 
 
-def fit_steering(
-    names: list[str], views: list[Mask], actions: list[str], original: bool, report: Report
-) -> TrainingResult:
-    classes = np.array([ACTIONS.index(action) for action in actions], int)
-    inputs = np.array([classifier_input(view, not original) for view in views])
-    held = np.zeros(len(names), bool)
+def fit_steering(masks: list[SortedMask], original: bool, report: Report) -> TrainingResult:
+    classes = np.array([ACTIONS.index(each.action) for each in masks], int)
+    kind = PLAIN if original else SILHOUETTES
+    inputs = np.array([classifier_input(each.view, kind) for each in masks])
+    held = np.zeros(len(masks), bool)
     for place in range(len(ACTIONS)):
         members = np.flatnonzero(classes == place)
-        held[members] = held_out([names[member] for member in members])
+        held[members] = held_out([masks[member].name for member in members])
+    unseen = [masks[place] for place in np.flatnonzero(held)]
     curve: list[CurvePoint] = []
-    found = np.zeros(0, int)
+    evaluation: Evaluation | None = None
 
-    def note(share: float, step: int, loss: float, guesses: np.ndarray) -> None:
-        nonlocal found
-        found = guesses
-        right = float((found == classes[held]).mean()) if held.any() else math.nan
+    def note(share: float, step: int, loss: float, found: np.ndarray) -> None:
+        nonlocal evaluation
+        if unseen:
+            evaluation = steering_evaluation(unseen, [ACTIONS[each] for each in found])
+        right = float((found == classes[held]).mean()) if unseen else math.nan
         curve.append(CurvePoint(step, loss, right))
         report(Progress(share, 1, "Training the steering classifier", tuple(curve)))
 
-    onnx = (_fit_original if original else _fit_kernel)(inputs, classes, held, note)
-    confusion = np.zeros((len(ACTIONS), len(ACTIONS)), np.int64)
-    worst: list[HeldOutCase] = []
-    for place, guess in zip(np.flatnonzero(held), found, strict=True):
-        confusion[classes[place], guess] += 1
-        if guess != classes[place] and len(worst) < WORST_SHOWN:
-            mistake = f"{actions[place]}, not {ACTIONS[guess]}"
-            picture = views[place].view(np.uint8) * np.uint8(255)
-            worst.append(HeldOutCase(names[place], mistake, picture))
-    score, verdict = None, "Too few masks to hold any out."
-    if held.any():
-        score = curve[-1].score
-        verdict = f"{score:.0%} right on {held.sum()} held-out masks."
+    export = (_fit_original if original else _fit_kernel)(inputs, classes, held, note)
     if original:
-        summary = f"{verdict} The original CNN from the other {(~held).sum()} masks."
+        made = f"The original CNN from {len(masks) - len(unseen)} of {len(masks)} masks."
     else:
-        summary = f"{verdict} A classifier from all {len(names)} masks."
-    return TrainingResult(onnx, summary, score, tuple(curve), ACTIONS, confusion, tuple(worst))
+        made = f"A classifier from {len(masks)} masks."
+    onnx = export(score_fact(evaluation))
+    return TrainingResult.of(onnx, made, tuple(curve), evaluation, LEAST_ACCURACY)

@@ -4,40 +4,30 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-import numpy.typing as npt
 
 from lobula.controllers.networks.model import Array
+from lobula.controllers.walkway.method.masks import coverage
+from lobula.controllers.walkway.method.objects import ClassImage
 from lobula.drivers.device import Image
-
-KEPT_SIZE = (108, 144)
 
 Item = TypeVar("Item")
 _HELD_OUT_SHARE = 0.2
 
 
-@dataclass(frozen=True)
-class TrainingPhoto:
-    """A small copy of a photo, and its mask."""
+class TrainingPhoto(NamedTuple):
+    """A small copy of a photo, and of its label."""
 
-    name: str
-    small: Image
-    shares: Array
-    """Of walkway, at the size of `small`."""
-    patches: npt.NDArray[np.float16] | None = None
-    """Of the photo and its mirror image, in half precision."""
+    picture: Image
+    classes: ClassImage
+    """Places in a `ClassTable`, at the picture's size."""
 
-
-def split(samples: list[TrainingPhoto]) -> tuple[list[TrainingPhoto], list[TrainingPhoto]]:
-    held = held_out([sample.name for sample in samples])
-    training = [sample for sample, is_held in zip(samples, held, strict=True) if not is_held]
-    if not any(sample.shares.any() for sample in training):
-        return samples, []
-    return training, [sample for sample, is_held in zip(samples, held, strict=True) if is_held]
+    def shares(self, classes: int, height: int, width: int) -> Array:
+        """For each class, how much of each cell of a grid it covers."""
+        return np.array([coverage(self.classes == each, height, width) for each in range(classes)])
 
 
 def _sequence(name: str) -> str:

@@ -13,6 +13,7 @@ from lobula.controllers.walkway.store.sources import photos_folder, save_photo
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.device import STOP
 from lobula.drivers.files import write_bytes
+from lobula.drivers.sim.catalogue import SEASONS
 from lobula.drivers.sim.park import Park
 
 LENGTH_M = 100.0
@@ -33,7 +34,12 @@ class ParkTrials:
     mean_distance_m: float
 
 
-def _distance_m(park: Park, follower: WalkwayFollower) -> float:
+def trial_park(seed: int, trial: int, season: str) -> Park:
+    return Park(np.random.default_rng((seed, 1, trial)), season)
+
+
+def distance_m(park: Park, follower: WalkwayFollower) -> float:
+    """Until it leaves the path, stands for three seconds, or has come the whole way."""
     standing = 0
     for _, command in run_offline(follower, park, _MOST_S):
         standing = standing + 1 if command == STOP else 0
@@ -43,21 +49,32 @@ def _distance_m(park: Park, follower: WalkwayFollower) -> float:
 
 
 def run_trials(
-    model: str | Path, steering: Path | None, trials: int, seed: int, report: Report = unwatched
+    model: str | Path,
+    steering: Path | None,
+    trials: int,
+    seed: int,
+    season: str = SEASONS[0],
+    report: Report = unwatched,
 ) -> ParkTrials:
+    """Any model may try, whatever its validation."""
     distances_m = np.zeros(trials)
     for trial in range(trials):
         report(Progress(trial, trials, f"Path {trial + 1} of {trials}"))
-        park = Park(np.random.default_rng((seed, 1, trial)))
-        distances_m[trial] = _distance_m(park, WalkwayFollower(model, steering))
+        follower = WalkwayFollower(model, steering, trusted=True)
+        distances_m[trial] = distance_m(trial_park(seed, trial, season), follower)
     return ParkTrials(trials, float((distances_m >= LENGTH_M).mean()), float(distances_m.mean()))
 
 
 def render_dataset(
-    folder: Path, frames: int, labelled: int, seed: int, report: Report = unwatched
+    folder: Path,
+    frames: int,
+    labelled: int,
+    seed: int,
+    season: str = SEASONS[0],
+    report: Report = unwatched,
 ) -> None:
     """Views from on and beside the path, in parks that no trial uses."""
-    park = Park(np.random.default_rng((seed, 2)))
+    park = Park(np.random.default_rng((seed, 2)), season)
     with_masks = set(np.linspace(0, frames - 1, min(labelled, frames)).round().tolist())
     for frame in range(frames):
         report(Progress(frame, frames, f"Frame {frame + 1} of {frames}"))

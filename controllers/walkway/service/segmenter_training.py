@@ -1,107 +1,90 @@
 """Training a segmenter on photos from the disk, with DINOv2 where it can be had."""
 
-import logging
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
-from lobula.controllers.pretrained.catalogue import DINO
+from lobula.controllers.networks.model import Model
+from lobula.controllers.pretrained.catalogue import DINO, ModelUnavailable
 from lobula.controllers.pretrained.loading import weights_of
-from lobula.controllers.progress import Progress, Report
-from lobula.controllers.walkway.method.backbone import Backbone
-from lobula.controllers.walkway.method.features import PHOTO_SIZE
-from lobula.controllers.walkway.method.head import SegmenterHead
-from lobula.controllers.walkway.method.masks import Mask, coverage, in_colour
-from lobula.controllers.walkway.method.segmenter_training import fit_large, fit_light
-from lobula.controllers.walkway.method.training_photos import (
-    KEPT_SIZE,
-    TrainingPhoto,
-    evenly,
-    split,
-)
-from lobula.controllers.walkway.method.training_result import TrainingResult
-from lobula.controllers.walkway.method.validation import TrainingMonitor
-from lobula.controllers.walkway.store.datasets import Example, Examples
-from lobula.drivers.cameras.photos import read_photo
+from lobula.controllers.progress import Report
+from lobula.controllers.walkway.method.class_table import IGNORED, WALKWAY_ONLY, ClassTable
+from lobula.controllers.walkway.method.dino_head import LARGE, LIGHT, HeadLearner
+from lobula.controllers.walkway.method.evaluation import LEAST_IOU, Evaluation, TrainingResult
+from lobula.controllers.walkway.method.masks import in_colour
+from lobula.controllers.walkway.method.objects import resampled
+from lobula.controllers.walkway.method.segmenter import ModelSegmenter
+from lobula.controllers.walkway.method.segmenter_training import Learner, fit_segmenter
+from lobula.controllers.walkway.method.tiny_network import KEPT_SIZE, TinyLearner
+from lobula.controllers.walkway.method.training_photos import TrainingPhoto, evenly, held_out
+from lobula.controllers.walkway.service.scoring import labelled_photos, score_segmenter
+from lobula.controllers.walkway.store.datasets import Example
 from lobula.drivers.errors import LobulaError
 
-MOST_FOR_THE_LARGE, MOST_FOR_THE_LIGHT, MOST_TAUGHT = 120, 5000, 100
+MOST_ON_DINO, MOST_FOR_THE_TINY = 120, 5000
 
-_log = logging.getLogger(__name__)
-
-
-def train_large(
-    examples: Examples, seed: int, steps_offline: int, report: Report
-) -> TrainingResult:
-    """Where DINOv2 cannot be had, it trains the light model, and says so."""
-    dino, excuse = _backbone(report)
-    if dino is None:
-        trained = train_light(replace(examples, unlabelled=[]), seed, steps_offline, report)
-        return replace(trained, summary=excuse + trained.summary)
-    samples = _read_labelled(examples.labelled, MOST_FOR_THE_LARGE, dino, report)
-    rng = np.random.default_rng(seed)
-    return fit_large(samples, dino.define, rng, report)
+_ON_DINO = {"light": LIGHT, "large": LARGE}
 
 
-def train_light(examples: Examples, seed: int, steps: int, report: Report) -> TrainingResult:
-    """It needs no download. With DINOv2 at hand, a large model labels more photos for it."""
-    samples = _read_labelled(examples.labelled, MOST_FOR_THE_LIGHT, None, report)
-    rng = np.random.default_rng(seed)
-    dino, excuse = _backbone(report) if examples.unlabelled else (None, "")
-    taught = _taught(examples, split(samples)[1], dino, rng, report) if dino else []
-    trained = fit_light(samples, taught, steps, rng, report)
-    return replace(trained, summary=excuse + trained.summary)
-
-
-def _backbone(report: Report) -> tuple[Backbone | None, str]:
-    try:
-        return Backbone(weights_of(DINO, report)), ""
-    except LobulaError as error:
-        return None, f"{error} "
-
-
-def _taught(
-    examples: Examples,
-    held: list[TrainingPhoto],
-    dino: Backbone,
-    rng: np.random.Generator,
+def train_segmenter(
+    examples: list[Example],
+    table: ClassTable,
+    kind: str,
+    seed: int,
+    steps: int | None,
     report: Report,
-) -> list[TrainingPhoto]:
-    """Unlabelled photos, with the masks of a large model that has not seen the held-out ones."""
-    unseen = {sample.name for sample in held}
-    lessons = [each for each in examples.labelled if each.name not in unseen]
-    teacher = SegmenterHead(_read_labelled(lessons, MOST_FOR_THE_LARGE // 3, dino, report), rng)
-    monitor = TrainingMonitor([], teacher.steps, "Training the teacher", report)
-    monitor.fit(teacher.trainer, teacher.batches(), teacher.steps)
-    pupils = _read(dict.fromkeys(evenly(examples.unlabelled, MOST_TAUGHT)), dino, report)
-    return [TrainingPhoto(each.name, each.small, teacher.shares(each)) for each in pupils]
+) -> TrainingResult:
+    """Where DINOv2 cannot be had, it trains the tiny model, and says so."""
+    rng, excuse = np.random.default_rng(seed), ""
+    try:
+        dino = weights_of(DINO, report) if kind in _ON_DINO else None
+    except ModelUnavailable as error:
+        dino, kind, excuse = None, "tiny", f"{error} "
+    learner: Learner
+    if dino is None:
+        used, photos = _read(evenly(examples, MOST_FOR_THE_TINY), table, KEPT_SIZE, report)
+        learner = TinyLearner(photos, table, steps, rng)
+    else:
+        settings = _ON_DINO[kind]
+        used, photos = _read(evenly(examples, MOST_ON_DINO), table, settings.picture_size, report)
+        learner = HeadLearner(photos, table, steps, rng, settings, dino, report)
+    held = _held_out(used, photos)
 
+    def evaluate(onnx: bytes) -> Evaluation:
+        unseen = [each for each, is_held in zip(used, held, strict=True) if is_held]
+        return score_segmenter(ModelSegmenter(Model(onnx)), evenly(unseen, MOST_ON_DINO), report)
 
-def _read_labelled(
-    labelled: list[Example], most: int, dino: Backbone | None, report: Report
-) -> list[TrainingPhoto]:
-    masks = {each.photo: each.mask for each in evenly(labelled, most) if each.photo}
-    samples = _read(masks, dino, report)
-    if not any(sample.shares.any() for sample in samples):
-        raise LobulaError("There is nothing to learn from: no accepted mask shows a walkway.")
-    return samples
+    onnx, curve, evaluation = fit_segmenter(learner, table, held, evaluate, report)
+    classes = "" if table == WALKWAY_ONLY else f" of {len(table.names) - 1} classes"
+    made = f"{excuse}A {kind} model{classes} from {len(photos)} photos."
+    return TrainingResult.of(onnx, made, curve, evaluation, LEAST_IOU)
 
 
 def _read(
-    masks: Mapping[Path, Callable[[], Mask] | None], dino: Backbone | None, report: Report
-) -> list[TrainingPhoto]:
-    samples = []
-    for place, (path, mask) in enumerate(masks.items()):
-        report(Progress(place, len(masks), f"Reading photo {place + 1} of {len(masks)}"))
-        try:
-            photo = read_photo(path, PHOTO_SIZE[1] * 2)
-        except LobulaError as error:
-            _log.warning("Skipped: %s", error)
-            continue
-        views = [photo, np.ascontiguousarray(photo[:, ::-1])] if mask else [photo]
-        patches = np.array([dino(view) for view in views], np.float16) if dino else None
-        shares = coverage(mask(), *KEPT_SIZE) if mask else np.zeros(KEPT_SIZE, np.float32)
-        samples.append(TrainingPhoto(path.name, in_colour(photo, *KEPT_SIZE), shares, patches))
-    return samples
+    examples: list[Example], table: ClassTable, size: tuple[int, int], report: Report
+) -> tuple[list[Example], list[TrainingPhoto]]:
+    used, photos = [], []
+    for example, picture, classes in labelled_photos(examples, table, report):
+        used.append(example)
+        photos.append(TrainingPhoto(in_colour(picture, *size), resampled(classes, *size)))
+    if not any(map(_shows_a_class, photos)):
+        wanted = "a walkway" if table == WALKWAY_ONLY else "one of the listed classes"
+        raise LobulaError(f"There is nothing to learn from: no accepted mask shows {wanted}.")
+    return used, photos
+
+
+def _shows_a_class(photo: TrainingPhoto) -> bool:
+    return bool(((photo.classes > 0) & (photo.classes != IGNORED)).any())
+
+
+def _held_out(examples: list[Example], photos: list[TrainingPhoto]) -> list[bool]:
+    """Some of each folder, unless that would leave nothing to learn from."""
+    folders: dict[Path | None, list[int]] = defaultdict(list)
+    for place, each in enumerate(examples):
+        folders[each.photo and each.photo.parent].append(place)
+    held = np.zeros(len(examples), bool)
+    for places in folders.values():
+        held[places] = held_out([examples[place].name for place in places])
+    is_left = any(_shows_a_class(photos[place]) for place in np.flatnonzero(~held))
+    return [bool(each) for each in held & is_left]

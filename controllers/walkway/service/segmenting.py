@@ -8,12 +8,14 @@ import numpy as np
 
 from lobula.controllers.outputs import Outputs
 from lobula.controllers.progress import Progress, Report
-from lobula.controllers.walkway.method.segmenter import square
+from lobula.controllers.walkway.method.class_table import WALKWAY_ONLY
+from lobula.controllers.walkway.method.segmenter import ModelSegmenter, Segmenter, square
 from lobula.controllers.walkway.method.steering import SteeringClassifier
 from lobula.controllers.walkway.store.mask_files import COMPUTED_MASK, read_mask, write_found
 from lobula.controllers.walkway.store.models import open_segmenter
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.cameras.photos import photos_in, read_photo
+from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError, UnreadableImage
 
 Skipped = dict[str, str]
@@ -21,7 +23,7 @@ Skipped = dict[str, str]
 
 
 def segment(
-    workspace: Workspace, model: str, images: Path, out: Path, report: Report
+    workspace: Workspace, model: str, images: Path, out: Path, all_classes: bool, report: Report
 ) -> tuple[int, Skipped]:
     """Write a mask for each image. Returns how many it wrote."""
     paths = _pictures(images)
@@ -34,9 +36,17 @@ def segment(
     }
     Outputs(workspace, Path(model), *paths).folder(out, COMPUTED_MASK, names.values())
     segmenter, skipped = open_segmenter(model), Skipped()
+    find = _class_finder(segmenter, model) if all_classes else segmenter.mask
     for path, photo in _readable(paths, read_photo, skipped, report):
-        write_found(out / names[path], segmenter.mask(photo))
+        write_found(out / names[path], find(photo))
     return len(paths) - len(skipped), skipped
+
+
+def _class_finder(segmenter: Segmenter, model: str) -> Callable[[Image], np.ndarray]:
+    if not isinstance(segmenter, ModelSegmenter) or segmenter.table == WALKWAY_ONLY:
+        raise LobulaError(f"{model} knows only the walkway. Train one with --all-classes.")
+    values = np.array(segmenter.table.values, np.uint8)
+    return lambda photo: values[segmenter.classes(photo)]
 
 
 def sort_masks(

@@ -49,6 +49,11 @@ class Collection:
         self._seen: dict[str, tuple[Photo, Label | None]] = {}
 
     @property
+    def source(self) -> Path:
+        """What opens it again: the folder as it was given, unless the photos lie elsewhere."""
+        return self.root if self.folder.is_relative_to(self.root) else self.folder
+
+    @property
     def doubts(self) -> str:
         """What to tell the user of the old labels that were not taken up. It never blocks."""
         if not self._doubted:

@@ -203,6 +203,7 @@ def png_of_indices(indices: npt.NDArray[Any], palette: bytes = b"", maker: str =
     return file.getvalue()
 
 
-def write_found(path: Path, mask: Mask) -> None:
+def write_found(path: Path, found: Mask | npt.NDArray[np.uint8]) -> None:
     """Claim the path for a `COMPUTED_MASK` first, so that it is no photo or label."""
-    write_bytes(path, png_of(mask, _COMPUTED))
+    values = found * np.uint8(WHITE) if found.dtype == bool else found
+    write_bytes(path, png_of_indices(values, maker=_COMPUTED))

@@ -36,6 +36,13 @@ def old_home(workspace: Workspace, folder: Path) -> Path:
 
 def folders_to_migrate(workspace: Workspace) -> Iterator[Path]:
     """The folders of photos that still have old labels, and are within reach."""
+    for folder in folders_once_labelled(workspace):
+        if any(old_home(workspace, folder).glob("[!.]*.png")):
+            yield folder
+
+
+def folders_once_labelled(workspace: Workspace) -> Iterator[Path]:
+    """Those that had labels of version 1, and are within reach."""
     ours = (workspace.folder / Place.WALKWAY).resolve()
     for note in sorted(ours.glob("labels/*/photos.txt")):
         with contextlib.suppress(OSError, ValueError):
@@ -43,7 +50,7 @@ def folders_to_migrate(workspace: Workspace) -> Iterator[Path]:
             within = PureWindowsPath(noted).as_posix().rpartition("/walkway/photos/")[2]
             for folder in (Path(noted), ours / "photos" / within):
                 is_its_home = old_home(workspace, folder).name == note.parent.name
-                if is_its_home and any(note.parent.glob("[!.]*.png")) and folder.is_dir():
+                if is_its_home and folder.is_dir():
                     yield folder
                     break
 
