@@ -234,7 +234,7 @@ def test_the_walkway_commands_from_photos_to_a_drive(lobula, tmp_path, offline):
         ("click photos/0.png --on 999,1 --out a.png", "within the photo's 160 × 120"),
         ("click photos/0.png --on 1,1 --out photos/0.png", "0.png is an input too"),
         ("segment grey photos --out data/masks", "is no computed mask"),
-        ("train photos --out a.onnx", "needs the folders images and masks"),
+        ("train masks --out a.onnx", "needs the folders images and masks"),
         ("steer s.onnx nowhere --report b.csv", "no such file"),
     ):
         assert cause in lobula(f"walkway {line}")[2]
