@@ -61,7 +61,8 @@ def _paint(colours: np.ndarray, walkway: np.ndarray, rng: np.random.Generator) -
     top = int(walkway.any(axis=1).argmax())
     if top > len(walkway) / 5 and rng.random() < 1 / 3:
         return np.asarray(cv2.resize(colours[:top], walkway.shape[::-1]))
-    shades = 1 + rng.uniform(0, 0.7) ** 2 * (_blotches(walkway.shape, rng.integers(6, 40), rng) - 0.5)
+    spread = rng.uniform(0, 0.7) ** 2
+    shades = 1 + spread * (_blotches(walkway.shape, rng.integers(6, 40), rng) - 0.5)
     usual = colours[walkway].mean(axis=0)
     colour = usual + (rng.uniform(0.05, 0.9, 3) - usual) * rng.uniform(0.1, 1.2)
     return np.asarray(shades[..., None] * colour.clip(0, 1))

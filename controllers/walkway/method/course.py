@@ -73,9 +73,9 @@ def find_course(chances: Scores, caution: Caution) -> Course:
     if not walkway.any() or walkway[ground].mean() < caution.least_ground:
         return Course(np.zeros_like(found), halt=Halt.NO_WALKWAY)
     near = caution.near_top < _DOWN
-    outline = _hull(walkway & near)
+    gaps = _hull(walkway & near) & (chances < caution.least_clear)
     is_closed_off = _DOWN[walkway].min() > caution.least_reach
-    if is_closed_off or _blocked(outline & (chances < caution.least_clear), caution) > caution.most_blocked:
+    if is_closed_off or _blocked(gaps, caution) > caution.most_blocked:
         return Course(walkway, halt=Halt.OBSTACLE)
     # The expected intersection with the true walkway, over the expected union.
     sureness = chances[walkway & near].sum() / np.where(found, walkway, chances)[near].sum()

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from lobula.app.main import run
 
+from lobula.app.main import run
 from lobula.controllers.loop import run_offline
 from lobula.controllers.walkway.job import WalkwayFollower
 from lobula.controllers.walkway.method.course import Caution, Halt, find_course

@@ -4,8 +4,8 @@ from functools import partial
 import numpy as np
 import PIL.Image
 import pytest
-from lobula.app.main import run
 
+from lobula.app.main import run
 from lobula.controllers.networks.export import to_onnx
 from lobula.controllers.networks.model import Model
 from lobula.controllers.networks.training import JaxOps
