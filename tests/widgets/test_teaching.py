@@ -58,7 +58,8 @@ def test_one_click_teaches_the_door_and_a_correction_joins_it(user, panel, tmp_p
 
 
 def test_record_review_trim_and_delete(user, panel):
-    user.station.connect("sim://door").wait_open()
+    door = user.station.connect("sim://door")
+    user.until(lambda: door.snapshot)
     user.click(panel.own)
     tab = panel.demonstrating
     user.until(tab.isVisible)

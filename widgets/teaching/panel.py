@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QComboBox, QPushButton, QTabWidget
 
+from lobula.controllers.camera_checks import is_line
 from lobula.controllers.controller import Notice
 from lobula.controllers.teaching.controller import TeachingController, TeachingState
 from lobula.controllers.teaching.job.route import RouteJob
@@ -158,7 +159,8 @@ class TeachingPanel(Panel):
     def _begin(self) -> None:
         self._begun = True
         device = self.controller.station.current
-        if not (device and device.offered and device.offered.has_camera):
+        seen = device.eye.snapshot if device else None
+        if not seen or seen.reading.image is None or is_line(seen.reading.image):
             self.wants_panel.emit("Connection")
 
     def _run_or_stop(self) -> None:

@@ -46,7 +46,7 @@ class RouteJob(RepeatingJob):
         if (keys_left := len(self.route) - 1 - fix.key) > TUNING.place_within:
             self._steps_at_the_end = 0.0
         elif fix.is_sure:
-            self._steps_at_the_end += max(1 - keys_left / 2, 0)
+            self._steps_at_the_end += TUNING.arriving_share**keys_left
         command = STOP if self.has_arrived else towards(fix.aim, description)
         frame, progress = int(self.route.frames[fix.key]), fix.key / (len(self.route) - 1)
         return Decision(image, command, fix.is_sure, frame, progress, fix.shift)

@@ -52,7 +52,7 @@ class RouteTuning:
     """Well under what independent errors would give, since one picture is much like the next."""
     most_nats: float = 7.0
     """For the route in one picture, so that a few more can overturn it."""
-    pace: tuple[float, ...] = (0.02, 0.42, 0.34, 0.17, 0.05)
+    pace: tuple[float, ...] = (0.08, 0.42, 0.32, 0.14, 0.04)
     """The chance of going one key frame back in a step, of staying, and of going 1 to 3 on."""
     leaving: float = 0.01
     """The chance of leaving the route in a step."""
@@ -78,8 +78,10 @@ class RouteTuning:
     """The most, where the robot's speed is known. The pace above would not hold beyond it."""
     sharpest_turn: float = 0.3
     """Half the wheels' difference, as a share of that speed. Twice as much would weave."""
-    arriving_steps: int = 7
-    """At the last key frame, or twice as many at the one before, since the two look much alike."""
+    arriving_steps: int = 6
+    """At the last key frame, which becomes the likeliest some way before the end."""
+    arriving_share: float = 0.25
+    """What a step at the key frame before it counts, since the two look much alike."""
     halting_shift: float = 0.25
     """At which it turns most sharply: on the spot, or for a car at full lock."""
 
