@@ -29,7 +29,7 @@ from lobula.controllers.tracking.tuning import TUNING
 from lobula.drivers.device import Image
 from lobula.drivers.kernels.cache import load_kernels
 
-_MOST_WAITING, _CATCHING_UP = 32, 5
+_MOST_WAITING, _CATCHING_UP = 40, 5
 """Pictures that are kept while the target is being chosen, and how many one update then takes."""
 
 
@@ -39,6 +39,7 @@ class _Picture(NamedTuple):
     image: Image
     scale: Pair
     shift_px: Pair
+    number: int = 0
 
     @classmethod
     def first(cls, image: Image) -> "_Picture":
@@ -53,8 +54,17 @@ class _Picture(NamedTuple):
         scale = size / self.image.shape[1::-1] * motion.zoom
         shift_px = motion[:2] + size / 2 * (1 - motion.zoom)
         return self.first(image)._replace(
-            scale=self.scale * scale, shift_px=self.shift_px * scale + shift_px
+            scale=self.scale * scale,
+            shift_px=self.shift_px * scale + shift_px,
+            number=self.number + 1,
         )
+
+
+def _thin_out(pictures: list[_Picture]) -> None:
+    """One too many goes from where they lie closest, so that no gap is too long to track over."""
+    if len(pictures) > _MOST_WAITING:
+        numbers = np.array([each.number for each in pictures])
+        del pictures[1 + int((numbers[2:] - numbers[:-2]).argmin())]
 
 
 class Tracker:
@@ -116,8 +126,7 @@ class Tracker:
             self._newest = self._newest.then(image, motion or CameraMotion())
             self._unfollowed += [self._newest] if self._follower else []
             self._since_choice += [self._newest] if self._choice else []
-            if len(self._since_choice) > _MOST_WAITING:
-                del self._since_choice[1:-1:2]
+            _thin_out(self._since_choice)
         self._given = None
         self._pictures_since_choice += 1
         if self._wants_another():

@@ -92,7 +92,7 @@ def slow_detector(monkeypatch):
 def test_a_slow_detector_holds_nothing_up_and_its_find_is_caught_up_with(slow_detector):
     stage, tracker = Stage(), Tracker(AnyOf("person"))
     tracker.open()
-    for x in range(60, 200, 3):
+    for x in range(60, 200):
         assert tracker.update(stage.with_target(standing(x))) == (TrackState.SEARCHING, None)
     slow_detector.release()
     eventually(lambda: tracker.update(stage.with_target(standing(200))).box)
