@@ -20,7 +20,7 @@ from lobula.controllers.walkway.service.park import (
 )
 from lobula.controllers.walkway.service.training import train
 from lobula.controllers.walkway.store.datasets import from_dataset
-from lobula.drivers.device import STOP
+from lobula.drivers.device import STOP, Reading
 from lobula.drivers.sim.catalogue import SEASONS
 from lobula.drivers.sim.park import BOX, PERSON
 from tests.benchmarks.timing import SCRATCH, percentiles_ms, use_one_core
@@ -28,6 +28,14 @@ from tests.benchmarks.timing import SCRATCH, percentiles_ms, use_one_core
 SEED = 11
 HEEDLESS = Caution(least_ground=0, least_reach=1, most_blocked=1, ground_width=1, calm_steps=0)
 """The grey filter was published with no stop for obstacles, and a shadow looks like one to it."""
+
+
+class RecalibratedGrey(WalkwayFollower):
+    """The filter at its best: on the whole picture, and set by the ground ahead in each frame."""
+
+    def step(self, reading, description):
+        self._segmenter._brightness = float(np.median(reading.image[-40:, 120:200]))
+        return super().step(Reading(cv2.resize(reading.image, (240, 240))), description)
 
 
 def decisions(title, model):
@@ -85,4 +93,5 @@ if __name__ == "__main__":
     paths(chosen, lambda: WalkwayFollower(chosen, trusted=True), count)
     paths("grey filter", lambda: WalkwayFollower("grey"), count)
     paths("grey filter, heedless", lambda: WalkwayFollower("grey", caution=HEEDLESS), count)
+    paths("the same, recalibrated", lambda: RecalibratedGrey("grey", caution=HEEDLESS), count)
     obstacles(chosen, 2 * count)

@@ -39,8 +39,6 @@ class Caution:
     """Obstacles are sought from 1.8 m, which leaves a second to stop, down to a bonnet's top."""
     lane_widths: tuple[float, float] = (0.24, 0.44)
     """At its top and bottom: the robot's width, and a little more."""
-    least_clear: float = 0.7
-    """In the lane, a smaller chance of walkway counts as a gap. Thin legs blur to about a half."""
     most_blocked: float = 0.04
     """Of the lane. A leaf covers less, and a leg more."""
     sureness: tuple[float, float] = (0.55, 0.85)
@@ -73,7 +71,7 @@ def find_course(chances: Scores, caution: Caution) -> Course:
     if not walkway.any() or walkway[ground].mean() < caution.least_ground:
         return Course(np.zeros_like(found), halt=Halt.NO_WALKWAY)
     near = caution.near_top < _DOWN
-    gaps = _hull(walkway & near) & (chances < caution.least_clear)
+    gaps = _hull(walkway & near) & ~found
     is_closed_off = _DOWN[walkway].min() > caution.least_reach
     if is_closed_off or _blocked(gaps, caution) > caution.most_blocked:
         return Course(walkway, halt=Halt.OBSTACLE)
