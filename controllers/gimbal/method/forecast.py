@@ -8,6 +8,7 @@ Arrays run over guesses, then parts of the state, then channels: each trial's ri
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -17,17 +18,41 @@ from lobula.controllers.gimbal.method.steering import Floats, Pairs
 
 _Array = npt.NDArray[np.float32]
 
-_LOWEST_SWAY_SHARE = 0.25  # of the highest frequency; a slower sway passes for the target's course
 _BEARING, _SPEED, _ACCELERATION, _TONES, _TONE_SPEEDS, _LATENESS = 0, 1, 2, [3, 4], [5, 6], 7
 _SIZE, _LIVELY = 8, [_SPEED, *_TONE_SPEEDS]
 _TAYLOR_TERMS = 4
-_DOUBTED_DEG = 3.0
-_JUMP_SIGMAS, _MOST_SIGMAS = 5.0, 3.0
-_ADAPTING, _CHANCE, _MOST_ADAPTED = 0.2, 0.3, 5.0
-_PUSH_MEMORY_S, _WANDER_MEMORY_S = 1.0, 3.0
-_EVIDENCE_S = 5.0  # so that a sway may change
-_TURN_DOUBT = 0.04  # of each turn, since neither the lens nor the mount is known exactly
-_SHARED = 0.5  # the two axes' evidence of the delay is not independent
+
+
+class _Settings(NamedTuple):
+    """What is the same for every rig. All else is fitted, and is in a `Sight`."""
+
+    lowest_sway_share: float = 0.25
+    """Of the highest frequency. A slower sway passes for the target's own course."""
+    push_memory_s: float = 1.0
+    """For how long a target keeps its acceleration."""
+    wander_memory_s: float = 3.0
+    """For how long the delay stays much as it is."""
+    evidence_s: float = 5.0
+    """For how long a guess is judged by its misses, since a sway may change."""
+    doubted_deg: float = 3.0
+    """The error of a picture that was taken before the first known angles."""
+    turn_doubt: float = 0.04
+    """The share of each turn that is in doubt, since no lens or mount is known exactly."""
+    jump_sigmas: float = 5.0
+    """A larger miss is no noise, but a jump."""
+    adapting: float = 0.2
+    """How fast the levels of liveliness and noise follow the misses, in each step."""
+    chance: float = 0.3
+    """How much larger than expected the misses may be before those levels rise."""
+    most_sigmas: float = 3.0
+    """So that no single miss raises them much."""
+    most_adapted: float = 5.0
+    """Their highest, as the logarithm of a factor on a variance."""
+    shared: float = 0.5
+    """How much one axis's evidence of the delay counts for the other, which has some of it."""
+
+
+_SETTINGS = _Settings()
 
 
 def _exponential(matrices: Floats) -> Floats:
@@ -41,14 +66,15 @@ def _dynamics(sight: Sight, guesses: int) -> Floats:
     # A golden-ratio lattice covers the pairs of frequencies evenly, and repeats no frequency.
     higher = np.sqrt((np.arange(guesses) + 0.5) / guesses)
     lower = higher * ((np.arange(guesses) + 0.5) * (math.sqrt(5) - 1) / 2 % 1)
-    shares = _LOWEST_SWAY_SHARE + (1 - _LOWEST_SWAY_SHARE) * np.column_stack([higher, lower])
+    lowest = _SETTINGS.lowest_sway_share
+    shares = lowest + (1 - lowest) * np.column_stack([higher, lower])
     rad_s = math.tau * sight.highest_sway_hz * shares
     matrices = np.zeros((guesses, _SIZE, _SIZE))
     matrices[:, _BEARING, _SPEED] = matrices[:, _SPEED, _ACCELERATION] = 1
     matrices[:, _ACCELERATION, _SPEED] = -((sight.target_deg_s2 / sight.target_deg_s) ** 2)
-    matrices[:, _ACCELERATION, _ACCELERATION] = -1 / _PUSH_MEMORY_S
+    matrices[:, _ACCELERATION, _ACCELERATION] = -1 / _SETTINGS.push_memory_s
     matrices[:, _TONES, _TONE_SPEEDS], matrices[:, _TONE_SPEEDS, _TONES] = rad_s, -rad_s
-    matrices[:, _LATENESS, _LATENESS] = -1 / _WANDER_MEMORY_S
+    matrices[:, _LATENESS, _LATENESS] = -1 / _SETTINGS.wander_memory_s
     return matrices
 
 
@@ -59,7 +85,7 @@ class Forecaster:
         self, sight: Sight, step_s: float, first_deg: Pairs, steps_ahead: int = 0, guesses: int = 64
     ) -> None:
         """`first_deg` is where the motors are."""
-        self._sight, self._steps, self._kept = sight, 0, 1 - step_s / _EVIDENCE_S
+        self._sight, self._steps, self._kept = sight, 0, 1 - step_s / _SETTINGS.evidence_s
         self._to_picture, self._geometry = np.array(sight.to_picture), sight.geometry
         dynamics = _dynamics(sight, guesses) * step_s
         self._transition = _exponential(dynamics).astype(np.float32)
@@ -70,11 +96,11 @@ class Forecaster:
         self._readings_ahead = reading @ _exponential(ahead[:, None, None, None] * dynamics)
 
         spreads, drifts = np.zeros((2, _SIZE))
-        spreads[:3] = 3 * _DOUBTED_DEG, sight.target_deg_s, sight.target_deg_s2
+        spreads[:3] = 3 * _SETTINGS.doubted_deg, sight.target_deg_s, sight.target_deg_s2
         spreads[_TONES + _TONE_SPEEDS], spreads[_LATENESS] = sight.sway_deg, sight.wander_steps
-        drifts[_ACCELERATION] = 2 * sight.target_deg_s2**2 / _PUSH_MEMORY_S
+        drifts[_ACCELERATION] = 2 * sight.target_deg_s2**2 / _SETTINGS.push_memory_s
         drifts[_TONE_SPEEDS] = sight.sway_drift_deg**2
-        drifts[_LATENESS] = 2 * sight.wander_steps**2 / _WANDER_MEMORY_S
+        drifts[_LATENESS] = 2 * sight.wander_steps**2 / _SETTINGS.wander_memory_s
         self._drift = np.diag(drifts * step_s).astype(np.float32)[..., None]
         kicks = [sight.target_deg_s2**2 * step_s, *drifts[_TONE_SPEEDS] / 3]
         self._kicks = np.array(kicks)[:, None] * step_s
@@ -109,18 +135,18 @@ class Forecaster:
         is_seen = np.isfinite(seen_deg)
         expected_deg, slopes, doubt = self._expected()
         misses = np.where(is_seen, seen_deg - expected_deg, 0)
-        if self._steps <= self._sight.delay_steps + 1:  # it shows a time before our first angles
-            doubt += _DOUBTED_DEG**2
+        if self._steps <= self._sight.delay_steps + 1:
+            doubt += _SETTINGS.doubted_deg**2
         before = self._lateness()
         links = np.einsum("gijc,gjc->gic", self._covariances, slopes)
         variances = np.einsum("gic,gic->gc", links, slopes).clip(0) + doubt
         sigmas = (self._weights * misses / np.sqrt(variances)).sum(axis=0)
-        jumped = abs(sigmas) > _JUMP_SIGMAS
+        jumped = abs(sigmas) > _SETTINGS.jump_sigmas
         surprises = self._correct(links, misses, variances, is_seen & ~jumped)
         if jumped.any():
             self._jump(jumped, misses)
             surprises += jumped * sigmas**2 / 2
-        self._adapt(sigmas.clip(-_MOST_SIGMAS, _MOST_SIGMAS))
+        self._adapt(sigmas.clip(-_SETTINGS.most_sigmas, _SETTINGS.most_sigmas))
         self._share_lateness(before)
         return np.asarray(surprises.reshape(-1, 2).sum(axis=1))
 
@@ -140,7 +166,8 @@ class Forecaster:
         whole /= 2
         self._covariances = np.add(whole, self._drift, out=whole)
         newer_deg, older_deg = self._views_deg[round(self._sight.delay_steps) :][:2]
-        self._covariances[:, _BEARING, _BEARING] += (_TURN_DOUBT * (newer_deg - older_deg)) ** 2
+        doubt_deg = _SETTINGS.turn_doubt * (newer_deg - older_deg)
+        self._covariances[:, _BEARING, _BEARING] += doubt_deg**2
 
     def _expected(self) -> tuple[_Array, _Array, _Array]:
         """The offset in the picture, its slope by the state, and the variance that this misses."""
@@ -176,10 +203,10 @@ class Forecaster:
     def _adapt(self, sigmas: Floats) -> None:
         """Misses that run one way tell of a livelier target, and other large ones of more noise."""
         running, self._last_sigmas = sigmas * self._last_sigmas, sigmas
-        self._unrest += _ADAPTING * (running - _CHANCE)
-        self._noisiness += _ADAPTING * (sigmas**2 - running - 1 - _CHANCE) / 2
+        self._unrest += _SETTINGS.adapting * (running - _SETTINGS.chance)
+        self._noisiness += _SETTINGS.adapting * (sigmas**2 - running - 1 - _SETTINGS.chance) / 2
         for level in (self._unrest, self._noisiness):
-            level.clip(0, _MOST_ADAPTED, out=level)
+            level.clip(0, _SETTINGS.most_adapted, out=level)
         self._covariances[:, _LIVELY, _LIVELY] += np.expm1(self._unrest) * self._kicks
 
     def _correct(
@@ -209,5 +236,7 @@ class Forecaster:
         other = np.arange(len(mean)) ^ 1
         links = self._covariances[:, _LATENESS].copy()
         misses = (measured[other] - self._means[:, _LATENESS]).astype(np.float32)
-        variances = (links[:, _LATENESS] + 1 / (_SHARED * precision[other])).astype(np.float32)
+        variances = (links[:, _LATENESS] + 1 / (_SETTINGS.shared * precision[other])).astype(
+            np.float32
+        )
         self._correct(links, misses, variances, np.ones(len(mean), bool))

@@ -8,6 +8,7 @@ to its cost plus the discounted least Q of what follows.
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -22,18 +23,36 @@ from lobula.controllers.networks.ops import Ops, Tensor, Weights, layer, new_wei
 from lobula.controllers.networks.training import Trainer, adam
 from lobula.controllers.progress import Progress, Report
 
-_CROWD, _BATCH = 2048, 256
-_LEARNING_RATE = 4e-3
-_SQUARES = 12
-_ACTION_UNIT_DEG_S = 20.0
-_BLUR = 1e-4  # directions of the state that vary less than this are not magnified further
-_USUAL_COST = 0.3
-_STRAYING = 0.1
-_WALK_S = 0.4
-_RESTARTING = 0.08
-_LIVELINESS, _LOST_DEG = 0.5, 40.0
-_FIRST_GAP_DEG = 8.0
-_LEAST_SLIP_DEG = 0.02
+_CROWD, _BATCH, _SQUARES = 2048, 256, 12
+
+
+class _Settings(NamedTuple):
+    """What no recipe needs to change."""
+
+    learning_rate: float = 4e-3
+    action_unit_deg_s: float = 20.0
+    """A usual change of speed, which the network sees as 1."""
+    blur: float = 1e-4
+    """Directions of the state with less than this share of the variance are magnified no more."""
+    usual_cost: float = 0.3
+    """In squared degrees. Smaller differences between actions are not worth fitting closely."""
+    straying: float = 0.1
+    """The share of imagined commands that are a little off, so that it learns to recover."""
+    walk_s: float = 0.4
+    """How far the crowd moves on between two sweeps."""
+    restarting: float = 0.08
+    """The share of it that starts anew in each sweep."""
+    first_gap_deg: float = 8.0
+    """How far from its target a motor usually starts."""
+    lost_deg: float = 40.0
+    """Beyond this gap, the target would be out of view."""
+    liveliness: float = 0.5
+    """The spread of the factor by which a replayed path is scaled."""
+    least_slip_deg: float = 0.02
+    """No real motor turns exactly as its model does."""
+
+
+_SETTINGS = _Settings()
 
 
 class _Crowd:
@@ -43,7 +62,7 @@ class _Crowd:
         self, choices: Choices, model: RigModel, experience: Experience, rng: np.random.Generator
     ) -> None:
         self._choices, self._rng, self._hold = choices, rng, model.motors.command_steps
-        self._slip_deg = max(model.slip_deg, _LEAST_SLIP_DEG)
+        self._slip_deg = max(model.slip_deg, _SETTINGS.least_slip_deg)
         logs, paths = experience.logs(), []
         first_deg, ahead = logs[0, :, ANGLES].astype(float), choices.steps_ahead + self._hold
         forecaster = Forecaster(model.sight, model.motors.step_s, first_deg, ahead)
@@ -75,10 +94,10 @@ class _Crowd:
             turn_deg=joints.turn_deg + slip_deg, camera_turn_deg=joints.camera_turn_deg + slip_deg
         )
         self._places += self._hold
-        self._restart(~(abs(self.paths_deg[:, 1] - self.joints.camera_deg) < _LOST_DEG))
+        self._restart(~(abs(self.paths_deg[:, 1] - self.joints.camera_deg) < _SETTINGS.lost_deg))
 
     def restart_some(self) -> None:
-        self._restart(self._rng.random(_CROWD) < _RESTARTING)
+        self._restart(self._rng.random(_CROWD) < _SETTINGS.restarting)
 
     def every_outcome(self) -> tuple[Floats, Tensor]:
         """The cost of each action, and the state that follows if the forecast comes true."""
@@ -92,10 +111,12 @@ class _Crowd:
         """Paths are mirrored, and made calmer or livelier, so that it learns for any target."""
         rng, count = self._rng, int(chosen.sum())
         self._places[chosen] = rng.choice(self._starts, count)
-        self._scales[chosen] = rng.choice([-1, 1], count) * abs(rng.normal(1, _LIVELINESS, count))
+        self._scales[chosen] = rng.choice([-1, 1], count) * abs(
+            rng.normal(1, _SETTINGS.liveliness, count)
+        )
         notches = rng.normal(USUAL_SMOOTHNESS, MOST_SMOOTHNESS / 3, count)
         self.smoothness[chosen] = notches.clip(0, MOST_SMOOTHNESS)
-        fresh = at_rest(self.paths_deg[:, 1] + rng.normal(0, _FIRST_GAP_DEG, _CROWD))
+        fresh = at_rest(self.paths_deg[:, 1] + rng.normal(0, _SETTINGS.first_gap_deg, _CROWD))
         self.joints = Joints(*np.where(chosen, fresh, self.joints))
 
 
@@ -120,8 +141,8 @@ def _whitening(states: Floats) -> Floats:
     sensed = states[:, :-1].astype(float)
     scales = np.sqrt((sensed**2).mean(axis=0)) + 1e-3
     spreads, axes = np.linalg.eigh((sensed / scales).T @ (sensed / scales) / len(sensed))
-    matrix = axes / np.sqrt(spreads.clip(0) + _BLUR) / scales[:, None]
-    return np.pad(matrix[:, spreads > _BLUR / 100], [(0, 1), (0, 0)]).astype(np.float32)
+    matrix = axes / np.sqrt(spreads.clip(0) + _SETTINGS.blur) / scales[:, None]
+    return np.pad(matrix[:, spreads > _SETTINGS.blur / 100], [(0, 1), (0, 0)]).astype(np.float32)
 
 
 def _first_weights(inputs: int, hidden: int, actions: int, rng: np.random.Generator) -> Weights:
@@ -138,9 +159,9 @@ def _first_weights(inputs: int, hidden: int, actions: int, rng: np.random.Genera
 def _loss(q_values: Tensor, targets: Tensor) -> Tensor:
     """By relative error, and above all in how the actions differ, since that decides."""
     misses, least = q_values - targets, targets.min(axis=1, keepdims=True)
-    shares = 1 / (targets - least + _USUAL_COST + least / 10) ** 2
+    shares = 1 / (targets - least + _SETTINGS.usual_cost + least / 10) ** 2
     common = (shares * misses).sum(axis=1, keepdims=True) / shares.sum(axis=1, keepdims=True)
-    relative = common / (least + 10 * _USUAL_COST)
+    relative = common / (least + 10 * _SETTINGS.usual_cost)
     return _gentle(jnp.sqrt(shares) * (misses - common)) + 3 * _gentle(relative)
 
 
@@ -161,10 +182,14 @@ def fit(
     for _ in range(2):
         crowd.act(rng.binomial(count - 1, 0.5, _CROWD))
     whitening = _whitening(crowd.states)
-    actions = (choices.actions[None] * motors.top_deg_s / _ACTION_UNIT_DEG_S).astype(np.float32)
+    actions = (choices.actions[None] * motors.top_deg_s / _SETTINGS.action_unit_deg_s).astype(
+        np.float32
+    )
     network = partial(_q_values, whitening, actions)
     weights = _first_weights(2 * whitening.shape[1] + 1, recipe.hidden, count, rng)
-    trainer = Trainer(network, weights, _loss, adam(_LEARNING_RATE, recipe.sweeps * recipe.steps))
+    trainer = Trainer(
+        network, weights, _loss, adam(_SETTINGS.learning_rate, recipe.sweeps * recipe.steps)
+    )
 
     def batches(states: Tensor, targets: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         while True:
@@ -178,8 +203,8 @@ def fit(
         targets = costs + choices.discount * ahead.reshape(costs.shape).clip(0)
         trainer.fit(batches(crowd.states, targets.astype(np.float32)), recipe.steps)
         crowd.restart_some()
-        for _ in range(math.ceil(motors.steps_in(_WALK_S) / motors.command_steps)):
-            strays = rng.integers(-2, 3, _CROWD) * (rng.random(_CROWD) < _STRAYING)
+        for _ in range(math.ceil(motors.steps_in(_SETTINGS.walk_s) / motors.command_steps)):
+            strays = rng.integers(-2, 3, _CROWD) * (rng.random(_CROWD) < _SETTINGS.straying)
             crowd.act((trainer.predict(crowd.states).argmin(axis=1) + strays).clip(0, count - 1))
     weights = trainer.weights
     return lambda ops, states: network(ops, weights, states)
