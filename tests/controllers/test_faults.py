@@ -378,10 +378,10 @@ def test_the_computer_is_kept_awake_while_a_job_runs(station, monkeypatch):
 
 def test_an_emulated_blimp_holds_its_height_through_the_real_driver(station, bench):
     robot = bench("lobula-blimp")
-    robot.world.body._fleet.robots["height_m"] = 0.5
+    robot.world.body.fleet.robots["height_m"] = 0.5
     connection, _ = cruise(station, robot)
     eventually(lambda: robot.world.command.lift > 0.5)
-    robot.world.body._fleet.robots["height_m"] = 2.5
+    robot.world.body.fleet.robots["height_m"] = 2.5
     eventually(lambda: robot.world.command.lift < -0.5)
     station.stop.press()
     eventually(lambda: robot.heard[-1] == STOP and not connection.hover.engaged)

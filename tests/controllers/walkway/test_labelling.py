@@ -275,5 +275,5 @@ def test_a_robot_that_sees_a_line_is_left_for_the_park(walkway, station):
     robot = station.connect("sim://khepera")
     eventually(lambda: robot.eye.snapshot and not robot.eye.is_stale)
     walkway.follow("grey", None)
-    assert walkway.state.loop.connection.address.simulator == "park"
+    assert eventually(lambda: walkway.state.loop).connection.address.simulator == "park"
     assert "line camera" in walkway.state.notice.text
