@@ -40,8 +40,9 @@ def history(workspace, run_id):
 
 
 def small_robot_recipe(folder, seconds):
-    """The robust recipe, with one generation of four on a real robot."""
+    """The robust recipe, with one generation of four on a real robot, spread widely."""
     text = recipe_path("robust").read_text().partition("[on_robot")[0]
+    text = text.replace("spread = 0.15", "spread = 0.2")
     text += f"[on_robot]\ntrials = {{ count = 1, seconds = {seconds} }}\n"
     text += "selection = { population = 4, generations = 1, finalists = 1 }"
     (path := folder / "small.toml").write_text(text)
