@@ -94,13 +94,13 @@ def rig(station, bench, tmp_path):
 def test_it_evolves_from_a_simulated_population_by_its_own_sensors(
     rig, workspace, name, body, least_m_s
 ):
-    source = start_run(workspace, f"sim://{body}", seed=1, generations=8)
+    source = start_run(workspace, f"sim://{body}", seed=1, generations=24)
     continue_run(workspace, source.id)
     rig = rig(name, start_from=source.id)
     rig.start().wait()
     assert (rig.task.state, rig.task.error) == (TaskState.DONE, "")
     assert rig.generation().scores[:, 1].max() > least_m_s
-    assert rig.generation().search.age == 9
+    assert rig.generation().search.age == 25
     assert "left" in rig.task.progress.note
     assert any(max(each.left, each.right) < 0 for each in rig.robot.heard), "it backs off"
     eventually(lambda: not rig.robot.moving)
