@@ -135,10 +135,15 @@ class Pilot(Job):
         gearing = Gearing(bred_m_s, description.top_speed_m_s or bred_m_s)
         if sight := self.sight:
             check_picture(reading.image, description.name)
+            if sight.is_stuck and Actuator.DRIVE in description.actuators:
+                raise LobulaError(
+                    f"{description.name} is stuck: its wheels turn, and it stays put."
+                )
             gearing = sight.gearing(description)
         brains, networks, senses = self._brains, self._brains.networks, self._brains.senses
         told = np.array([reading.command.left, reading.command.right])
         wheels = self._wheels(reading.sensors, told, gearing.top_m_s)
+        wheels = np.where(np.isfinite(wheels), wheels, told)
         commands, speeds = gearing.as_bred(told), gearing.as_bred(wheels)
         senses.commands[:], senses.wheel_errors[:] = commands[:, None], (commands - speeds)[:, None]
         senses.speed[:] = speeds.mean()

@@ -4,6 +4,7 @@ import csv
 from dataclasses import replace
 from itertools import islice
 
+import cv2
 import numpy as np
 import pytest
 
@@ -109,6 +110,36 @@ def test_a_ros_robot_that_steers_gently_and_is_slower_than_told_gets_around():
     trail = rover.scene().trail
     assert not trail[:, 2].any()
     assert np.ptp(trail[:, :2], axis=0).max() > 1.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("top_m_s", [0.4, None])
+def test_a_rover_that_is_held_by_something_low_does_not_push_on(top_m_s):
+    rover = open_device("sim://rover?seed=3")
+    description = replace(rover.description, top_speed_m_s=top_m_s, sensors=())
+    pilot, rng = ready_pilot(description), np.random.default_rng(0)
+    view = cv2.resize(rng.uniform(40, 200, (30, 40)), (160, 120), interpolation=cv2.INTER_CUBIC)
+
+    def push():
+        command = STOP
+        for _ in range(60):
+            image = rng.normal(view, 2).clip(0, 255).astype(np.uint8)
+            command = pilot.step(Reading(image, {}, command), description)
+
+    with pytest.raises(LobulaError, match="stuck"):
+        push()
+
+
+@pytest.mark.slow
+def test_a_wheel_speed_that_is_no_number_does_no_lasting_harm():
+    rover = open_device("sim://rover?seed=3")
+    pilot, command = ready_pilot(rover.description), STOP
+    for cycle in range(40):
+        reading = replace(rover.read(), command=command)
+        if cycle == 10:
+            reading = replace(reading, sensors={"left_speed": np.nan, "right_speed": np.inf})
+        rover.write(command := pilot.step(reading, rover.description))
+    assert command.left + command.right > 0.5
 
 
 @pytest.mark.slow
