@@ -9,7 +9,6 @@ import numpy.typing as npt
 
 from lobula.controllers.evolution.method.recipe import MAX_TRIAL_S
 from lobula.controllers.evolution.method.trials import Arena
-from lobula.controllers.evolution.service.picture_trials import PictureRunner
 from lobula.controllers.evolution.service.trial_runner import TrialRunner
 from lobula.controllers.evolution.store.genome import Genome
 from lobula.controllers.outputs import Outputs, table
@@ -72,7 +71,7 @@ def evaluate(
     """Run trials in the standard room, or the URI's. Robot and length default to the genome's.
 
     One seed gives every genome the same rooms and starts. `trace` is a CSV file to write.
-    A rover's pilot is shown pictures. To `estimate` is 5,000 times as quick: it then gets the
+    A rover's pilot is shown pictures. To `estimate` is far quicker: it then gets the
     model of its eye that it was bred with.
     """
     address = Address.parse(uri or f"{SIM}://{genome.robot}")
@@ -103,7 +102,11 @@ def evaluate_in(
     on_pictures: bool = False,
 ) -> Evaluation:
     blocks, done = [], 0
-    runner_kind = PictureRunner if on_pictures else TrialRunner
+    runner_kind: type[TrialRunner] = TrialRunner
+    if on_pictures:  # only a rover needs the renderer, and OpenCV with it
+        from lobula.controllers.evolution.service.picture_trials import PictureRunner
+
+        runner_kind = PictureRunner
     with runner_kind(genome.recipe, replace(arena, traced=bool(trace))) as runner:
         for block in runner.run(genome.wiring, trials, (seed, _EVALUATION)):
             report(Progress(done, trials, f"Trial {done + 1} of {trials}"))
