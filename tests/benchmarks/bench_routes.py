@@ -18,7 +18,7 @@ from lobula.drivers.device import STOP
 from lobula.drivers.registry import open_device
 from tests.benchmarks.timing import SCRATCH
 
-FIRST_PARK, WORKSPACE = 1001, Workspace.find()
+FIRST_PARK, WORKSPACE = 3001, Workspace.find()
 
 
 def repeat(park):

@@ -1,13 +1,16 @@
 """The job that repeats a walked route, and ends when it has arrived."""
 
+import math
+
 from lobula.controllers.loop import Finished
 from lobula.controllers.teaching.job.repeating import Decision, RepeatingJob
+from lobula.controllers.teaching.method.route.arrival import Arrival
 from lobula.controllers.teaching.method.route.key_frames import Route
 from lobula.controllers.teaching.method.route.localiser import Fix, Localiser
 from lobula.controllers.teaching.method.route.steering import towards
 from lobula.controllers.teaching.method.route.tuning import TUNING
 from lobula.controllers.teaching.store import library
-from lobula.drivers.device import STOP, Actuator, Description, Image
+from lobula.drivers.device import RANGE, STOP, Actuator, Command, Description, Image, Reading
 
 
 class RouteJob(RepeatingJob):
@@ -19,16 +22,19 @@ class RouteJob(RepeatingJob):
         super().__init__()
         self.route = route
         self.fix: Fix | None = None
-        self._steps_at_the_end = 0.0
+        self._arrival = Arrival(route.frames)
+        self._is_blocked = False
 
     @property
     def has_arrived(self) -> bool:
-        return self._steps_at_the_end >= TUNING.arriving_steps
+        return self._arrival.has_arrived
 
     @property
     def situation(self) -> str:
         if self.has_arrived:
             return "It has arrived."
+        if self._is_blocked:
+            return "Stopped, because something is in the way."
         if self.fix and not self.fix.is_sure:
             return "Stopped, because it does not see the route."
         return super().situation
@@ -38,15 +44,18 @@ class RouteJob(RepeatingJob):
         self._localiser = Localiser(self.route, library.route_model())
         return actuators
 
+    def step(self, reading: Reading, description: Description) -> Command:
+        self._is_blocked = reading.sensors.get(RANGE.name, math.inf) < TUNING.least_range_m
+        return super().step(reading, description)
+
     def _decide(self, image: Image, description: Description) -> Decision:
         if self.has_arrived and not description.is_playback:
             raise Finished
         self.fix = fix = self._localiser.locate(image)
         self._computed += 2  # the patches and the edges
-        if (keys_left := len(self.route) - 1 - fix.key) > TUNING.place_within:
-            self._steps_at_the_end = 0.0
-        elif fix.is_sure:
-            self._steps_at_the_end += TUNING.arriving_share**keys_left
-        command = STOP if self.has_arrived else towards(fix.aim, description)
+        command = STOP if self._is_blocked else towards(fix.aim, description)
+        pace = (command.left + command.right) / (2 * towards(0, description).left)
+        self._arrival.note(fix.key if fix.is_sure else None, pace)
+        command = STOP if self.has_arrived else command
         frame, progress = int(self.route.frames[fix.key]), fix.key / (len(self.route) - 1)
         return Decision(image, command, fix.is_sure, frame, progress, fix.shift)

@@ -11,13 +11,14 @@ from lobula.controllers.loop import Finished
 from lobula.controllers.progress import unwatched
 from lobula.controllers.teaching.job.route import RouteJob
 from lobula.controllers.teaching.method.action_selection import ExtractorSelection
+from lobula.controllers.teaching.method.route.arrival import Arrival
 from lobula.controllers.teaching.method.route.key_frames import learn_route
 from lobula.controllers.teaching.method.route.localiser import Localiser
 from lobula.controllers.teaching.method.route.steering import towards
 from lobula.controllers.teaching.service import simulated
 from lobula.controllers.teaching.store.skills import load_skill, saving_skill
 from lobula.drivers.address import Address
-from lobula.drivers.device import STOP, Actuator, Description, Reading
+from lobula.drivers.device import RANGE, STOP, Actuator, Description, Reading
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.registry import open_device
 from tests.fake_dino import fake_patches
@@ -78,6 +79,22 @@ def test_it_stops_off_the_route_goes_on_once_back_and_ends_at_the_end(route):
     assert job.situation == "It has arrived."
     with pytest.raises(Finished):
         step(view(PLACES - 1))
+
+
+@pytest.mark.usefixtures("stand_in")
+def test_it_waits_while_its_range_finder_sees_something_near(route):
+    (job := RouteJob(route)).prepare(ROBOT)
+    assert job.step(Reading(view(0), sensors={RANGE.name: 0.3}), ROBOT) == STOP
+    assert job.situation == "Stopped, because something is in the way."
+    assert job.step(Reading(view(0), sensors={RANGE.name: 2.0}), ROBOT) != STOP
+
+
+def test_it_arrives_on_time_though_the_walker_paused_and_the_last_view_is_never_recognised():
+    arrival, steps = Arrival(np.array([*range(0, 100, 10), *range(900, 1110, 10)])), 0
+    while not arrival.has_arrived:
+        arrival.note(min(round(steps / 7), 29), pace=1)
+        steps += 1
+    assert steps / 7 == pytest.approx(30, abs=0.6)
 
 
 def test_a_round_trip_has_not_arrived_at_its_start():

@@ -97,7 +97,7 @@ def _shots(walk: Iterable[tuple[int, Image]], name: str) -> Iterator[_Shot]:
                 f"Picture {frame + 1} of {name} has another shape than the first. "
                 "Hold the phone the same way up for the whole walk."
             )
-        edges = views.edges_of(image := views.reduced(whole), aspect)
+        edges = views.edges_of(views.levelled(image := views.reduced(whole)), aspect)
         if np.linalg.norm(edges) > 0.5:  # a blank picture shows no place
             yield _Shot(frame, image, edges, aspect)
 
@@ -124,7 +124,7 @@ def learn_route(walk: Iterable[tuple[int, Image]], model: PatchModel, name: str)
                 f"{name} shows over {MOST_KEY_FRAMES:,} different views, the limit for a route. "
                 "Teach it in parts."
             )
-        features = views.features_of(shot.image, shot.aspect, model)
+        features = views.features_of(views.levelled(shot.image), shot.aspect, model)
         previews.append(_preview(shot.image))
         patches.append(views.contrast(features).astype(np.float16))
         edges.append(shot.edges)

@@ -54,6 +54,7 @@ class Localiser:
         self._belief = np.full(count, 0.4 / count)
         self._belief[0] += 0.1
         self._is_sure, self._has_set_off, self._steps = False, False, 0
+        self._last_known_key = 0
         self._described: _Cues | None = None
         self._zoom_merits = np.zeros(len(TUNING.zooms))
         self._zoom = TUNING.zooms.index(1)
@@ -64,7 +65,7 @@ class Localiser:
         return TUNING.zooms[self._zoom]
 
     def locate(self, image: Image) -> Fix:
-        cues, expected = self._cues(image), self._moved_on()
+        before, cues, expected = self._described, self._cues(image), self._moved_on()
         likeliest = np.argsort(-expected, kind="stable")
         if not (self._is_sure and (self._steps + 1) % TUNING.zoom_every_steps):
             self._try_zooms(cues, likeliest)
@@ -77,11 +78,12 @@ class Localiser:
         self._has_set_off |= self._is_sure and not sees_the_start
         if sees_the_start and not self._has_set_off:  # a round trip ends where it starts
             expected[len(expected) // 2 :] = evidence[len(expected) // 2 :] = 0
-        least = TUNING.keeping_evidence if self._is_sure else TUNING.finding_evidence
-        self._belief = belief = _weighed(expected, keys, evidence[keys] - least)
+        surplus = evidence[keys] - self._least_evidence(keys, cues, before)
+        self._belief = belief = _weighed(expected, keys, surplus)
         key = int(belief.argmax())
         near = belief[max(key - TUNING.place_within, 0) : key + TUNING.place_within + 1]
         self._is_sure = bool(near.sum() > 0.5)
+        self._last_known_key = key if self._is_sure else self._last_known_key
         ahead = np.s_[key : key + TUNING.keys_ahead + 1]
         weights = (evidence[ahead] - TUNING.finding_evidence).clip(0)
         weights[0] += 0.1
@@ -91,7 +93,7 @@ class Localiser:
 
     def _cues(self, image: Image) -> _Cues:
         """The costly model need not look at every picture, while the edges show little change."""
-        aspect, image = views.aspect_of(image), views.reduced(image)
+        aspect, image = views.aspect_of(image), views.levelled(views.reduced(image))
         edges, last = views.edges_of(image, aspect), self._described
         may_skip = last and last.aspect == aspect and self._steps % TUNING.model_every_steps
         if last and may_skip and is_same_view(edges, last.edges, aspect):
@@ -101,10 +103,21 @@ class Localiser:
         self._described = _Cues(patches, edges, aspect, views.ground_offset(features))
         return self._described
 
+    def _least_evidence(self, keys: Keys, cues: _Cues, before: _Cues | None) -> Chances | float:
+        """From which a picture speaks for each of those key frames."""
+        if self._is_sure:
+            return TUNING.keeping_evidence
+        if before and before.aspect == cues.aspect:
+            is_standing = is_same_view(cues.edges, before.edges, cues.aspect)
+            is_far = abs(keys - self._last_known_key) > TUNING.place_within
+            return np.where(is_far & is_standing, TUNING.standing_evidence, TUNING.finding_evidence)
+        return TUNING.finding_evidence
+
     def _moved_on(self) -> Chances:
-        """The belief one step later. What would pass an end is off the route."""
-        on_route = np.convolve(self._belief, TUNING.pace)[1 : len(self._belief) + 1]
-        on_route *= 1 - TUNING.leaving
+        """The belief one step later. What would pass an end stays there."""
+        spread, count = np.convolve(self._belief, TUNING.pace), len(self._belief)
+        on_route = np.bincount((np.arange(len(spread)) - 1).clip(0, count - 1), spread)
+        on_route = on_route * (1 - TUNING.leaving)
         returning = TUNING.joining * (1 - on_route.sum())
         return np.asarray(on_route + returning / len(on_route))
 
@@ -131,7 +144,7 @@ class Localiser:
         else:
             keys = np.union1d(keys, range(4))  # by a wrong zoom, even the start is not likely
         best = np.array([self._scores(cues, keys, TUNING.zooms[each]).max() for each in zooms])
-        merits = (best - TUNING.finding_evidence - 0.5).clip(0)
+        merits = (best - TUNING.zoom_evidence).clip(0)
         self._zoom_merits *= TUNING.zoom_memory
         self._zoom_merits += merits.min()
         self._zoom_merits[zooms] += merits - merits.min()

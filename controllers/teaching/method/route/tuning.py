@@ -38,6 +38,8 @@ class RouteTuning:
     """Evidence that the largest shift or rise must make up for, since it is the least likely."""
     zooms: tuple[float, ...] = tuple(2 ** (step / 6) for step in range(-6, 7))
     """How much larger the robot's camera may show things than the phone did."""
+    zoom_evidence: float = 5.0
+    """Beyond which a zoom gains merit. It is under what finds the route, which needs the zoom."""
     zoom_cost: float = 8.0
     """Merit that a zoom of 2 or of a half must make up for, so that chance does not bring it."""
     zoom_every_steps: int = 6
@@ -46,8 +48,10 @@ class RouteTuning:
     """Of a zoom's merit, at each try. In one picture, a larger zoom passes for being further on."""
     finding_evidence: float = 5.7
     """To find the route. The best key frame of another route seldom reaches it."""
-    keeping_evidence: float = 5.0
-    """To stay on it. It is less, since only the few key frames nearby can pass by chance."""
+    standing_evidence: float = 7.5
+    """To find it away from the last known place by one view, whose chance likeness would recur."""
+    keeping_evidence: float = 4.5
+    """To stay on it. The few key frames nearby reach this by chance in 2% of pictures."""
     nats_per_evidence: float = 2.0
     """Well under what independent errors would give, since one picture is much like the next."""
     most_nats: float = 7.0
@@ -78,10 +82,14 @@ class RouteTuning:
     """The most, where the robot's speed is known. The pace above would not hold beyond it."""
     sharpest_turn: float = 0.3
     """Half the wheels' difference, as a share of that speed. Twice as much would weave."""
-    arriving_steps: int = 6
-    """At the last key frame, which becomes the likeliest some way before the end."""
-    arriving_share: float = 0.25
-    """What a step at the key frame before it counts, since the two look much alike."""
+    least_range_m: float = 0.5
+    """A robot with a range finder waits for anything that is nearer."""
+    arriving_gaps: float = 4.0
+    """Between key frames, over which the reckoning of the end is averaged."""
+    longest_gap: float = 2.5
+    """In usual gaps. A longer time between two key frames was a pause."""
+    usual_steps_a_gap: float = 6.0
+    """Until the robot's own pace is known."""
     halting_shift: float = 0.25
     """At which it turns most sharply: on the spot, or for a car at full lock."""
 

@@ -12,6 +12,7 @@ from lobula.drivers.device import Image
 DIRECTIONS = 8
 
 _CELL_PX, _FAINTEST_EDGE, _GROUND_SOFTNESS = 6, 10.0, 0.16
+_DIMMEST_WHITE = 50  # or a black picture's noise would pass for a scene
 _ANGLES = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
 _UNIT_VECTORS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 
@@ -21,6 +22,12 @@ def reduced(image: Image, most_px: int = 960) -> Image:
     while max(image.shape) > most_px:
         image = np.asarray(cv2.resize(image, None, fx=0.5, fy=0.5), np.uint8)
     return image
+
+
+def levelled(image: Image) -> Image:
+    """Each colour brightened until its lightest parts are white. The model sees less at dusk."""
+    lightest = np.percentile(image[::8, ::8], 99, axis=(0, 1)).reshape(-1)
+    return np.asarray(cv2.transform(image, np.diag(255 / lightest.clip(_DIMMEST_WHITE))), np.uint8)
 
 
 def aspect_of(image: Image) -> float:
