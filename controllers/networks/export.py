@@ -1,5 +1,6 @@
 """Running a network's definition on symbols gives its ONNX graph."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -57,7 +58,7 @@ class Graph:
 
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
+        self._constants: dict[object, onnx.TensorProto] = {}
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
 
@@ -73,8 +74,9 @@ class Graph:
         opsets = [helper.make_opsetid("", _OPSET)]
         if any(node.domain == RUNTIME_DOMAIN for node in self.nodes):
             opsets.append(helper.make_opsetid(RUNTIME_DOMAIN, 1))
+        constants = list(self._constants.values())
         model = helper.make_model(
-            helper.make_graph(self.nodes, "lobula", self._inputs, self._outputs, self.constants),
+            helper.make_graph(self.nodes, "lobula", self._inputs, self._outputs, constants),
             opset_imports=opsets,
             ir_version=_IR_VERSION,
             producer_name="Lobula",
@@ -95,8 +97,11 @@ class Graph:
             return value.name if value else ""
         keeps_type = isinstance(value, np.ndarray) and value.dtype in (np.int64, np.int8)
         array = value if keeps_type else np.asarray(value, np.float32)
-        self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
-        return self.constants[-1].name
+        content = array.dtype, array.shape, hashlib.sha1(array.tobytes()).digest()
+        if content not in self._constants:  # a network that runs twice holds its weights once
+            name = f"constant_{len(self._constants)}"
+            self._constants[content] = numpy_helper.from_array(array, name)
+        return self._constants[content].name
 
     def conv(self, x: Symbol, kernel: Any, bias: Any, stride: int = 1, dilation: int = 1) -> Symbol:
         pads = [kernel.shape[-1] // 2 * dilation] * 4

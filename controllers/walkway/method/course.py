@@ -37,9 +37,9 @@ class Caution:
     """Below this, within 3.5 m, a walkway's edges are nearly straight."""
     lane: tuple[float, float] = (0.6, 0.85)
     """Obstacles are sought from 1.8 m, which leaves a second to stop, down to a bonnet's top."""
-    lane_widths: tuple[float, float] = (0.24, 0.44)
-    """At its top and bottom: the robot's width, and a little more."""
-    most_blocked: float = 0.04
+    lane_widths: tuple[float, float] = (0.36, 0.66)
+    """At its top and bottom: the robot's width, and 20 cm on each side."""
+    most_blocked: float = 0.027
     """Of the lane. A leaf covers less, and a leg more."""
     sureness: tuple[float, float] = (0.55, 0.85)
     """The IoU that the model expects of itself: it stops below one, and hurries above the other."""

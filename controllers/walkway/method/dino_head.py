@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
-from lobula.controllers.networks.export import Graph, Symbol, to_onnx
+from lobula.controllers.networks.export import Graph, Symbol, indices, to_onnx
 from lobula.controllers.networks.model import Array, Model
 from lobula.controllers.networks.ops import Network, Ops, Tensor, Weights, layer, new_weights
 from lobula.controllers.pretrained.dino import CHANNELS, PATCH_PX, feature_maps
 from lobula.controllers.progress import Progress, Report
 from lobula.controllers.walkway.method.augmentation import mirrored, varied
 from lobula.controllers.walkway.method.class_table import WALKWAY_ONLY, ClassTable
+from lobula.controllers.walkway.method.masks import Mask
 from lobula.controllers.walkway.method.row_spacing import RowSpacing
 from lobula.controllers.walkway.method.segmenter import as_input
 from lobula.controllers.walkway.method.segmenter_training import Batch
@@ -32,6 +34,8 @@ class HeadSettings:
     """About how many pictures go through DINOv2, which is most of the training's time."""
     views_a_photo: tuple[int, int] = (2, 8)
     """The least and the most: the photo, its mirror image, and varied copies."""
+    looks_twice: bool = False
+    """Whether it averages its answers for the picture and for its mirror image."""
     layers: tuple[int, ...] = (10, 12)
     """Earlier ones tell more of texture, and carry over worse to other places."""
     components: int = 256
@@ -51,13 +55,24 @@ class HeadSettings:
 
 
 LIGHT = HeadSettings(rows=14, columns=16, views=360)
-LARGE = HeadSettings(rows=24, columns=30, views=150, views_a_photo=(2, 4))
+LARGE = HeadSettings(rows=24, columns=30, views=150, views_a_photo=(2, 4), looks_twice=True)
 
 
 def _head(ops: Ops, weights: Weights, features: Tensor) -> Tensor:
     patches = ops.relu(layer(ops, weights, "patch", features))
     patches += ops.relu(layer(ops, weights, "neighbours", patches))
     return layer(ops, weights, "out", patches)
+
+
+def _detail(photo: TrainingPhoto, table: ClassTable) -> Mask:
+    """What needs a close look: the walkway, or else the small parts of any class."""
+    if table == WALKWAY_ONLY:
+        return np.asarray(photo.classes == 1)
+    return np.asarray(photo.classes != cv2.medianBlur(photo.classes, 3 * PATCH_PX + 1))
+
+
+def _mirror(maps: Symbol) -> Symbol:
+    return maps.graph.node("Slice", maps, *map(indices, (-1, -(2**31), 3, -1)))
 
 
 class HeadLearner:
@@ -77,7 +92,7 @@ class HeadLearner:
         self.picture_size = settings.picture_size
         self.map_size = settings.rows * _SPLIT * 3, settings.columns * _SPLIT
         self.steps = steps or int(np.clip(settings.steps_a_photo * len(photos), *settings.steps))
-        self._spacing = RowSpacing(each.classes == 1 for each in photos if table == WALKWAY_ONLY)
+        self._spacing = RowSpacing(_detail(each, table) for each in photos)
         features, self._shares = self._describe(photos, report)
         self._projection, self._shift = _principal_components(features, settings)
         self._features = np.array([self._projected(views) for views in features])
@@ -107,10 +122,15 @@ class HeadLearner:
         return self._features[photo, :1], self._shares[photo, :1]
 
     def define(self, graph: Graph, weights: Weights, picture: Symbol) -> Symbol:
-        kernel = self._projection[..., None, None]
-        features = graph.conv(self._backbone(graph, picture), kernel, self._shift)
-        parts = _head(graph, weights, features)
-        maps = graph.node("DepthToSpace", parts, blocksize=_SPLIT, mode="CRD")
+        def maps_of(view: Symbol) -> Symbol:
+            kernel = self._projection[..., None, None]
+            features = graph.conv(self._backbone(graph, view), kernel, self._shift)
+            parts = _head(graph, weights, features)
+            return graph.node("DepthToSpace", parts, blocksize=_SPLIT, mode="CRD")
+
+        maps = maps_of(picture)
+        if self._settings.looks_twice:
+            maps = (maps + _mirror(maps_of(_mirror(picture)))) / 2
         restoring = self._spacing.restoring(self._settings.rows * _SPLIT, self.map_size[0])
         return graph.constant(restoring) @ maps
 

@@ -14,13 +14,13 @@ from lobula.controllers.workspace import Workspace
 from lobula.drivers.device import STOP
 from lobula.drivers.files import write_bytes
 from lobula.drivers.sim.catalogue import SEASONS
-from lobula.drivers.sim.park import Park
+from lobula.drivers.sim.park import BOX, CLEAR, PERSON, Park
 
 LENGTH_M = 100.0
 
 _MOST_S = 300.0
 _MOST_STEPS_STANDING = 30
-_FRAMES_A_PARK = 4
+_FRAMES_A_PARK, _OBSTRUCTED_SHARE = 4, 0.4
 _PRACTICE_PHOTOS = 60
 
 
@@ -73,14 +73,17 @@ def render_dataset(
     season: str = SEASONS[0],
     report: Report = unwatched,
 ) -> None:
-    """Views from on and beside the path, in parks that no trial uses."""
-    park = Park(np.random.default_rng((seed, 2)), season)
+    """Views from on and beside the path, in parks that no trial uses. Some show an obstacle."""
+    park = Park(rng := np.random.default_rng((seed, 2)), season)
     with_masks = set(np.linspace(0, frames - 1, min(labelled, frames)).round().tolist())
     for frame in range(frames):
         report(Progress(frame, frames, f"Frame {frame + 1} of {frames}"))
         if frame % _FRAMES_A_PARK == 0:
             park.new_trial()
         park.jump()
+        park.cue(CLEAR)
+        if rng.random() < _OBSTRUCTED_SHARE:
+            park.obstruct((PERSON, BOX)[rng.integers(2)], rng.uniform(0.8, 3.5), rng.normal(0, 0.5))
         name = f"park{frame // _FRAMES_A_PARK:04}_{frame % _FRAMES_A_PARK}"
         image = park.read().image
         assert image is not None
