@@ -35,9 +35,9 @@ class Caution:
     """A walkway that ends below this, at 1.5 m, is closed off."""
     near_top: float = 0.45
     """Below this, within 3.5 m, a walkway's edges are nearly straight."""
-    lane: tuple[float, float] = (0.6, 0.85)
-    """Obstacles are sought from 1.8 m, which leaves a second to stop, down to a bonnet's top."""
-    lane_widths: tuple[float, float] = (0.36, 0.66)
+    lane: tuple[float, float] = (0.52, 0.85)
+    """Obstacles are sought from 2.5 m, which leaves two seconds to stop, down to a bonnet's top."""
+    lane_widths: tuple[float, float] = (0.27, 0.66)
     """At its top and bottom: the robot's width, and 20 cm on each side."""
     most_blocked: float = 0.027
     """Of the lane. A leaf covers less, and a leg more."""
@@ -71,9 +71,8 @@ def find_course(chances: Scores, caution: Caution) -> Course:
     if not walkway.any() or walkway[ground].mean() < caution.least_ground:
         return Course(np.zeros_like(found), halt=Halt.NO_WALKWAY)
     near = caution.near_top < _DOWN
-    gaps = _hull(walkway & near) & ~found
     is_closed_off = _DOWN[walkway].min() > caution.least_reach
-    if is_closed_off or _blocked(gaps, caution) > caution.most_blocked:
+    if is_closed_off or _blocked(_hull(walkway & near), found, caution) > caution.most_blocked:
         return Course(walkway, halt=Halt.OBSTACLE)
     # The expected intersection with the true walkway, over the expected union.
     sureness = chances[walkway & near].sum() / np.where(found, walkway, chances)[near].sum()
@@ -98,7 +97,12 @@ def _hull(mask: Mask) -> Mask:
     return filled > 0
 
 
-def _blocked(gaps: Mask, caution: Caution) -> float:
-    """The share of the lane that gaps in the walkway cover. A verge is no gap."""
+def _blocked(hull: Mask, found: Mask, caution: Caution) -> float:
+    """The share of a lane that gaps in the walkway cover. A verge is no gap.
+
+    One lane leads straight ahead, and one along the middle, to which a robot that swerves returns.
+    """
+    gaps = _without_specks(hull & ~found)
     widths = np.interp(_DOWN, caution.lane, caution.lane_widths, left=0, right=0)
-    return float(_without_specks(gaps)[abs(_ACROSS - 0.5) < widths / 2].mean())
+    middles = (hull * _ACROSS).sum(axis=1, keepdims=True) / hull.sum(axis=1, keepdims=True).clip(1)
+    return max(float(gaps[abs(_ACROSS - each) < widths / 2].mean()) for each in (0.5, middles))

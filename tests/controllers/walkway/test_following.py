@@ -125,11 +125,11 @@ def test_it_stops_short_of_an_obstacle_and_goes_on_when_that_has_gone(kind):
     assert [command for _, command in run_offline(follower, park, 1.3)][-1] != STOP
 
 
-def test_it_does_not_brush_past_a_person_at_the_side():
+def test_it_does_not_swerve_and_brush_past_a_person():
     park = Park(np.random.default_rng(3))
     park._place(20, 0, 0)
-    park.obstruct(PERSON, 2.5, 0.5)
-    assert all(park.clearance_m > 0.2 for _ in run_offline(WalkwayFollower("starter"), park, 3))
+    park.obstruct(PERSON, 2.5, 0.35)
+    assert all(park.clearance_m > 0.5 for _ in run_offline(WalkwayFollower("starter"), park, 3))
 
 
 def test_it_turns_towards_the_walkway_and_stops_without_one():
