@@ -22,21 +22,20 @@ class Layouts:
         self._window, self._docks, self._settings = window, docks, settings
         self._is_full_screen = False
         self.by_name = {layout.name: layout for layout in layouts}
-        last, first = settings.value("layout"), max(layouts, key=lambda layout: layout.is_first)
-        self.current = last if isinstance(last, str) and last in self.by_name else first.name
+        last = str(settings.value("layout"))
+        self.current = last if last in self.by_name else layouts[0].name
 
     @property
     def layout(self) -> Layout:
         return self.by_name[self.current]
 
     def toggle_full_screen(self) -> None:
-        """The main panel fills the screen, below the toolbar with its emergency stop."""
+        """The main panel fills the screen, below the banner and the emergency stop."""
         if self._leave_full_screen():
             return
         self.save()
         for title, dock in self._docks.items():
             dock.setVisible(title == self.layout.main_title)
-        self._window.menuBar().setMaximumHeight(0)  # hidden, it would lose its shortcuts
         self._window.setWindowState(self._window.windowState() | Qt.WindowState.WindowFullScreen)
         self._is_full_screen = True
 
@@ -46,7 +45,6 @@ class Layouts:
             self._window.setWindowState(
                 self._window.windowState() & ~Qt.WindowState.WindowFullScreen
             )
-            self._window.menuBar().setMaximumHeight(self._window.maximumHeight())
             self.restore()
         return was_full_screen
 

@@ -11,7 +11,15 @@ from lobula.controllers.devices.connection import STOP_OWED, Connection
 from lobula.controllers.station import Event, Station
 from lobula.drivers.device import BATTERY, LINK_QUALITY, LOW_BATTERY_PERCENT
 from lobula.widgets.connection.panel import link_state
-from lobula.widgets.views.controls import STRETCH, NoticeLabel, button, label, row, tipped
+from lobula.widgets.views.controls import (
+    STRETCH,
+    NoticeLabel,
+    button,
+    keep_room_for,
+    label,
+    row,
+    tipped,
+)
 from lobula.widgets.views.theme import RED, icon
 
 _STOP_STYLE = """
@@ -86,7 +94,7 @@ class Vitals(QWidget):
 
 
 class Banner(QWidget):
-    """The latched stop and the station's events, until the user has dealt with each."""
+    """The latched stop and the station's events, until each is dealt with or no longer true."""
 
     alarmed = Signal(str, bool)
 
@@ -95,23 +103,27 @@ class Banner(QWidget):
         self._station, self._go_to = station, go_to
         self._unread: list[Event] = []
         self.look = button("Show", "cctv", "Go to the alarms", self._look)
-        self.notice = NoticeLabel()
+        self.notice = NoticeLabel(reserved_lines=2)
         self.release = button("Release", "lock-open", "Allow motion again", station.stop.release)
         self.dismiss = button("Dismiss", "check", "Hide this message", self._dismiss)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.setLayout(layout := row(self.notice, self.release, self.look, self.dismiss))
+        buttons = self.release, self.look, self.dismiss
+        for (
+            control
+        ) in buttons:  # or Release might come to lie where Dismiss was about to be clicked
+            keep_room_for(control)
+        self.setLayout(layout := row(self.notice, *buttons))
         layout.setContentsMargins(0, 0, 4, 0)
         layout.setStretch(0, 1)
-        self.setFixedHeight(2 * self.fontMetrics().height() + 10)
 
-    def refresh(self) -> bool:
-        """Whether it has anything to show."""
+    def refresh(self) -> None:
         with contextlib.suppress(queue.Empty):
             while True:
-                if (event := self._station.events.get_nowait()) not in self._unread:
-                    self._unread.insert(0 if event.alarm_panel else len(self._unread), event)
+                if (event := self._station.events.get_nowait()) in self._unread:
+                    self._unread.remove(event)
+                self._unread.insert(0 if event.alarm_panel else len(self._unread), event)
                 if event.alarm_panel:
                     self.alarmed.emit(event.message, event.with_sound)
+        self._unread = [each for each in self._unread if not each.is_true or each.is_true()]
         latched = self._station.stop.latched
         stopped = [_STOPPED] if latched else []
         adrift = [
@@ -125,7 +137,6 @@ class Banner(QWidget):
         self.look.setVisible(any(each.alarm_panel for each in self._unread[:1]))
         self.release.setVisible(latched)
         self.dismiss.setVisible(bool(self._unread))
-        return latched or bool(adrift or self._unread)
 
     def _look(self) -> None:
         title = self._unread[0].alarm_panel

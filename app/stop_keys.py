@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QApplication, QMenuBar
 
 from lobula.controllers.station import Station
 
@@ -29,7 +30,7 @@ class StopKeys(QObject):
         if event.key() not in _STOP_KEYS:
             return self._other_keys(event)
         releasing = event.type() is QEvent.Type.KeyRelease
-        if not releasing and self._station.under_command:
+        if not releasing and self._is_a_stop(event):
             self._station.stop.press()
             self._held.add(event.key())
         # The rest of that key stroke must not reach a button, least of all the one that releases.
@@ -39,3 +40,11 @@ class StopKeys(QObject):
         if swallowed:
             event.accept()
         return swallowed
+
+    def _is_a_stop(self, event: QKeyEvent) -> bool:
+        in_a_menu = QApplication.activePopupWidget() or isinstance(
+            QApplication.focusWidget(), QMenuBar
+        )
+        if in_a_menu and event.key() == Qt.Key.Key_Escape:
+            return self._station.real_motor_under_command
+        return self._station.under_command

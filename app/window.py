@@ -1,29 +1,32 @@
-"""The main window: its docks, toolbar, menus and status bar."""
+"""The main window: its docks, toolbar and status bar."""
 
 from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar
+from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar, QWidget
 
 from lobula.app.alerts import Alerts
 from lobula.app.driving_keys import DrivingKeys
 from lobula.app.jobs.declaration import JobDeclaration
 from lobula.app.layouts import Layouts
 from lobula.app.memory import collect_garbage
+from lobula.app.menus import Menus
+from lobula.app.navigation import Navigation
 from lobula.app.panels import PanelFactory
 from lobula.app.quitting import QuitQuestion
+from lobula.app.recent_work import RecentWork
 from lobula.app.refresh_timer import RefreshTimer
-from lobula.app.shortcuts import ShortcutsDialog
+from lobula.app.start_page import START, StartPage
 from lobula.app.station_bar import Banner, StationBar, Vitals
 from lobula.app.stop_keys import StopKeys
 from lobula.controllers.station import Station
 from lobula.controllers.workspace.places import Place
 from lobula.widgets.dock import Dock
-from lobula.widgets.views.controls import readout
+from lobula.widgets.views.controls import boxed, readout, row
 from lobula.widgets.views.task_bar import TaskBar
-from lobula.widgets.views.theme import BLUE, follow_theme, icon
+from lobula.widgets.views.theme import BLUE, follow_theme, icon, use_theme
 
 
 class MainWindow(QMainWindow):
@@ -33,25 +36,31 @@ class MainWindow(QMainWindow):
         super().__init__(animated=False, dockNestingEnabled=True)
         self.setWindowTitle("Lobula")
         self.setWindowIcon(icon("bee", BLUE))
-        self.station, self._jobs = station, jobs
-        self.panels = PanelFactory(station, jobs, self.go_to)
+        self.station = station
+        path = station.workspace.folder / Place.WINDOW
+        self.settings = QSettings(str(path), QSettings.Format.IniFormat, self)
+        if theme := self.settings.value("theme"):
+            use_theme(str(theme))
+        self.recent = RecentWork(self.settings, [job.layout.name for job in jobs])
+        self.panels = PanelFactory(station, jobs, lambda title: self.navigation.go_to(title))
         self._may_close = False
         self.quit_question: QuitQuestion | None = None
-        self.docks = {
-            title: Dock(title, partial(self.panels.panel, title), module, self)
+        self.movable_docks = [
+            Dock(title, partial(self.panels.panel, title), module, self)
             for title, module in self.panels.modules.items()
-        }
-        path = station.workspace.folder / Place.WINDOW
-        self._settings = QSettings(str(path), QSettings.Format.IniFormat, self)
-        self.layouts = Layouts(self, self.docks, [job.layout for job in jobs], self._settings)
+        ]
+        self.docks = {dock.objectName(): dock for dock in (*self.movable_docks, self._start(jobs))}
+        layouts = [START, *(job.layout for job in jobs)]
+        self.layouts = Layouts(self, self.docks, layouts, self.settings)
+        self.navigation = Navigation(jobs, self.layouts, self.docks, self.panels, self.recent)
         for title in self.layouts.layout.titles:
             self.docks[title].load()
         self._driving_keys = DrivingKeys(station, self, lambda: self.layouts.layout.drives)
         self._stop_keys = StopKeys(station, self, self._driving_keys.take)
-        self._make_bars()
-        self._make_menus()
+        self._make_toolbar()
+        self._make_bars(jobs)
 
-        geometry = self._settings.value("geometry")
+        geometry = self.settings.value("geometry")
         if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
             room = self.screen().availableSize() - QSize(4, 32)  # less a frame and title bar
             self.resize(room.boundedTo(QSize(1366, 768)))
@@ -71,22 +80,10 @@ class MainWindow(QMainWindow):
         for controller in self.panels.controllers:
             controller.window_opened()
 
-    def go_to(self, title: str) -> None:
-        """Show a panel. If it has no place in this layout, change to the one that it is for."""
-        layouts = self.layouts.by_name
-        if self.docks[title].isHidden() and title not in layouts[self.layouts.current].titles:
-            home = next(name for name, layout in layouts.items() if title in layout.titles)
-            self.layout_actions[home].trigger()
-        self.reveal(title)
-
-    def reveal(self, title: str) -> None:
-        self.docks[title].show()
-        self.docks[title].raise_()
-
     def createPopupMenu(self) -> QMenu:
         """Without Qt's entries for toolbars, which could hide the emergency stop."""
         menu = QMenu(self)
-        menu.addActions([dock.toggleViewAction() for dock in self.docks.values()])
+        menu.addActions([dock.toggleViewAction() for dock in self.movable_docks])
         return menu
 
     def quit_now(self) -> None:
@@ -108,8 +105,9 @@ class MainWindow(QMainWindow):
         self.station.disconnect_all()
         self.refresh_timer.stop()
         self.layouts.save()
-        self._settings.setValue("geometry", self.saveGeometry())
-        self._settings.sync()
+        self.recent.save()
+        self.settings.setValue("geometry", self.saveGeometry())
+        self.settings.sync()
         super().closeEvent(event)
 
     def _losses_on_quitting(self) -> list[str]:
@@ -129,55 +127,44 @@ class MainWindow(QMainWindow):
         self.quit_question = QuitQuestion(losses, self.quit_now, self)
         self.quit_question.show()
 
-    def _toolbar(self, name: str) -> QToolBar:
-        bar = QToolBar(name, self, movable=False)
-        bar.setObjectName(name)
-        bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.addToolBar(bar)
-        self.addToolBarBreak()
-        return bar
+    def _start(self, jobs: Sequence[JobDeclaration]) -> Dock:
+        dock = Dock(
+            START.name, lambda: StartPage(jobs, self.navigation, self.recent), __name__, self
+        )
+        dock.setFeatures(Dock.DockWidgetFeature.NoDockWidgetFeatures)
+        dock.setTitleBarWidget(QWidget())
+        return dock
 
-    def _make_bars(self) -> None:
-        self.toolbar, group = self._toolbar("Tasks"), QActionGroup(self)
+    def _make_toolbar(self) -> None:
+        self.toolbar, group = QToolBar("Tasks", self, movable=False), QActionGroup(self)
+        self.toolbar.setObjectName("Tasks")
+        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.addToolBar(self.toolbar)
         self.layout_actions: dict[str, QAction] = {}
-        for number, (name, layout) in enumerate(self.layouts.by_name.items(), 1):
+        for number, (name, layout) in enumerate(self.layouts.by_name.items()):
             action = self.layout_actions[name] = group.addAction(icon(layout.icon), name)
             action.setCheckable(True)
-            action.setChecked(name == self.layouts.current)
             action.setShortcut(QKeySequence(f"Ctrl+{number}"))
             action.setToolTip(f"{layout.tip} (Ctrl+{number})")
-            action.triggered.connect(lambda _=False, name=name: self.layouts.switch(name))
+            action.triggered.connect(lambda _=False, name=name: self.navigation.enter(name))
         self.toolbar.addActions(group.actions())
         self.station_bar = StationBar(self.station)
         self.toolbar.addWidget(self.station_bar)
-        self.banner, self._banner_bar = Banner(self.station, self.go_to), self._toolbar("Banner")
+
+    def _make_bars(self, jobs: Sequence[JobDeclaration]) -> None:
+        self.menus, self.banner = Menus(self, jobs), Banner(self.station, self.navigation.go_to)
         self.alerts = Alerts(self)
         self.banner.alarmed.connect(lambda *said: self.alerts.raise_for(*said))
-        self._banner_bar.addWidget(self.banner)
+        # Beside the menus, the banner has room that is always there, so it moves nothing.
+        (top := row(self.menus, self.banner)).setStretch(1, 1)
+        top.setAlignment(self.menus, Qt.AlignmentFlag.AlignVCenter)
+        self.setMenuWidget(boxed(top))
 
-        self.status, self.task_bar = readout(), TaskBar(pausable=False)
+        self.status, self.task_bar, self.vitals = readout(), TaskBar(pausable=False), Vitals()
         self.statusBar().addWidget(self.status, 1)
-        self.statusBar().addPermanentWidget(self.task_bar)
-        self.vitals = Vitals()
         self.statusBar().addPermanentWidget(self.vitals)
+        self.statusBar().addPermanentWidget(self.task_bar)
         self.statusBar().setFixedHeight(self.task_bar.sizeHint().height() + 4)
-
-    def _make_menus(self) -> None:
-        self.menuBar().addMenu("&File").addAction("&Quit", QKeySequence("Ctrl+Q"), self.close)
-        view = self.menuBar().addMenu("&View")
-        view.addActions(list(self.layout_actions.values()))
-        self.reset_layout = view.addAction("&Reset this layout", self.layouts.reset)
-        view.addAction("&Full screen", QKeySequence("F11"), self.layouts.toggle_full_screen)
-        view.addSeparator()
-        for dock in self.docks.values():
-            view.addAction(dock.toggleViewAction())
-            dock.toggleViewAction().triggered.connect(lambda _=False, dock=dock: dock.raise_())
-        help_menu = self.menuBar().addMenu("&Help")
-        self.shortcuts = help_menu.addAction(
-            "&Keyboard shortcuts",
-            QKeySequence("F1"),
-            lambda: ShortcutsDialog(self._jobs, self).show(),
-        )
 
     def _follow_focus(self) -> None:
         self._driving_keys.refresh()
@@ -195,8 +182,12 @@ class MainWindow(QMainWindow):
         self.station_bar.refresh()
         self.vitals.display(self.station.current)
         self._follow_focus()
-        self._banner_bar.setVisible(self.banner.refresh())
-        self.task_bar.follow(next((task for task in self.station.tasks.active if task.title), None))
+        self.navigation.refresh()
+        self.layout_actions[self.layouts.current].setChecked(True)
+        self.menus.refresh()
+        self.banner.refresh()
+        own = self.navigation.controller.task if self.navigation.controller else None
+        self.task_bar.follow(own or next((t for t in self.station.tasks.active if t.title), None))
         steering = [
             f"{loop.job.title} is running on {loop.connection.name}." for loop in self.station.loops
         ]

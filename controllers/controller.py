@@ -3,7 +3,8 @@
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -12,6 +13,7 @@ from lobula.controllers.devices.connection import Connection
 from lobula.controllers.loop import ControlLoop, Job
 from lobula.controllers.pacing import Moment, now
 from lobula.controllers.progress import Cancelled
+from lobula.controllers.safety import STOP_IS_LATCHED
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task, TaskQueue
 from lobula.drivers.device import Image
@@ -26,6 +28,18 @@ class Notice:
 
     text: str
     is_error: bool = False
+    is_true: Callable[[], bool] | None = field(default=None, compare=False)
+    """The notice goes once this says no. It must not block."""
+
+
+class OpenWork(NamedTuple):
+    """Something that the user has open in a task, and may come back to."""
+
+    title: str
+    key: str
+    """What opens it again, such as a path. It holds no secret."""
+    place: str = ""
+    """Where in it they are."""
 
 
 class Target(NamedTuple):
@@ -62,7 +76,15 @@ class Controller(Generic[State]):
 
     @property
     def state(self) -> State:
+        if (notice := self._state.notice) and notice.is_true and not notice.is_true():
+            with self._lock:
+                if self._state.notice is notice:
+                    self.update(notice=None)
         return self._state
+
+    @property
+    def open_work(self) -> OpenWork | None:
+        return None
 
     @property
     def busy(self) -> bool:
@@ -78,8 +100,12 @@ class Controller(Generic[State]):
         with self._lock:
             self._state = replace(self._state, **changes)
 
-    def tell(self, text: str, is_error: bool = False) -> None:
-        self.update(notice=Notice(text, is_error))
+    def tell(
+        self, text: str, is_error: bool = False, as_long_as: Callable[[], bool] | None = None
+    ) -> None:
+        if text == STOP_IS_LATCHED:
+            as_long_as = partial(getattr, self.station.stop, "latched")
+        self.update(notice=Notice(text, is_error, as_long_as))
 
     def enqueue(self, work: Work, title: str = "", when_done: str = "") -> Task[None]:
         """Do it after all that was enqueued before. Work with a title shows its progress.
@@ -125,6 +151,20 @@ class Controller(Generic[State]):
 
     def window_opened(self) -> None:
         """Only for a job that is declared to start with the window."""
+
+    def layout_shown(self) -> None:
+        """Each time that the user turns to this task."""
+        if (loop := self.state.loop) and loop.running:
+            self.station.prefer(loop.connection)
+
+    def try_out(self) -> None:
+        """Show a newcomer what the task does, on a simulated device."""
+
+    def reopen(self, work: OpenWork) -> None:
+        """What `open_work` gave earlier, perhaps in another window. The user has asked for it."""
+
+    def resume(self, work: OpenWork) -> None:
+        """Like `reopen`, but unasked. So it opens no real device, and nothing moves."""
 
     def window_focused(self, has_focus: bool) -> None: ...
 

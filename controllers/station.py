@@ -7,7 +7,8 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -36,6 +37,8 @@ class Event:
     alarm_panel: str = ""
     """For an alarm: the title of the panel that lists it."""
     with_sound: bool = False
+    is_true: Callable[[], bool] | None = field(default=None, compare=False)
+    """The message goes once this says no. It must not block."""
 
 
 def _is_at(connection: Connection, address: Address) -> bool:
@@ -111,6 +114,11 @@ class Station(Host):
                 self.current = connection
                 return connection
         return self.connect(f"{SIM}://{robot}")
+
+    def prefer(self, connection: Connection) -> None:
+        """Make it the current device, unless the user has chosen a real one or a file."""
+        if self.current is None or self.current.address.is_simulated:
+            self.current = connection
 
     def disconnect(self, connection: Connection) -> None:
         connection.disconnect()
@@ -188,6 +196,14 @@ class Station(Host):
         return starting or any(connection.arbiter.under_command for connection in self.connections)
 
     @property
+    def real_motor_under_command(self) -> bool:
+        """As `under_command`, without the simulators."""
+        real = [each for each in self.connections if not each.address.is_simulated]
+        starting = any(loop.starting and loop.connection in real for loop in self._loops)
+        standing_by = bool(self._standing_by) and any(each.is_real_robot for each in real)
+        return starting or standing_by or any(each.arbiter.under_command for each in real)
+
+    @property
     def is_idle(self) -> bool:
         """Whether nothing runs, and the current device is at most a simulator left to itself."""
         is_live = self.current is not None and not self.current.address.is_simulated
@@ -238,11 +254,15 @@ class Station(Host):
             )
             self.events.put(Event(message))
         elif connection.snapshot and connection.error:
-            self.events.put(Event(f"Lost {connection.name}. {connection.error}"))
+            message = f"Lost {connection.name}. {connection.error}"
+            self.events.put(Event(message, is_true=partial(self._is_lost, connection)))
 
     def published(self, connection: Connection, snapshot: Snapshot) -> None:
         for recorder in self._recorders:
             recorder.offer(connection, snapshot)
+
+    def _is_lost(self, connection: Connection) -> bool:
+        return connection in self.connections and connection.state is not LinkState.CONNECTED
 
     def _at(self, address: Address) -> Connection | None:
         return next((each for each in self.connections if _is_at(each, address)), None)

@@ -11,6 +11,7 @@ from pathlib import Path
 from lobula.drivers.errors import LobulaError
 
 SMALL_FILE_BYTES = 1024 * 1024
+VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv")
 
 
 @contextmanager

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+MANUAL = Path(__file__).parents[1] / "docs"
+PICTURES = Path(__file__).parent / "pictures"
 RECIPES = Path(__file__).parent / "recipes"
 GENOMES = Path(__file__).parent / "genomes"
 PARK_MODEL = Path(__file__).parent / "models" / "park.onnx"

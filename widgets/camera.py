@@ -78,7 +78,7 @@ class VisionView(QWidget):
             Band("Image", partial(self._draw_image, image), stretch),
             Band("Grey levels", partial(draw_array, image=self.strip[0][None])),
             *senses,
-            Band("Space-time", self._draw_strip, 1),
+            Band("Earlier", self._draw_strip, 1),
         ]
 
     def paintEvent(self, event: QPaintEvent) -> None:

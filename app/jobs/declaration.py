@@ -1,6 +1,9 @@
 """All that the window and the command line know of a job."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import typer
 
@@ -22,8 +25,6 @@ class Layout:
     """Whether the driving keys work all over it."""
     revision: int = 1
     """Raise it to set aside what users have saved of it, as when it gains a main panel."""
-    is_first: bool = False
-    """Whether a new workspace opens on it."""
 
     @property
     def main_title(self) -> str:
@@ -35,6 +36,18 @@ class Layout:
         return [title for cells in self.columns for tabs in cells for title in tabs]
 
 
+class Opening(NamedTuple):
+    """An entry of the File menu."""
+
+    text: str
+    kinds: str | None
+    """The filter of the file dialog, or None for a folder."""
+    open: Callable[[Any, Path], object]
+    """It is given the job's controller and the chosen path."""
+    panel: str = ""
+    """The one that shows it, if that is not the layout's main panel."""
+
+
 @dataclass(frozen=True)
 class JobDeclaration:
     """A job's parts. Classes are named as `module:Class`, so that each loads when first needed."""
@@ -44,6 +57,11 @@ class JobDeclaration:
     panels: dict[str, str]
     """By title. Each is made from the controller."""
     layout: Layout
+    summary: str = ""
+    """For the start page, like `picture`."""
+    picture: Path | None = None
+    manual_page: str = ""
+    openings: tuple[Opening, ...] = ()
     commands: tuple[typer.Typer, ...] = ()
     """One that has a name is a group of commands."""
     keys: dict[str, dict[str, str]] = field(default_factory=dict)

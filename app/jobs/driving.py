@@ -1,7 +1,9 @@
 """Operating a device by hand, and the panels that show any device."""
 
 from lobula.app.commands import driving, rover
-from lobula.app.jobs.declaration import JobDeclaration, Layout
+from lobula.app.jobs.declaration import JobDeclaration, Layout, Opening
+from lobula.resources import PICTURES
+from lobula.widgets.views import file_kinds
 
 JOB = JobDeclaration(
     controller="lobula.controllers.driving.controller:DrivingController",
@@ -24,6 +26,16 @@ JOB = JobDeclaration(
         },
         drives=True,
         revision=2,
+    ),
+    summary="Connect a robot or a camera, drive it with the keys, and record what it sees.",
+    picture=PICTURES / "drive.jpg",
+    manual_page="devices.md",
+    openings=(
+        Opening(
+            "Play a video or recording",
+            file_kinds.FILMS,
+            lambda job, path: job.take_recording(path),
+        ),
     ),
     commands=(driving.commands, rover.commands),
     keys={

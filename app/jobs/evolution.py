@@ -1,7 +1,9 @@
 """Evolved spiking pilots."""
 
 from lobula.app.commands.evolution import commands
-from lobula.app.jobs.declaration import JobDeclaration, Layout
+from lobula.app.jobs.declaration import JobDeclaration, Layout, Opening
+from lobula.resources import PICTURES
+from lobula.widgets.views import file_kinds
 
 JOB = JobDeclaration(
     controller="lobula.controllers.evolution.controller.evolution:EvolutionController",
@@ -21,7 +23,14 @@ JOB = JobDeclaration(
         },
         heights={"Arena": 54, "Camera": 46},
         revision=2,
-        is_first=True,
+    ),
+    summary="Breed a small network that steers a robot around walls and furniture by its camera.",
+    picture=PICTURES / "evolve.jpg",
+    manual_page="evolution.md",
+    openings=(
+        Opening(
+            "Open a pilot", file_kinds.GENOMES, lambda job, path: job.import_genome(path), "Genome"
+        ),
     ),
     commands=(commands,),
     keys={
@@ -36,5 +45,4 @@ JOB = JobDeclaration(
             "Ctrl+Z": "Undo",
         },
     },
-    starts_with_window=True,
 )

@@ -1,7 +1,9 @@
 """Tracking with a gimbal."""
 
 from lobula.app.commands import gimbal, track
-from lobula.app.jobs.declaration import JobDeclaration, Layout
+from lobula.app.jobs.declaration import JobDeclaration, Layout, Opening
+from lobula.resources import PICTURES
+from lobula.widgets.views import file_kinds
 
 JOB = JobDeclaration(
     controller="lobula.controllers.gimbal.controller:GimbalController",
@@ -12,6 +14,16 @@ JOB = JobDeclaration(
         "Keep a target in the middle with a gimbal",
         columns={(("Gimbal", "Connection"),): 100},
         drives=True,
+    ),
+    summary="Click on something, and a camera on a gimbal keeps it in the middle of the picture.",
+    picture=PICTURES / "track.jpg",
+    manual_page="tracking.md",
+    openings=(
+        Opening(
+            "Track something in a video",
+            file_kinds.FILMS,
+            lambda job, path: job.take_recording(path),
+        ),
     ),
     commands=(track.commands, gimbal.commands),
     takes_targets_in="Gimbal",

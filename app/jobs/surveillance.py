@@ -1,7 +1,9 @@
 """Surveillance."""
 
 from lobula.app.commands.surveillance import commands
-from lobula.app.jobs.declaration import JobDeclaration, Layout
+from lobula.app.jobs.declaration import JobDeclaration, Layout, Opening
+from lobula.resources import PICTURES
+from lobula.widgets.views import file_kinds
 
 JOB = JobDeclaration(
     controller="lobula.controllers.surveillance.controller:SurveillanceController",
@@ -14,6 +16,16 @@ JOB = JobDeclaration(
         "cctv",
         "Learn a scene, and be told of intruders",
         columns={(("Surveillance",),): 69, (("Alarms", "Arena", "Connection"),): 31},
+    ),
+    summary="Have cameras learn their scenes, and tell you of people, vehicles and animals.",
+    picture=PICTURES / "watch.jpg",
+    manual_page="surveillance.md",
+    openings=(
+        Opening(
+            "Watch a video for intruders",
+            file_kinds.FILMS,
+            lambda job, path: job.take_recording(path),
+        ),
     ),
     commands=(commands,),
     takes_recordings_in="Surveillance",

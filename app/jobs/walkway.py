@@ -1,7 +1,9 @@
 """Labelling and following walkways."""
 
 from lobula.app.commands.walkway import commands
-from lobula.app.jobs.declaration import JobDeclaration, Layout
+from lobula.app.jobs.declaration import JobDeclaration, Layout, Opening
+from lobula.resources import PICTURES
+from lobula.widgets.views import file_kinds
 
 JOB = JobDeclaration(
     controller="lobula.controllers.walkway.controller.walkway:WalkwayController",
@@ -10,8 +12,15 @@ JOB = JobDeclaration(
         "Label",
         "walk",
         "Label photos, train on them, and follow a path",
-        columns={(("Walkway", "Arena", "Camera", "Connection"),): 100},
-        revision=2,
+        columns={(("Walkway", "Video", "Connection"),): 100},
+        revision=3,
+    ),
+    summary="Mark paths in photos by clicking, train a model on them, and let a robot follow it.",
+    picture=PICTURES / "label.jpg",
+    manual_page="walkway.md",
+    openings=(
+        Opening("Label a folder of photos", None, lambda job, path: job.open(path)),
+        Opening("Label a video or recording", file_kinds.FILMS, lambda job, path: job.open(path)),
     ),
     commands=(commands,),
     takes_recordings_in="Walkway",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lobula.controllers.controller import Controller, ControllerState
+from lobula.controllers.controller import Controller, ControllerState, OpenWork
 from lobula.controllers.devices.address_book import address_named
 from lobula.controllers.devices.connection import Connection
 from lobula.controllers.devices.gamepad import Gamepad
@@ -16,8 +16,9 @@ from lobula.controllers.driving.recordings import RecordingFile, list_recordings
 from lobula.controllers.progress import Cancelled, Progress
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task
-from lobula.drivers.address import Address, Login
+from lobula.drivers.address import SIM, Address, Login
 from lobula.drivers.errors import DeviceError, LobulaError
+from lobula.drivers.sim.catalogue import PARK
 
 if TYPE_CHECKING:
     from lobula.drivers.discovery import Found
@@ -58,6 +59,24 @@ class DrivingController(Controller[DrivingState]):
         self._looking: Task[None] | None = None
         self._listing: Task[None] | None = None
         self._preset_move: Task[None] | None = None
+
+    @property
+    def open_work(self) -> OpenWork | None:
+        device = self.station.current
+        return OpenWork(device.name, str(device.address)) if device and device.snapshot else None
+
+    def try_out(self) -> None:
+        self.connect(f"{PARK.address}?season=summer")
+
+    def reopen(self, work: OpenWork) -> None:
+        self.connect(work.key)
+
+    def resume(self, work: OpenWork) -> None:
+        if self.station.current is None and work.key.startswith(f"{SIM}://"):
+            self.reopen(work)
+
+    def take_recording(self, path: Path) -> None:
+        self.connect(str(path))
 
     def window_focused(self, has_focus: bool) -> None:
         self.gamepad.window_has_focus = has_focus

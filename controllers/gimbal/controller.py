@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from lobula.controllers import tracking
-from lobula.controllers.controller import Controller, ControllerState, Target, Work
+from lobula.controllers.controller import Controller, ControllerState, OpenWork, Target, Work
 from lobula.controllers.devices.connection import Connection
 from lobula.controllers.gimbal.job.live_rig import CENTRING_S, Centring, LiveRig
 from lobula.controllers.gimbal.job.rig_facts import can_steer, can_zoom, rig_name
@@ -74,6 +74,20 @@ class GimbalController(Controller[GimbalState]):
     def __init__(self, station: Station) -> None:
         super().__init__(station, GimbalState())
         self._shown_rig = ""
+
+    @property
+    def open_work(self) -> OpenWork | None:
+        device = self.state.loop.connection if self.state.loop else None
+        return OpenWork(device.name, str(device.address)) if device else None
+
+    def try_out(self) -> None:
+        self.track_simulated()
+
+    def reopen(self, work: OpenWork) -> None:
+        self.station.connect(work.key)
+
+    def take_recording(self, path: Path) -> None:
+        self.station.connect(str(path))
 
     def follow_device(self) -> None:
         """Call it often. It fetches the policy of the current device."""
@@ -247,7 +261,7 @@ class GimbalController(Controller[GimbalState]):
         policy = learning.policy
         if self.state.controller_name == NFQ and policy is None:
             if not or_pid:
-                self.tell(_NO_POLICY)
+                self.tell(_NO_POLICY, as_long_as=lambda: self.station.current is device)
                 return still
             self.update(controller_name=PID)
         name, framing = self.state.controller_name, self.state.framing

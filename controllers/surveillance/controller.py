@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lobula.controllers.controller import Controller, ControllerState, Notice, Target
+from lobula.controllers.controller import Controller, ControllerState, Notice, OpenWork, Target
 from lobula.controllers.devices.connection import Connection
 from lobula.controllers.pacing import Moment
 from lobula.controllers.progress import Cancelled
@@ -75,6 +75,7 @@ class SurveillanceController(Controller[SurveillanceState]):
         self._chosen_key = ""
         self._last_told: int | None = None
         self._announced: dict[str, str] = {}
+        self._acknowledged: set[str] = set()
         self._live_files: dict[str, LiveFile] = {}
         self._looking, self._is_closed = threading.Event(), False
         self._lookout = threading.Thread(target=self._look_out, name="lookout", daemon=True)
@@ -94,6 +95,23 @@ class SurveillanceController(Controller[SurveillanceState]):
         current = self.station.current
         return next((each for each in self.sessions if each.connection is current), None)
 
+    @property
+    def open_work(self) -> OpenWork | None:
+        for camera, session in self.state.sessions.items():
+            if session.running and session.connection is self.station.current:
+                return OpenWork(session.connection.name, camera)
+        return None
+
+    def layout_shown(self) -> None:
+        if not self.session and (watched := [each for each in self.sessions if each.running]):
+            self.station.prefer(watched[0].connection)
+
+    def try_out(self) -> None:
+        self.watch()
+
+    def reopen(self, work: OpenWork) -> None:
+        self.watch(self.station.connect(work.key))
+
     def window_opened(self) -> None:
         """Watch the saved cameras that no other program holds. Nothing starts to move."""
 
@@ -101,7 +119,8 @@ class SurveillanceController(Controller[SurveillanceState]):
             self._store.ready.wait()
             for camera in self._store.settings.watched:
                 if not cameras.is_held(self.station.workspace, camera):
-                    self._start(self.station.keep_open(camera), camera)
+                    self._start(connection := self.station.keep_open(camera), camera)
+                    self.station.current = self.station.current or connection
 
         self.enqueue(resume)
 
@@ -314,7 +333,8 @@ class SurveillanceController(Controller[SurveillanceState]):
             self._announced = dict([*self._announced.items(), (alarm.key, alarm.label)][-PAGE:])
             text = f"{alarm.headline} {self._store.error}".strip()
             with_sound = self._store.settings.sound and earlier is None
-            self.station.events.put(Event(text, "Alarms", with_sound))
+            event = Event(text, "Alarms", with_sound, lambda: alarm.key not in self._acknowledged)
+            self.station.events.put(event)
 
     def _read(self, tables: Tables) -> None:
         table, last_told = tables.alarms, tables.alarms.last_told()
@@ -322,6 +342,7 @@ class SurveillanceController(Controller[SurveillanceState]):
             for alarm in table.told_after(self._last_told):
                 self._announce(alarm)
         self._last_told = last_told
+        self._acknowledged = table.acknowledged_among(list(self._announced))
         if key := self._chosen_key:
             chosen, boxes = list(table.matching(AlarmFilter(key=key))), table.boxes(key)
             with self._lock:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from lobula.controllers.controller import Controller, ControllerState, Work
+from lobula.controllers.controller import Controller, ControllerState, OpenWork, Work
 from lobula.controllers.devices.connection import Connection
 from lobula.controllers.devices.recorder import Recorder
 from lobula.controllers.loop import ControlLoop
@@ -85,6 +85,17 @@ class TeachingController(Controller[TeachingState]):
         self._finish_at_s = math.inf
         self._change(lambda _: self._switch_to(task_folders.latest_name(station.workspace)))
 
+    @property
+    def open_work(self) -> OpenWork | None:
+        taught = self.state.taught
+        return OpenWork(taught.name, taught.name) if taught.skill or taught.demonstrations else None
+
+    def try_out(self) -> None:
+        self.teach_the_door()
+
+    def reopen(self, work: OpenWork) -> None:
+        self.open(work.key)
+
     def open(self, name: str) -> None:
         """A new name begins a new task."""
 
@@ -144,7 +155,8 @@ class TeachingController(Controller[TeachingState]):
             return
         offered = device.description
         if not (offered and offered.has_camera and Actuator.DRIVE in offered.actuators):
-            self.tell(f"{device.name} needs both a camera and a drive.", is_error=True)
+            lack = f"{device.name} needs both a camera and a drive."
+            self.tell(lack, is_error=True, as_long_as=lambda: self.station.current is device)
             return
         self.stop_job()
         self._finish_at_s = math.inf

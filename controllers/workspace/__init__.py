@@ -11,7 +11,7 @@ from pathlib import Path
 
 import platformdirs
 
-from lobula.controllers.workspace import schema
+from lobula.controllers.workspace import choice, schema
 from lobula.controllers.workspace.places import Place
 from lobula.drivers.errors import LobulaError
 
@@ -70,11 +70,11 @@ class Workspace:
 
     @classmethod
     def find(cls, folder: Path | str | None = None) -> "Workspace":
-        """The folder given, else the one in the environment, else the platform's own.
+        """The folder given, else the environment's, the one chosen in Settings, or the usual.
 
         It is made if need be, so that nothing is stored in it before it is private.
         """
-        chosen = folder or os.environ.get(ENVIRONMENT_VARIABLE)
+        chosen = folder or os.environ.get(ENVIRONMENT_VARIABLE) or choice.chosen_folder()
         found = Path(chosen or platformdirs.user_data_path("lobula")).expanduser().absolute()
         with suppress(OSError):  # whatever first needs it says why it cannot be used
             _make_private(found)

@@ -21,6 +21,7 @@ class Place(StrEnum):
     PICTURE_INDEXES = "walkway/index"
     PHOTOS = "walkway/photos"
     WALKWAY_MODELS = "walkway/models"
+    LAST_RESULTS = "walkway/results.npz"
     SCENES = "surveillance/scenes"
     CLIPS = "surveillance/clips"
     LIVE = "surveillance/live"

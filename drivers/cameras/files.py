@@ -4,9 +4,10 @@ from pathlib import Path
 
 from lobula.drivers.address import Address
 from lobula.drivers.cameras.photos import Photos, is_photo, photos_in
-from lobula.drivers.cameras.video import VIDEO_SUFFIXES, Video
+from lobula.drivers.cameras.video import Video
 from lobula.drivers.device import Playback
 from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import VIDEO_SUFFIXES
 from lobula.drivers.recordings.opening import open_recording
 
 

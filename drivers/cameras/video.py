@@ -14,8 +14,6 @@ from lobula.drivers.cameras.packets import Tape
 from lobula.drivers.device import Description, Image, Playback, Reading
 from lobula.drivers.errors import DeviceError
 
-VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv")
-
 _TRANSPORT_STREAM_SUFFIXES = (".ts", ".mts", ".m2ts")
 _UNSTATED_RATE_HZ = 25.0
 _MOST_FAILED_READS = 1000  # in a row, since a demuxer may fail without moving on

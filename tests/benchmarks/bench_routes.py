@@ -54,7 +54,7 @@ def off_the_route(name, skill, home, options=""):
         (job := job_for(skill)).prepare(other.description)
         started += drive(job, other, 10)[-1]
         (job := job_for(skill)).prepare(other.description)
-        drove += not drive(job, open_device(home), 8 + trial % 7)[-1]
+        drove += not drive(job, open_device(f"{home}&seed={trial + 1}"), 8 + trial % 7)[-1]
         carried += drive(job, other, 10)[-1]
     print(
         f"{name}: stood and asked within 1 s in {started} of 20 starts elsewhere, and {carried} "
@@ -64,7 +64,7 @@ def off_the_route(name, skill, home, options=""):
 
 
 def driven_task():
-    home = f"sim://route?park={FIRST_PARK}&seed=1&length=30&trees=no"
+    home = f"sim://route?park={FIRST_PARK}&length=30&trees=no"
     simulated.demonstrate(Address.parse(home), 1, 1, SCRATCH / "drive", WORKSPACE, unwatched)
     skill, _ = learning.learn(SCRATCH / "drive", True, WORKSPACE, unwatched)
     (trial,) = simulated.run_trials(
@@ -77,7 +77,7 @@ def driven_task():
 def walked_route():
     home = f"sim://route?park={FIRST_PARK}&length=40"
     route = simulated.learn_walk(Address.parse(home), 1, unwatched)
-    off_the_route("A walked route", route, f"{home}&seed=2")
+    off_the_route("A walked route", route, home)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,12 @@
-"""Start-up, and the event loop under load. It needs a display; `xvfb-run` will do."""
+"""Start-up, each layout's first opening, and the event loop under load.
+
+ It needs a display; `xvfb-run` will do."""
 
 import subprocess
 import sys
 import time
 
+from lobula.app.jobs import JOBS
 from lobula.controllers.evolution.service.request import RunRequest
 from tests.benchmarks import desk
 from tests.benchmarks.timing import percentiles_ms
@@ -11,9 +14,10 @@ from tests.benchmarks.timing import percentiles_ms
 IMPORTS = "import PySide6.QtWidgets, pyqtgraph"
 USABLE = """
 import lobula.app.main
+from lobula.app.jobs import JOBS
 from lobula.app.launch import Workspace, opened_window
-with opened_window(Workspace.find()) as window:
-    assert window.docks["Evolution"].panel.setup.evolve.isVisible()
+with opened_window(Workspace.find(), JOBS) as window:
+    assert window.docks["Start"].panel.cards["Drive"].try_it.isVisible()
     window.repaint()
 """
 
@@ -32,8 +36,19 @@ def start_up():
     print(f"start-up: {usable_s:.2f} s, {usable_s / imports_s:.2f}x the imports' {imports_s:.2f} s")
 
 
+def first_opening(name):
+    with desk.window() as window:
+        desk.run_for(1)
+        desk.QTimer.singleShot(20, window.layout_actions[name].trigger)
+        lags_s = desk.event_loop_lags_s(4)
+        assert all(window.docks[cells[0][0]].panel for cells in window.layouts.layout.columns)
+        print(f"first opening of {name}: held for {lags_s.max() * 1000:.0f} ms at most")
+
+
 def lag():
     with desk.window() as window:
+        desk.enter(window, "Evolve")
+        desk.run_until(lambda: not window.station.tasks.active)
         started_s = time.perf_counter()
         window.panels.controller("Evolution").evolve(RunRequest("sim://khepera", "paper", 1))
         evolution = window.panels.controller("Evolution")
@@ -43,6 +58,10 @@ def lag():
         print(f"lag while evolving: {percentiles_ms(desk.event_loop_lags_s(20))}")
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1:]:
+    first_opening(sys.argv[1])
+elif __name__ == "__main__":
     start_up()
+    for job in JOBS:  # each in a process that has loaded nothing for another
+        subprocess.run([sys.executable, "-m", __spec__.name, job.layout.name], check=True)
     lag()

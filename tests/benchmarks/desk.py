@@ -20,17 +20,25 @@ def run_for(seconds):
     loop.exec()
 
 
-def run_until(condition):
+def run_until(condition, patience_s=900):
+    deadline_s = time.monotonic() + patience_s
     while not condition():
+        assert time.monotonic() < deadline_s, "waited in vain"
         run_for(0.01)
 
 
 @contextmanager
 def window():
     with opened_window(Workspace.find(), JOBS) as window:
-        run_until(lambda: window.station.current and window.station.current.snapshot)
-        run_until(lambda: not window.station.tasks.active)
         yield window
+
+
+def enter(window, name):
+    """Turn to a task, and wait until all that this sets off has ended."""
+    window.navigation.enter(name)
+    run_until(lambda: window.navigation.controller)
+    run_until(lambda: not any(task.title for task in window.station.tasks.active))
+    return window.navigation.controller
 
 
 def evolve_on_every_core(window):

@@ -58,6 +58,8 @@ def test_the_wheel_works_offline_outside_the_checkout_and_writes_nothing_beside_
     subprocess.run([*command, *evolve], check=True, **apart)
     assert (tmp_path / "pilot.json").exists()
     subprocess.run([*command, "gimbal", "compare", "starter", "sim://gimbal"], check=True, **apart)
+    assert (site / "lobula" / "docs" / "index.md").is_file()
+    (workspace.folder / "window.ini").write_text("[General]\nlayout=Evolve\n")
     with subprocess.Popen(command, **apart) as window:
         try:
             eventually(lambda: log.exists() and "Connected to Simulated Khepera" in log.read_text())

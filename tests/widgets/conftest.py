@@ -35,5 +35,6 @@ def open_window(qtbot, station, caplog, monkeypatch):
 @pytest.fixture
 def user(open_window):
     user = open_window()
+    user.enter("Evolve")
     user.until(lambda: user.station.current.snapshot)
     return user

@@ -78,8 +78,9 @@ SPINNING = JobDeclaration(
 
 def test_it_has_its_layout_its_panel_and_the_stop_keys(open_window):
     user = open_window((*JOBS, SPINNING))
-    user.until(lambda: user.station.current.snapshot)
-    user.click_action(user.window.layout_actions["Spin"])
+    robot = user.station.connect("sim://khepera")
+    user.until(lambda: robot.snapshot)
+    user.enter("Spin")
     user.click((panel := user.panel("Spinner")).start)
     user.until(lambda: panel.count.text() == "Spins: 1" and user.command == SPIN)
     user.bot.keyClick(panel, user.Key.Key_Space)

@@ -10,7 +10,7 @@ def test_an_export_is_opened_imported_whole_and_written_again(offline, user, wor
     for number, split in enumerate(("train", "valid")):
         data.put({f"{split}/images/1.jpg": photo(number)})
         data.put({f"{split}/labels/1.txt": yolo_line(0, ROAD) + yolo_line(1, BIN)})
-    user.click_action(user.window.layout_actions["Label"])
+    user.enter("Label")
     panel = user.panel("Walkway")
     user.pick(panel.files.open, "A folder")
     user.answer_dialog(data.root)

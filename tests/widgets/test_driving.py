@@ -16,7 +16,7 @@ Key, LEFT_BUTTON = Qt.Key, Qt.MouseButton.LeftButton
 
 @pytest.fixture
 def pad(user):
-    user.click_action(user.window.layout_actions["Drive"])
+    user.enter("Drive")
     user.click(pad := user.panel("Connection").driving.pad)
     user.until(pad.hasFocus)
     return pad

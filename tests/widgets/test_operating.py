@@ -11,7 +11,7 @@ from tests.rigs import MjpegServer
 
 @pytest.fixture
 def video(user):
-    user.click_action(user.window.layout_actions["Drive"])
+    user.enter("Drive")
     return user.panel("Video")
 
 
@@ -40,7 +40,7 @@ def test_a_held_key_lets_go_for_a_text_field_and_does_nothing_in_another_layout(
     user.click(user.panel("Connection").address)
     user.until(lambda: user.command == STOP)
     user.click(video.view)
-    user.click_action(user.window.layout_actions["Evolve"])
+    user.enter("Evolve")
     user.wait_readings()
     hold(user, Qt.Key.Key_W)
     user.wait_readings()
@@ -54,7 +54,7 @@ def test_full_screen_keeps_the_emergency_stop_and_is_not_saved_as_the_layout(use
     assert (video.isVisible(), connection.isVisible()) == (True, False)
     assert user.window.station_bar.stop.isVisible()
     for name in ("Evolve", "Drive"):
-        user.click_action(user.window.layout_actions[name])
+        user.enter(name)
     assert (user.window.isFullScreen(), connection.isVisible()) == (False, True)
 
 

@@ -17,7 +17,7 @@ Key = Qt.Key
 
 @pytest.fixture
 def panel(user):
-    user.click_action(user.window.layout_actions["Drive"])
+    user.enter("Drive")
     return user.panel("Connection")
 
 

@@ -12,7 +12,7 @@ from tests.widgets.user import cell
 
 @pytest.fixture
 def panel(user):
-    user.click_action(user.window.layout_actions["Teach"])
+    user.enter("Teach")
     return user.panel("Teaching")
 
 
@@ -102,7 +102,7 @@ def test_cancel_ends_the_recording_whatever_waits_behind_it(user, panel):
     user.wait_readings()
     user.pick(panel.demonstrating.add, "One by the scripted teacher")
     panel.refresh()
-    user.click(panel.task_bar.cancel)
+    user.click(user.window.task_bar.cancel)
     user.until(lambda: not panel.controller.busy)
     assert [each.path.stem[:5] for each in panel.controller.state.taught.demonstrations] == [
         "drive",

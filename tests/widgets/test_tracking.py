@@ -24,7 +24,7 @@ from tests.rigs import MjpegServer
 
 @pytest.fixture
 def panel(user):
-    user.click_action(user.window.layout_actions["Track"])
+    user.enter("Track")
     return user.panel("Gimbal")
 
 

@@ -9,7 +9,7 @@ Key = Qt.Key
 
 
 def test_choose_a_rate_carry_check_and_accept(offline, user, tmp_path):
-    user.click_action(user.window.layout_actions["Label"])
+    user.enter("Label")
     panel = user.panel("Walkway")
     controller, bar, canvas = panel.controller, panel.labelling.video, panel.labelling.canvas
 

@@ -89,7 +89,7 @@ def test_an_idle_window_rests_until_a_key_or_a_job_wakes_it(user, monkeypatch):
 
 
 def test_layouts_survive_a_restart_and_can_be_reset(user, open_window):
-    user.click_action(user.window.layout_actions["Drive"])
+    user.enter("Drive")
     user.window.docks["Log"].close()
     user.window.close()
     again = open_window()
@@ -100,14 +100,14 @@ def test_layouts_survive_a_restart_and_can_be_reset(user, open_window):
         False,
         False,
     ]
-    again.window.reset_layout.trigger()
+    again.window.menus.reset_layout.trigger()
     assert docks["Log"].isVisible()
 
 
 def test_every_layout_fits_a_small_screen_and_every_control_has_a_tooltip(user):
     user.evolve_to_the_end()
-    for action in user.window.layout_actions.values():
-        user.click_action(action)
+    for name in user.window.layout_actions:
+        user.enter(name)
         for title in [title for title, dock in user.window.docks.items() if dock.isVisible()]:
             panel = user.panel(title)
             controls = [
@@ -123,7 +123,7 @@ def test_every_layout_fits_a_small_screen_and_every_control_has_a_tooltip(user):
 
 def test_help_lists_every_shortcut(user):
     user.panel("Walkway")
-    user.window.shortcuts.trigger()
+    user.window.menus.help.actions()[-1].trigger()
     text = (dialog := user.window.findChild(ShortcutsDialog)).text.toPlainText()
     listed = set(text.replace(",", " ").split()) | {"Return", "Left", "Up", "Right", "Ctrl+Shift+Z"}
     listed |= {"Del", *"2345678"} if {"Delete", "1", "to", "9"} <= listed else set()
@@ -135,13 +135,13 @@ def test_help_lists_every_shortcut(user):
 
 def test_no_sensor_line_crosses_the_time_when_the_panel_was_hidden(user, monkeypatch):
     monkeypatch.setattr("lobula.widgets.sensors._LONGEST_STEP_S", 0.5)
-    user.click_action(user.window.layout_actions["Drive"])
+    user.enter("Drive")
     sensors = user.panel("Sensors")
     user.until(lambda: sensors.curves)
     user.wait_readings()
-    user.click_action(user.window.layout_actions["Track"])
+    user.enter("Track")
     user.wait_readings(8)
-    user.click_action(user.window.layout_actions["Drive"])
+    user.enter("Drive")
     user.wait_readings()
     ages_s, levels = sensors.curves["left_speed"].getOriginalDataset()
     (gaps,) = np.nonzero(np.diff(ages_s) < -0.5)
@@ -161,6 +161,7 @@ def test_a_workspace_from_a_newer_lobula_is_named_and_left_alone(open_window, wo
         database.execute("PRAGMA user_version = 99")
     before, user = (workspace.folder / "lobula.sqlite").read_bytes(), open_window()
     user.until(lambda: "newer Lobula" in user.panel("Alarms").notice.text())
+    user.enter("Evolve")
     user.until(lambda: user.station.current.snapshot)
     assert (workspace.folder / "lobula.sqlite").read_bytes() == before
 
@@ -207,7 +208,7 @@ def test_the_first_releases_layouts_open_without_the_newer_panels(open_window, w
     shutil.unpack_archive(ROOT / "tests" / "workspaces" / "format-1.zip", workspace.folder)
     user = open_window()
     for name in ("Drive", "Evolve"):
-        user.click_action(user.window.layout_actions[name])
+        user.enter(name)
         shown = {title for title, dock in user.window.docks.items() if not dock.isHidden()}
         assert shown == set(user.window.layouts.by_name[name].titles)
 

@@ -20,7 +20,7 @@ CONTROL = Qt.KeyboardModifier.ControlModifier
 
 @pytest.fixture
 def panel(offline, user):
-    user.click_action(user.window.layout_actions["Label"])
+    user.enter("Label")
     return user.panel("Walkway")
 
 

@@ -52,7 +52,7 @@ def draw_zone(user, panel, name, effect):
 
 def watch(user, address):
     user.station.connect(address)
-    user.click_action(user.window.layout_actions["Watch"])
+    user.enter("Watch")
     panel = user.panel("Surveillance")
     user.click(panel.run)
     user.until(lambda: panel.live.state.text() == "Armed")
@@ -64,7 +64,7 @@ def test_an_intruder_reaches_another_layout_and_is_dealt_with(user, alerts, work
     panel = watch(user, FIXED)
     user.click(panel.live.cues.buttons["Standing intruder"])
     user.until(lambda: tile(panel).live.intruders)
-    user.click_action(user.window.layout_actions["Drive"])
+    user.enter("Drive")
     user.until(lambda: "Intruder" in user.window.banner.notice.text())
     assert alerts == [("Intruder: Simulated room (fixed).", True)]
     user.click(user.window.banner.look)
@@ -90,7 +90,7 @@ def test_an_alarm_hands_its_box_to_the_gimbal(user):
     device = user.station.connect("sim://room?mount=pan-tilt")
     device.wait_open()
     user.controller("Alarms")._start(device, str(device.address))
-    user.click_action(user.window.layout_actions["Watch"])
+    user.enter("Watch")
     live, alarms = user.panel("Surveillance").live, user.panel("Alarms")
     user.until(lambda: live.state.text() == "Armed")
     user.click(live.cues.buttons["Dark intruder"])
@@ -165,7 +165,7 @@ def test_a_camera_that_is_down_does_not_show_the_picture_of_another(user):
 
 
 def test_the_emergency_stop_ends_the_patrol_but_not_the_watch(user):
-    user.click_action(user.window.layout_actions["Watch"])
+    user.enter("Watch")
     user.click((panel := user.panel("Surveillance")).stack.start)
     user.click(panel.live.show_workings)
     user.until(lambda: panel.live.workings.progress.values and user.command != STOP)
@@ -226,7 +226,7 @@ def held_room(workspace):
 
 def test_a_camera_that_another_program_holds_is_seen_and_set_up(held_room, open_window, workspace):
     user = open_window()
-    user.click_action(user.window.layout_actions["Watch"])
+    user.enter("Watch")
     live = (panel := user.panel("Surveillance")).live
     user.until(lambda: live.state.text() == "Armed" and tile(panel).live)
     assert not panel.controller.sessions
@@ -248,7 +248,7 @@ def test_a_camera_that_another_program_holds_is_seen_and_set_up(held_room, open_
 
 
 def test_a_camera_with_motors_can_be_set_to_follow_intruders(user):
-    user.click_action(user.window.layout_actions["Watch"])
+    user.enter("Watch")
     live = (panel := user.panel("Surveillance")).live
     user.click(panel.stack.start)
     user.until(lambda: live.follow.isVisible() and live.follow.isEnabled())
@@ -271,7 +271,7 @@ def test_a_night_is_reviewed_from_the_timeline_and_the_keyboard(user, workspace,
         ):
             alarm = Alarm(key, "yard", "Yard", AlarmKind.INTRUDER, now_s - ago_s, **more)
             AlarmTable(workspace, database).save(alarm)
-    user.click_action(user.window.layout_actions["Watch"])
+    user.enter("Watch")
     view, alarms = user.panel("Surveillance").timeline, user.panel("Alarms")
     for choice, text, count in (
         (alarms.filters.label, "Vehicle or unnamed", 3),

@@ -18,7 +18,7 @@ class User:
         self.bot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_S * 1000)
 
     def panel(self, title):
-        self.window.reveal(title)
+        self.window.navigation.reveal(title)
         self.until(
             lambda: self.window.docks[title].panel and self.window.docks[title].panel.isVisible()
         )
@@ -36,8 +36,9 @@ class User:
         cell = table.visualRect(table.model().index(row, 0 if tick else 1))
         self.click(table.viewport(), QPoint(cell.left() + 10, cell.center().y()))
 
-    def click_action(self, action):
-        self.click(self.window.toolbar.widgetForAction(action))
+    def enter(self, name):
+        self.click(self.window.toolbar.widgetForAction(self.window.layout_actions[name]))
+        self.until(lambda: self.window.navigation.controller or name == "Start")
 
     def pick(self, button, *path):
         """Choose from a button's menu: an action, or the start of each text on the way to one."""
@@ -91,6 +92,8 @@ class User:
     def evolve(self, generations=3, recipe="paper"):
         setup = self.panel("Evolution").setup
         self.until(setup.isVisible)
+        if not setup.options.isChecked():
+            self.click(setup.options)
         setup.recipe.setCurrentText(recipe)
         self.type_in(setup.generations, str(generations))
         self.click(setup.evolve)

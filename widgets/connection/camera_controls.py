@@ -7,10 +7,9 @@ from PySide6.QtWidgets import QComboBox, QPushButton, QSizePolicy, QWidget
 from lobula.controllers.devices.connection import Connection, LinkState
 from lobula.controllers.driving.controller import DrivingController
 from lobula.drivers.device import Actuator
-from lobula.widgets.connection.find_menu import menu_text
 from lobula.widgets.connection.hold import Hold
 from lobula.widgets.dock import Latest
-from lobula.widgets.views.controls import column, menu_button, row
+from lobula.widgets.views.controls import column, menu_button, plain_title, row
 from lobula.widgets.views.theme import icon
 
 _ZOOM_SPEED = 0.6
@@ -63,7 +62,7 @@ class CameraControls(QWidget):
         presets, streams = (offered.presets, offered.streams) if offered else ((), ())
         self._menu.clear()
         for name in presets:
-            self._menu.addAction(menu_text(name), partial(self._go_to, name))
+            self._menu.addAction(plain_title(name), partial(self._go_to, name))
         self.presets.setVisible(bool(presets))
         self.stream.clear()
         self.stream.addItems([f"Stream {place}: {title}" for place, title in enumerate(streams, 1)])

@@ -11,13 +11,8 @@ from lobula.controllers.driving.controller import SEARCHES, DrivingController, D
 from lobula.controllers.workspace import Workspace
 from lobula.controllers.workspace.places import Place
 from lobula.drivers.sim.catalogue import SIMULATORS
-from lobula.widgets.views.controls import choose_path
-
-_VIDEOS = "Videos and images (*.mp4 *.avi *.mov *.mkv *.webm *.jpg *.jpeg *.png)"
-
-
-def menu_text(text: str) -> str:
-    return text.replace("&", "&&").replace("\t", " ")
+from lobula.widgets.views import file_kinds
+from lobula.widgets.views.controls import choose_path, plain_title
 
 
 class FindMenu:
@@ -56,8 +51,8 @@ class FindMenu:
             self._add(menu, f"Simulated {title}", address)
         menu.addSection("Files")
         for text, kinds, folder in (
-            ("A recording", "Recordings and bags (*.mcap *.bag *.db3)", self._recordings),
-            ("A video or image", _VIDEOS, None),
+            ("A recording", file_kinds.RECORDINGS, self._recordings),
+            ("A video or image", file_kinds.PICTURES, None),
             ("A folder of images", None, None),
         ):
             menu.addAction(f"{text}…", partial(self._pick, text, kinds, folder))
@@ -72,12 +67,12 @@ class FindMenu:
             if found.kind not in ("serial", "bluetooth"):
                 self._add(self._menu, text, found.address())
                 continue
-            robots = self._menu.addMenu(menu_text(text))
+            robots = self._menu.addMenu(plain_title(text))
             for protocol in sorted(PROTOCOLS, key=lambda each: each != found.protocol):
                 self._add(robots, PROTOCOLS[protocol], found.address(protocol))
 
     def _add(self, menu: QMenu, text: str, address: str) -> None:
-        menu.addAction(menu_text(text), lambda: self._connect(address))
+        menu.addAction(plain_title(text), lambda: self._connect(address))
 
     def _pick(self, title: str, kinds: str | None, folder: Path | None) -> None:
         parent = self._menu.parentWidget()

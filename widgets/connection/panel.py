@@ -94,9 +94,10 @@ class ConnectionPanel(Panel):
 
         top = row(self.address, self.connect_button)
         buttons = row(self.find_button, STRETCH, self.record, self.replay, self.disconnect_button)
-        layout = column(top, buttons, self.devices, self.notice, self.login, self.tabs)
-        layout.setStretch(5, 1)
-        self.setLayout(scrolling(layout))
+        layout = column(top, buttons, self.devices, self.login, self.tabs)
+        layout.setStretch(4, 1)
+        self.setLayout(outer := scrolling(layout))
+        outer.addWidget(self.notice)
 
     def refresh(self) -> None:
         if time.monotonic() >= self._next_look_s:

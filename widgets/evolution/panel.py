@@ -26,7 +26,7 @@ class EvolutionPanel(Panel):
         self._latest, self._plotting = Latest(), Throttle(_PLOT_EVERY_S)
         self.setup = RunSetup(controller, self.wants_panel.emit)
         self.task_bar = TaskBar(pausable=True)
-        self.notice = NoticeLabel()
+        self.notice = NoticeLabel(reserved_lines=2)
         self.curves = Curves()
         self.runs = RunList(controller, lambda: self.setup.request)
         self.population = Population(controller, lambda: self.wants_panel.emit("Genome"))
@@ -50,8 +50,8 @@ class EvolutionPanel(Panel):
             "Watch a ready-made pilot", "eye", "Run one that ships with Lobula", self._fly_starter
         )
         self.stack.add_choice(self.starter)
-        self.setLayout(layout := column(self.setup, self.task_bar, self.notice, self.stack))
-        layout.setStretch(3, 1)
+        self.setLayout(layout := column(self.setup, self.task_bar, self.stack, self.notice))
+        layout.setStretch(2, 1)
 
     def _fly_starter(self) -> None:
         robot = self.setup.chosen_robot

@@ -24,13 +24,16 @@ from lobula.drivers.sim.catalogue import simulated_robot
 from lobula.widgets.dock import Latest
 from lobula.widgets.views.controls import (
     STRETCH,
+    boxed,
     button,
     choose_path,
     column,
     label,
     menu_button,
+    plain_title,
     row,
     tipped,
+    toggle_button,
 )
 
 
@@ -89,9 +92,12 @@ class RunSetup(QWidget):
         robot = (label("Robot"), self.robot, self.room, self.unattended)
         recipe = (label("Recipe"), self.recipe, self.open_recipe, self.edit_recipe)
         numbers = (label("Seed"), self.seed, label("Generations"), self.generations)
-        what = row(*robot, *recipe, STRETCH)
-        how_much = row(*numbers, label("Runs"), self.runs, self.inherit, STRETCH, self.evolve)
-        self.setLayout(layout := column(what, how_much, self.estimate))
+        details = boxed(row(*recipe, *numbers, label("Runs"), self.runs, STRETCH))
+        self.options = toggle_button("Options", "tune", "The recipe, and how long to breed")
+        self.options.toggled.connect(details.setVisible)
+        details.hide()
+        what = row(*robot, self.options, self.inherit, STRETCH, self.evolve)
+        self.setLayout(layout := column(what, details, self.estimate))
         layout.setContentsMargins(0, 0, 0, 0)
         self.refresh()
 
@@ -165,7 +171,7 @@ class RunSetup(QWidget):
 
     def _use_room(self, path: Path | None) -> None:
         self._room = path
-        self.room.setText(path.name.replace("&", "&&") if path else "Standard room")
+        self.room.setText(plain_title(path.name) if path else "Standard room")
 
     def _pick_recipe(self) -> None:
         choose_path(self, "Use a recipe file", self._use, "Recipes (*.toml)")

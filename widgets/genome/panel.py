@@ -20,6 +20,7 @@ from lobula.widgets.genome.circuit import Circuit
 from lobula.widgets.genome.matrix import Matrix, legend
 from lobula.widgets.genome.ranking import RankingView
 from lobula.widgets.pilot_controls import PilotControls
+from lobula.widgets.views import file_kinds
 from lobula.widgets.views.controls import (
     NoticeLabel,
     boxed,
@@ -27,6 +28,7 @@ from lobula.widgets.views.controls import (
     choose_path,
     column,
     menu_button,
+    plain_title,
     readout,
     relabel,
     row,
@@ -37,7 +39,6 @@ from lobula.widgets.views.table import Table
 if TYPE_CHECKING:
     from lobula.controllers.evolution.store.genome import Genome
 
-_GENOME_FILES = "Genomes (*.json)"
 _HEADINGS = {
     "Retest": f"Both genomes get the same {RETEST_TRIALS} new trials. A rover's are estimated",
     "Fitness": "The mean, and its standard error",
@@ -55,7 +56,7 @@ class GenomePanel(Panel):
         self._controller = controller
         self._opened, self._scores, self._activity = Latest(), Latest(), Latest()
         self.name = readout(bold=True)
-        self.notice = NoticeLabel()
+        self.notice = NoticeLabel(reserved_lines=2)
         self.matrix = Matrix(controller)
         self.circuit = Circuit()
         self.matrix.neuron_chosen.connect(self._show_circuit)
@@ -84,8 +85,8 @@ class GenomePanel(Panel):
         )
         self.rover_starter = button("", "robot", "The ready-made pilot for it", self._fly_rover)
         self.stack.add_choice(self.rover_starter)
-        self.setLayout(layout := column(self._make_buttons(), self.notice, self.stack))
-        layout.setStretch(2, 1)
+        self.setLayout(layout := column(self._make_buttons(), self.stack, self.notice))
+        layout.setStretch(1, 1)
 
     def _make_activity(self) -> OrEmpty:
         self.activity, self.pilot_controls = ActivityView(), PilotControls()
@@ -166,7 +167,7 @@ class GenomePanel(Panel):
 
     def _offer_rover_pilot(self) -> None:
         device = self._controller.station.current
-        name = device.name.replace("&", "&&") if device and robot_for(device) == "rover" else ""
+        name = plain_title(device.name) if device and robot_for(device) == "rover" else ""
         for offer in (self.rover_starter, self.rover_action):
             offer.setVisible(bool(name))
             offer.setText(f"Run the rover's pilot on {name}")
@@ -209,14 +210,18 @@ class GenomePanel(Panel):
         self._controller.pin(self.matrix.genome)
 
     def _pick_reference(self) -> None:
-        choose_path(self, "Compare with a genome", self._controller.pin_file, _GENOME_FILES)
+        choose_path(self, "Compare with a genome", self._controller.pin_file, file_kinds.GENOMES)
 
     def _pick_import(self) -> None:
-        choose_path(self, "Import a genome", self._controller.import_genome, _GENOME_FILES)
+        choose_path(self, "Import a genome", self._controller.import_genome, file_kinds.GENOMES)
 
     def _pick_export(self) -> None:
         choose_path(
-            self, "Export the genome", self._controller.export_genome, _GENOME_FILES, "genome.json"
+            self,
+            "Export the genome",
+            self._controller.export_genome,
+            file_kinds.GENOMES,
+            "genome.json",
         )
 
     def _pick_spikes(self) -> None:

@@ -32,7 +32,6 @@ from lobula.widgets.views.controls import (
 from lobula.widgets.views.cues import Cues
 from lobula.widgets.views.empty import OrEmpty
 from lobula.widgets.views.picture_view import PictureView
-from lobula.widgets.views.task_bar import TaskBar
 from lobula.widgets.views.theme import ORANGE, PURPLE
 from lobula.widgets.views.throttle import Throttle
 
@@ -137,8 +136,7 @@ class GimbalPanel(Panel):
             self.centre,
             self.stop,
         )
-        self.note = NoticeLabel()
-        left = column(controls, self.picture, self.note, self._no_gimbal, self.cues)
+        left = column(controls, self.picture, self._no_gimbal, self.cues)
         content = row(left, self.tabs)
         content.setStretch(0, 3)
         content.setStretch(1, 2)
@@ -149,8 +147,8 @@ class GimbalPanel(Panel):
             "Track a ball with the simulated gimbal",
             controller.track_simulated,
         )
-        self.notice, self.task_bar = NoticeLabel(), TaskBar(pausable=False)
-        self.setLayout(layout := column(self.stack, self.task_bar, self.notice))
+        self.notice = NoticeLabel(reserved_lines=2)
+        self.setLayout(layout := column(self.stack, self.notice))
         layout.setStretch(0, 1)
 
     def refresh(self) -> None:
@@ -165,9 +163,9 @@ class GimbalPanel(Panel):
         steers = bool(device and device.offered and can_steer(device.offered))
         image = image if image is not None and len(image) > 2 else None  # a line cannot be tracked
         self.stack.show_content(steers or image is not None, "Connecting…" if waiting else "")
-        self.task_bar.follow(controller.task)
         fault = loop.fault if loop and loop.connection is device else ""
-        self.notice.display(_with_fault(state.notice, fault))
+        note = Notice(job.tracker.note) if job and job.tracker.note else None
+        self.notice.display(_with_fault(state.notice, fault) or note)
         if device is None or (image is None and not steers):
             return
         self._no_gimbal.setHidden(steers)
@@ -176,7 +174,6 @@ class GimbalPanel(Panel):
         if not self.steers_by.view().isVisible():
             self.steers_by.setCurrentIndex(CONTROLLERS.index(state.controller_name))
         self.any_person.setEnabled(image is not None and not controller.busy)
-        self.note.display(Notice(job.tracker.note) if job and job.tracker.note else None)
         self.by_colour.setChecked(state.by_colour)
         self.stop.setEnabled(bool(loop and loop.running) or controller.busy)
         self.stills.setEnabled(job is not None)

@@ -104,7 +104,7 @@ class AlarmsPanel(Panel):
         self.track = button(
             "Track", "target", "Follow this intruder with the gimbal tracker", self._hand_over
         )
-        self.notice = NoticeLabel()
+        self.notice = NoticeLabel(reserved_lines=2)
         self.actions_row = row(self.acknowledge, self.false, self.track, self.keep)
 
         paging = row(self.count, self.newer, self.older, self.snooze, self.more)

@@ -1,6 +1,6 @@
 """The Live tab: the grid of cameras, and the controls of the chosen one."""
 
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtWidgets import QWidget
 
 from lobula.controllers.devices.connection import Connection
 from lobula.controllers.surveillance.controller import SurveillanceController
@@ -9,13 +9,8 @@ from lobula.controllers.surveillance.store.orders import Order
 from lobula.widgets.surveillance.camera_setup import CameraSetup
 from lobula.widgets.surveillance.grid import CameraGrid, ShownCamera
 from lobula.widgets.surveillance.workings import Workings
-from lobula.widgets.views.controls import button, check_box, column, readout, row
+from lobula.widgets.views.controls import button, check_box, column, readout, row, toggle_button
 from lobula.widgets.views.cues import Cues
-
-
-def _toggle(text: str, icon_name: str, tip: str) -> QPushButton:
-    (result := button(text, icon_name, tip, lambda: None)).setCheckable(True)
-    return result
 
 
 class LiveTab(QWidget):
@@ -56,8 +51,10 @@ class LiveTab(QWidget):
             "Learn the scene anew. Zones stay",
             lambda: controller.order(self._address, Order.RELEARN),
         )
-        self.show_workings = _toggle("Predicted", "eye", "The predicted and error pictures")
-        self.show_setup = _toggle("Set up", "tune", "Labels, zones and schedule of this camera")
+        self.show_workings = toggle_button("Predicted", "eye", "The predicted and error pictures")
+        self.show_setup = toggle_button(
+            "Set up", "tune", "Labels, zones and schedule of this camera"
+        )
         self.grid, self.setup = CameraGrid(), CameraSetup(controller)
         self.workings, self.cues = Workings(), Cues()
         self.grid.chosen.connect(self._choose)

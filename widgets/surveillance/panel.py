@@ -10,7 +10,7 @@ from lobula.widgets.surveillance.grid import ShownCamera, shown_cameras
 from lobula.widgets.surveillance.live import LiveTab
 from lobula.widgets.surveillance.settings import SettingsTab
 from lobula.widgets.surveillance.timeline import TimelineView
-from lobula.widgets.views.controls import NoticeLabel, button, column, relabel
+from lobula.widgets.views.controls import NoticeLabel, button, column, plain_title, relabel
 from lobula.widgets.views.empty import OrEmpty
 
 
@@ -37,7 +37,7 @@ class SurveillancePanel(Panel):
         self.tabs.addTab(self.stack, "Live")
         self.tabs.addTab(self.settings, "Settings")
         self.tabs.setCornerWidget(self.run)
-        self.notice = NoticeLabel()
+        self.notice = NoticeLabel(reserved_lines=2)
         self.setLayout(layout := column(self.tabs, self.notice, self.timeline.scroller))
         layout.setStretch(0, 1)
 
@@ -48,7 +48,7 @@ class SurveillancePanel(Panel):
             self.controller.session,
         )
         running = bool(session and session.running)
-        name = current.name[:30].replace("&", "&&") if current else ""
+        name = plain_title(current.name[:30]) if current else ""
         relabel(self.run, *(("Stop", "stop") if running else (f"Watch {name}", "play")))
         self.run.setEnabled(current is not None)
         controller.look_elsewhere()

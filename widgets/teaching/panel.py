@@ -7,11 +7,11 @@ from lobula.controllers.controller import Notice
 from lobula.controllers.teaching.controller import TeachingController, TeachingState
 from lobula.controllers.teaching.job.route import RouteJob
 from lobula.controllers.teaching.method.route.key_frames import Route
-from lobula.drivers.cameras.video import VIDEO_SUFFIXES
 from lobula.widgets.dock import Latest, Panel
 from lobula.widgets.teaching.demonstrate_tab import DemonstrateTab
 from lobula.widgets.teaching.details_tab import DetailsTab
 from lobula.widgets.teaching.run_tab import RunTab
+from lobula.widgets.views import file_kinds
 from lobula.widgets.views.controls import (
     NoticeLabel,
     boxed,
@@ -26,10 +26,7 @@ from lobula.widgets.views.controls import (
     tipped,
 )
 from lobula.widgets.views.empty import OrEmpty
-from lobula.widgets.views.task_bar import TaskBar
 
-_SKILLS = "Skills (*.skill)"
-_VIDEOS = f"Videos ({' '.join(f'*{each}' for each in VIDEO_SUFFIXES)})"
 _ASKING = Notice(
     "The robot has stopped. If it has not arrived, drive it a little to show it the way.", True
 )
@@ -106,8 +103,8 @@ class TeachingPanel(Panel):
         self.first_walk = self._walk_button("Teach from a walk")
         self.stack.add_choice(self.own)
         self.stack.add_choice(self.first_walk)
-        self.notice, self.task_bar = NoticeLabel(), TaskBar(pausable=False)
-        self.setLayout(layout := column(self.stack, self.task_bar, self.notice))
+        self.notice = NoticeLabel(reserved_lines=2)
+        self.setLayout(layout := column(self.stack, self.notice))
         layout.setStretch(0, 1)
 
     def refresh(self) -> None:
@@ -116,7 +113,6 @@ class TeachingPanel(Panel):
         taught, loop = state.taught, state.loop
         self._begun |= bool(taught.demonstrations or taught.skill)
         self.stack.show_content(self._begun, "Teaching…" if task else "")
-        self.task_bar.follow(task)
         self.notice.display(_notice(state))
         self.status.setText(_status(state))
         if running := bool(state.running_job):
@@ -145,16 +141,20 @@ class TeachingPanel(Panel):
     def _walk_button(self, text: str) -> QPushButton:
         walk, menu = menu_button(text, "walk", "A new task, from one walk with a phone")
         learn = self.controller.learn_walk
-        menu.addAction("A video…", lambda: choose_path(self, "The walk's video", learn, _VIDEOS))
+        menu.addAction(
+            "A video…", lambda: choose_path(self, "The walk's video", learn, file_kinds.VIDEOS)
+        )
         menu.addAction("A folder of photos…", lambda: choose_path(self, "The walk's photos", learn))
         menu.addAction("The simulated park", self.controller.teach_the_park)
         return walk
 
     def _open_skill(self) -> None:
-        choose_path(self, "Open a skill", self.controller.load_skill, _SKILLS)
+        choose_path(self, "Open a skill", self.controller.load_skill, file_kinds.SKILLS)
 
     def _save_skill(self) -> None:
-        choose_path(self, "Save the skill", self.controller.export_skill, _SKILLS, "task.skill")
+        choose_path(
+            self, "Save the skill", self.controller.export_skill, file_kinds.SKILLS, "task.skill"
+        )
 
     def _begin(self) -> None:
         self._begun = True

@@ -78,6 +78,13 @@ def label(text: str = "", *, wrap: bool = False, bold: bool = False) -> QLabel:
     return result
 
 
+def heading(text: str) -> QLabel:
+    result = label(text, bold=True)
+    (font := result.font()).setPointSizeF(1.25 * font.pointSizeF())
+    result.setFont(font)
+    return result
+
+
 def readout(*, bold: bool = False) -> QLabel:
     """A label for changing text, which takes the room there is and never widens its panel."""
     result = label(bold=bold)
@@ -89,6 +96,17 @@ def plain_tip(text: str) -> str:
     return f"<qt>{html.escape(text)}</qt>"
 
 
+def plain_title(text: str) -> str:
+    """For a button or a menu, which would take an ampersand or a tab for a shortcut."""
+    return text.replace("&", "&&").replace("\t", " ")
+
+
+def keep_room_for(widget: QWidget) -> None:
+    """While it is hidden too, so that its coming and going moves nothing."""
+    (policy := widget.sizePolicy()).setRetainSizeWhenHidden(True)
+    widget.setSizePolicy(policy)
+
+
 def tipped(widget: Widget, tip: str) -> Widget:
     widget.setToolTip(tip)
     return widget
@@ -98,6 +116,11 @@ def button(text: str, icon_name: str, tip: str, action: Callable[[], object]) ->
     result = tipped(QPushButton(icon(icon_name), text), tip)
     result.setAccessibleName(text or tip)
     result.clicked.connect(lambda: action())
+    return result
+
+
+def toggle_button(text: str, icon_name: str, tip: str) -> QPushButton:
+    (result := button(text, icon_name, tip, lambda: None)).setCheckable(True)
     return result
 
 
@@ -121,24 +144,29 @@ def relabel(target: QPushButton, text: str, icon_name: str) -> None:
 
 
 class NoticeLabel(QLabel):
-    """An error or a confirmation, in place. It takes no room while there is none."""
+    """An error or a confirmation, in place."""
 
-    def __init__(self) -> None:
+    def __init__(self, reserved_lines: int = 0) -> None:
+        """Where it would push controls aside, reserve its room. A tooltip has any more text."""
         super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
         self.hide()
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
         self._notice: Notice | None = None
+        if reserved_lines:
+            self.setFixedHeight(reserved_lines * self.fontMetrics().lineSpacing() + 4)
+            keep_room_for(self)
 
     def display(self, notice: Notice | None) -> None:
         if notice == self._notice:
             return
         self._notice = notice
         self.setText(notice.text if notice else "")
+        self.setToolTip(plain_tip(self.text()))
         self.setVisible(notice is not None)
         colour = RED if notice and notice.is_error else BLUE
         self.setStyleSheet(
-            f"QLabel {{ border-left: 4px solid {colour.name()}; padding: 4px;"
+            f"QLabel {{ border-left: 4px solid {colour.name()}; padding: 2px 4px;"
             f" background: rgba({colour.red()}, {colour.green()}, {colour.blue()}, 15%) }}"
         )
 

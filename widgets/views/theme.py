@@ -2,7 +2,7 @@
 
 import qtawesome
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPalette
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 BLUE = QColor("#2b8fd0")  # between their two blues, to show on light and dark alike
 ORANGE = QColor("#e69f00")
@@ -11,6 +11,9 @@ RED = QColor("#d55e00")
 PURPLE = QColor("#cc79a7")
 YELLOW = QColor("#c2b500")
 SERIES = (GREEN, PURPLE, RED, YELLOW)
+
+THEMES = {"As the system": None, "Light": QColor("#efefef"), "Dark": QColor("#353535")}
+"""Each one's background, from which Qt works out the other colours."""
 
 # Every icon holds these two, and paints with them as they are then.
 _ICON_INK, _ICON_FAINT = QColor(), QColor()
@@ -49,6 +52,18 @@ def icon(name: str, colour: QColor | str | None = None) -> QIcon:
         color_disabled=_ICON_FAINT,
     )
     return result
+
+
+def use_theme(name: str) -> None:
+    palette = QPalette()
+    if background := THEMES.get(name):
+        palette = QPalette(background)
+        palette.setColor(QPalette.ColorRole.Highlight, BLUE)
+        palette.setColor(QPalette.ColorRole.Link, BLUE)
+        palette.setColor(QPalette.ColorRole.PlaceholderText, faded(palette.text().color(), 0.5))
+        if background.lightnessF() < 0.5:
+            palette.setColor(QPalette.ColorRole.Base, background.darker(140))
+    QApplication.setPalette(palette)
 
 
 def follow_theme(window: QWidget) -> None:

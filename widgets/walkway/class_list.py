@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from lobula.controllers.walkway.controller.palette import ClassPalette
 from lobula.controllers.walkway.controller.walkway import WalkwayController
 from lobula.controllers.walkway.store.classes import ClassList, LabelClass
-from lobula.widgets.views.controls import button, column, menu_button, plain_tip, row
+from lobula.widgets.views.controls import button, column, menu_button, plain_tip, plain_title, row
 from lobula.widgets.views.theme import icon
 
 KEYS = "1234567890"
@@ -126,7 +126,7 @@ class ClassListView(QWidget):
 
 
 def _in_menu(shown: LabelClass) -> str:
-    return shown.name.replace("&", "&&")
+    return plain_title(shown.name)
 
 
 def _item(place: int, shown: LabelClass) -> QTreeWidgetItem:

@@ -11,6 +11,7 @@ from lobula.controllers.walkway.store.formats.table import WRITERS
 from lobula.controllers.walkway.store.sources import photos_folder
 from lobula.controllers.workspace.places import Place
 from lobula.widgets.dock import Latest
+from lobula.widgets.views import file_kinds
 from lobula.widgets.views.controls import (
     STRETCH,
     boxed,
@@ -33,8 +34,8 @@ class FilesBar(QWidget):
         self.open, menu = menu_button("Open", "folder-open", "Choose the photos to label")
         for text, kinds, folder in (
             ("A folder or DonkeyCar tub", None, None),
-            ("A video", "Videos (*.mp4 *.avi *.mov *.mkv *.webm)", None),
-            ("A recording", "Recordings (*.mcap *.bag *.db3)", workspace.folder / Place.RECORDINGS),
+            ("A video", file_kinds.VIDEOS, None),
+            ("A recording", file_kinds.RECORDINGS, workspace.folder / Place.RECORDINGS),
             ("Earlier captures or frames", None, photos_folder(workspace)),
         ):
             menu.addAction(

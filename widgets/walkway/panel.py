@@ -9,7 +9,6 @@ from lobula.controllers.walkway.controller.walkway import WalkwayController
 from lobula.widgets.dock import Latest, Panel
 from lobula.widgets.views.controls import NoticeLabel, column
 from lobula.widgets.views.empty import OrEmpty
-from lobula.widgets.views.task_bar import TaskBar
 from lobula.widgets.walkway.files_bar import FilesBar
 from lobula.widgets.walkway.following import FollowTab
 from lobula.widgets.walkway.labelling import LabelTab
@@ -40,14 +39,13 @@ class WalkwayPanel(Panel):
         self.tabs.addTab(self.stack, "Label")
         self.tabs.addTab(self.training, "Train")
         self.tabs.addTab(self.following, "Follow")
-        self.notice, self.task_bar = NoticeLabel(), TaskBar(pausable=False)
-        self.setLayout(layout := column(self.tabs, self.files.question, self.task_bar, self.notice))
+        self.notice = NoticeLabel(reserved_lines=2)
+        self.setLayout(layout := column(self.tabs, self.files.question, self.notice))
         layout.setContentsMargins(6, 0, 6, 0)
         layout.setStretch(0, 1)
 
     def refresh(self) -> None:
         controller, state = self.controller, self.controller.state
-        self.task_bar.follow(controller.task)
         self.notice.display(self._fault() or state.notice or self._caution())
         self.files.refresh()
         self.stack.show_content(state.labeller is not None, "Opening…" if controller.busy else "")

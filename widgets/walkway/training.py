@@ -134,6 +134,8 @@ class TrainTab(QWidget):
             self.confusion.evaluation = evaluation = results.evaluation if results else None
             self.confusion.update()
             self.worst.display(evaluation)
+            for folder in results.folders if results and not self.folders.ticked else ():
+                self.folders.add(folder)
             if evaluation:
                 self.views.setCurrentWidget(self.worst)
 

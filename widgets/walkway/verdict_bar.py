@@ -1,5 +1,6 @@
 """Under the photo: going from one to another, help with its label, and the verdict on it."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +22,13 @@ _SORTS = {
     "right": ("arrow-right", "Right"),
 }
 _EMPTY = "The label is empty. If this photo shows nothing to label, press N."
+
+
+def _unchanged(labeller: Labeller) -> Callable[[], bool]:
+    """Whether the same photo still shows the same label."""
+    editor = labeller.editor
+    label = editor and editor.label
+    return lambda: labeller.editor is editor and (editor and editor.label) is label
 
 
 class VerdictBar(QWidget):
@@ -92,15 +100,16 @@ class VerdictBar(QWidget):
 
     def _go_to_least_certain(self, labeller: Labeller) -> None:
         if not labeller.go_to_least_certain():
-            self._controller.tell("Accept a label first, and give it a moment to look ahead.")
+            advice = "Accept a label first, and give it a moment to look ahead."
+            self._controller.tell(advice, as_long_as=_unchanged(labeller))
 
     def _accept(self) -> None:
         if self._actions.canvas.close_outline():
             return
         if accepted := self._actions.edit(MaskEditor.accept):
             self._step(1)
-        elif accepted is not None:
-            self._controller.tell(_EMPTY, is_error=True)
+        elif accepted is not None and (labeller := self._controller.state.labeller):
+            self._controller.tell(_EMPTY, is_error=True, as_long_as=_unchanged(labeller))
 
     def _nothing(self) -> None:
         def mark(editor: MaskEditor) -> bool:

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lobula.controllers.controller import OpenWork
 from lobula.controllers.devices.connection import Connection
 from lobula.controllers.evolution import KERNELS
 from lobula.controllers.evolution.controller.drafts import DraftEditor
@@ -16,7 +17,7 @@ from lobula.controllers.outputs import Outputs
 from lobula.controllers.progress import Progress, Report
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task, TaskState
-from lobula.drivers.bodies import BODIES
+from lobula.drivers.bodies import BODIES, TITLES
 from lobula.resources import GENOMES
 
 if TYPE_CHECKING:
@@ -40,13 +41,33 @@ class EvolutionController(GenomeEditor):
         self._shown_id: int | None = None
         self._shown_generation: int | None = None
         self._reading = threading.Lock()
+        self._has_worker = False
 
-    def window_opened(self) -> None:
+    @property
+    def open_work(self) -> OpenWork | None:
+        if not self._shown_id or (run := self.state.view.shown) is None:
+            return None
+        return OpenWork(f"Run {run.id}, {TITLES[run.robot]}", str(run.id))
+
+    def layout_shown(self) -> None:
         """List the stored runs, and get a worker ready so that Evolve starts at once."""
+        super().layout_shown()
         if not self.station.connections:
             self.station.connect_simulated("khepera")
         self.run_beside(lambda _: self._reload())
-        self.station.tasks.warm_worker(KERNELS)
+        if not self._has_worker:
+            self._has_worker = True
+            self.station.tasks.warm_worker(KERNELS)
+
+    def try_out(self) -> None:
+        if not self.busy:
+            self.evolve(RunRequest("sim://khepera"))
+
+    def reopen(self, work: OpenWork) -> None:
+        self.show(int(work.key))
+
+    def resume(self, work: OpenWork) -> None:
+        self.reopen(work)
 
     def evolve(self, request: RunRequest) -> None:
         """Start or resume a run or a study. In simulation, its best so far drives the robot."""

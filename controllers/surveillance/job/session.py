@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 import time
+from functools import partial
 
 from lobula.controllers import tracking
 from lobula.controllers.awake import kept_awake
@@ -25,6 +26,10 @@ FIRST_PICTURE_S = 15.0
 
 _POLL_S = 0.05
 _log = logging.getLogger(__name__)
+
+
+def _has_fault(pipeline: CameraPipeline, fault: str) -> bool:
+    return fault in pipeline.faults
 
 
 class CameraSession:
@@ -118,7 +123,8 @@ class CameraSession:
             self._keep_job(pipeline)
             # The panel shows why intruders have no names. It loses no alarm, so it is no event.
             for fault in (faults := set(pipeline.faults) - {pipeline.naming.fault}) - told:
-                self._station.events.put(Event(f"{connection.name}: {fault}"))
+                lasts = partial(_has_fault, pipeline, fault)
+                self._station.events.put(Event(f"{connection.name}: {fault}", is_true=lasts))
             told = faults
             self._stopping.wait(_POLL_S)
 

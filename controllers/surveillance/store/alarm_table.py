@@ -90,6 +90,13 @@ class AlarmTable:
         chosen = f"SELECT id FROM alarms WHERE {clause} ORDER BY id DESC LIMIT {PAGE} OFFSET ?"
         return tuple(self._where(f"id IN ({chosen}) ORDER BY id DESC", *values, number * PAGE))
 
+    def acknowledged_among(self, keys: list[str]) -> set[str]:
+        rows = self._database.execute(
+            "SELECT key FROM alarms WHERE acknowledged AND key IN (SELECT value FROM json_each(?))",
+            (json.dumps(keys),),
+        )
+        return {key for (key,) in rows}
+
     def count(self, wanted: AlarmFilter) -> int:
         clause, values = wanted.clause
         found = self._database.execute(f"SELECT count(*) FROM alarms WHERE {clause}", values)

@@ -46,11 +46,15 @@ class CarryingActions:
 
     def carry(self, labeller: Labeller, direction: int) -> None:
         """From the open frame to the last, or with a direction of -1 to the first."""
-        if self._carrying and self._carrying.active:
-            self._controller.tell("Labels are being carried. Wait for that, or cancel it.")
+        if (earlier := self._carrying) and earlier.active:
+            wait = "Labels are being carried. Wait for that, or cancel it."
+            self._controller.tell(wait, as_long_as=lambda: earlier.active)
             return
         if len(names := labeller.names[labeller.index :: direction]) < 2:
-            self._controller.tell(f"This is the {'last' if direction > 0 else 'first'} frame.")
+            end, place = "last" if direction > 0 else "first", labeller.index
+            self._controller.tell(
+                f"This is the {end} frame.", False, lambda: labeller.index == place
+            )
             return
 
         def carry(labels: _OpenLabels) -> str:

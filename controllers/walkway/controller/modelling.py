@@ -1,32 +1,20 @@
 """Training and scoring models from the window, on any labelled folders."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lobula.controllers.controller import Controller
 from lobula.controllers.tasks import Task
-from lobula.controllers.walkway.method.evaluation import CurvePoint, Evaluation
 from lobula.controllers.walkway.service import scoring, training
 from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.datasets import Examples, from_collection, from_folder
 from lobula.controllers.walkway.store.migration import title_of
 from lobula.controllers.walkway.store.models import save_model
+from lobula.controllers.walkway.store.results import ModelResults, last_results, save_results
 from lobula.drivers.errors import LobulaError
 
 TRAINING, SCORING = "Training", "Scoring"
-
-
-@dataclass(frozen=True)
-class ModelResults:
-    """Of the last training or scoring."""
-
-    summary: str
-    evaluation: Evaluation | None
-    folders: tuple[Path, ...]
-    curve: tuple[CurvePoint, ...] = ()
-    failed: bool = False
 
 
 class ModelActions:
@@ -48,8 +36,9 @@ class ModelActions:
             path = save_model(self._station.workspace, _titles(folders), kind, made)
             self._on_new_model()
             summary = f"{made.summary} Saved as {path.stem}."
-            results = ModelResults(summary, made.held_out, tuple(folders), made.curve, made.failed)
-            self._controller.update(results=results)
+            self._show(
+                ModelResults(summary, made.held_out, tuple(folders), made.curve, made.failed)
+            )
 
         self._controller.enqueue(train, TRAINING)
 
@@ -58,9 +47,18 @@ class ModelActions:
             examples = self._examples(folders, False, task)
             found = self._station.tasks.in_worker(task, scoring.score, model, examples)
             summary = f"{Path(model).stem}, on {_titles(folders)}: {found.summary}"
-            self._controller.update(results=ModelResults(summary, found, tuple(folders)))
+            self._show(ModelResults(summary, found, tuple(folders)))
 
         self._controller.enqueue(score, SCORING)
+
+    def recall_results(self) -> None:
+        """Those of the last time. If they cannot be read, that is only logged."""
+        workspace, update = self._station.workspace, self._controller.update
+        self._station.tasks.start("", lambda _: update(results=last_results(workspace)))
+
+    def _show(self, results: ModelResults) -> None:
+        self._controller.update(results=results)
+        save_results(self._station.workspace, results)
 
     def _examples(self, folders: Sequence[Path], all_classes: bool, task: Task[None]) -> Examples:
         """The user's labels of a folder come before any masks that it holds."""

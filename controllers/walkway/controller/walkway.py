@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from lobula.controllers.camera_checks import is_line
-from lobula.controllers.controller import Controller, ControllerState
+from lobula.controllers.controller import Controller, ControllerState, OpenWork
 from lobula.controllers.devices.connection import Connection
 from lobula.controllers.safety import STOP_IS_LATCHED
 from lobula.controllers.station import Station
@@ -17,7 +17,7 @@ from lobula.controllers.tasks import Task, TaskQueue
 from lobula.controllers.walkway.controller.autosaver import Autosaver
 from lobula.controllers.walkway.controller.carrying import CarryingActions
 from lobula.controllers.walkway.controller.labeller import Labeller
-from lobula.controllers.walkway.controller.modelling import ModelActions, ModelResults
+from lobula.controllers.walkway.controller.modelling import ModelActions
 from lobula.controllers.walkway.job import WalkwayFollower
 from lobula.controllers.walkway.method.segmenter import square
 from lobula.controllers.walkway.method.steering import SteeringClassifier, action_for, middle_offset
@@ -35,6 +35,7 @@ from lobula.controllers.walkway.store.frame_rates import FrameRates
 from lobula.controllers.walkway.store.label import Label
 from lobula.controllers.walkway.store.label_store import LabelStore
 from lobula.controllers.walkway.store.models import kind_of, open_classifier, saved_models
+from lobula.controllers.walkway.store.results import ModelResults
 from lobula.controllers.walkway.store.sources import capture_name, captures_folder, save_photo
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
@@ -81,6 +82,29 @@ class WalkwayController(Controller[WalkwayState]):
         self._classes, self._class_edits = ClassStore(station.workspace), TaskQueue(station.tasks)
         station.tasks.start("", autosaver.run)
         station.tasks.start("", lambda _: self._list_models())
+        self.modelling.recall_results()
+
+    @property
+    def open_work(self) -> OpenWork | None:
+        if (labeller := self.state.labeller) is None:
+            return None
+        collection, rates = labeller.collection, self.state.frame_rates
+        source = rates.video.absolute() if rates else collection.source
+        return OpenWork(collection.title, str(source), labeller.names[labeller.index])
+
+    def try_out(self) -> None:
+        self.open_park()
+
+    def reopen(self, work: OpenWork) -> None:
+        def reopen(task: Task[None]) -> None:
+            if work.place in (labeller := self._open(Path(work.key), task)).names:
+                labeller.go_to(labeller.names.index(work.place))
+
+        if work != self.open_work:
+            self.enqueue(reopen, "Opening")
+
+    def resume(self, work: OpenWork) -> None:
+        self.reopen(work)
 
     def losses_on_quitting(self) -> list[str]:
         error = self.state.autosaver.error
@@ -118,8 +142,9 @@ class WalkwayController(Controller[WalkwayState]):
     def capture(self) -> None:
         """Into the open collection if it is the workspace's own, and else into Captures."""
         image, name = _live_picture(self.station.current), capture_name()
-        if image is None or is_line(image):
-            self.tell("Connect a device whose camera is giving pictures, to capture one.", True)
+        if image is None or not self._can_capture():
+            advice = "Connect a device whose camera is giving pictures, to capture one."
+            self.tell(advice, True, as_long_as=lambda: not self._can_capture())
             return
         captures = captures_folder(self.station.workspace)
 
@@ -244,8 +269,9 @@ class WalkwayController(Controller[WalkwayState]):
         if connection is None or not connection.is_open:
             connection = self.connect_park()
         elif (image := _live_picture(connection)) is not None and is_line(image):
-            self.tell(f"{connection.name} has a line camera, so this is the simulated park.")
+            excuse = f"{connection.name} has a line camera, so this is the simulated park."
             connection = self.connect_park()
+            self.tell(excuse, as_long_as=lambda: self.station.current is connection)
         if self.station.stop.latched:
             self.tell(STOP_IS_LATCHED, is_error=True)
         folders = [self.state.labeller.collection.folder] if self.state.labeller else []
@@ -255,6 +281,10 @@ class WalkwayController(Controller[WalkwayState]):
             self.start_job(follower, connection, task.asked_at)
 
         self.run_beside(start)
+
+    def _can_capture(self) -> bool:
+        image = _live_picture(self.station.current)
+        return image is not None and not is_line(image)
 
     def _edit_classes(self, change: Callable[[Labeller], object], when_done: str = "") -> None:
         """In a queue of their own, since they must not wait for a training."""

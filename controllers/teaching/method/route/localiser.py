@@ -116,8 +116,8 @@ class Localiser:
     def _moved_on(self) -> Chances:
         """The belief one step later. What would pass an end stays there."""
         spread, count = np.convolve(self._belief, TUNING.pace), len(self._belief)
-        on_route = np.bincount((np.arange(len(spread)) - 1).clip(0, count - 1), spread)
-        on_route = on_route * (1 - TUNING.leaving)
+        keys = (np.arange(len(spread)) - 1).clip(0, count - 1)
+        on_route = np.bincount(keys, spread) * (1 - TUNING.leaving)
         returning = TUNING.joining * (1 - on_route.sum())
         return np.asarray(on_route + returning / len(on_route))
 
