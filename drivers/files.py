@@ -3,8 +3,9 @@
 import csv
 import os
 import secrets
+import stat
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -79,3 +80,13 @@ def read_bytes(path: Path, limit_bytes: int = SMALL_FILE_BYTES) -> bytes:
     if len(content) > limit_bytes:
         raise LobulaError(f"{path} is over {limit_bytes // 1024} KiB, the limit for such a file.")
     return content
+
+
+def make_private(folder: Path) -> None:
+    """Make the folder, or close it to other users: it holds pictures of people's homes."""
+    folder.mkdir(stat.S_IRWXU, parents=True, exist_ok=True)
+    mode = folder.stat().st_mode
+    is_everybodys = mode & stat.S_ISVTX  # such as /tmp
+    if mode & (stat.S_IRWXG | stat.S_IRWXO) and not is_everybodys:
+        with suppress(OSError):  # a read-only disk, or another user's folder
+            folder.chmod(mode & stat.S_IRWXU)

@@ -17,7 +17,7 @@ COVER_PX = 560
 def drive(window, driving):
     window.station.disconnect_all()
     driving.connect("sim://route?season=summer&park=3&seed=4")
-    desk.run_until(lambda: (window.station.current.snapshot))
+    desk.run_until(lambda: window.station.current.snapshot)
     for _ in range(12):
         window.station.current.arbiter.manual(Actuator.DRIVE, Command(0.8, 0.8))
         desk.run_for(0.1)
@@ -48,7 +48,7 @@ def watch(window, surveillance):
     session.connection.cues.append(session.connection.offered.cues[0])
     desk.run_until(lambda: surveillance.state.listing.alarms)
     desk.run_for(2)
-    return window.docks["Surveillance"].panel.live.grid
+    return window.docks["Surveillance"].panel.live.content.grid
 
 
 def track(window, _gimbal):

@@ -68,7 +68,9 @@ class Dock(QDockWidget):
                 waiting.deleteLater()
             self.panel = self._build()
             self.setWidget(self.panel)
-        self.panel.refresh()
+            QTimer.singleShot(0, self, self.refresh)  # the window gets a turn in between
+        else:
+            self.panel.refresh()
 
 
 class Latest:

@@ -1,4 +1,7 @@
-"""Running a network's definition on symbols gives its ONNX graph."""
+"""Running a network's definition on symbols gives its ONNX graph.
+
+`onnx` is imported only to write one. Its import holds the window still for most of a second.
+"""
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
@@ -6,8 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
-import onnx
-from onnx import helper, numpy_helper
 
 from lobula.controllers.networks.model import VERSION
 
@@ -22,9 +23,18 @@ class GraphPort(NamedTuple):
     shape: Sequence[int | str]
     dtype: npt.DTypeLike = np.float32
 
-    @property
-    def onnx_type(self) -> int:
-        return int(helper.np_dtype_to_tensor_dtype(np.dtype(self.dtype)))
+
+class _Node(NamedTuple):
+    operator: str
+    inputs: list[str]
+    output: str
+    attributes: Mapping[str, Any]
+
+
+def _onnx_type(dtype: npt.DTypeLike) -> int:
+    from onnx import helper
+
+    return int(helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
 
 class Symbol:
@@ -57,26 +67,38 @@ class Graph:
     """The `Ops` that export. With `node`, a part that is never trained can use any operator."""
 
     def __init__(self) -> None:
-        self.nodes: list[onnx.NodeProto] = []
-        self._constants: dict[object, onnx.TensorProto] = {}
-        self._inputs: list[onnx.ValueInfoProto] = []
-        self._outputs: list[onnx.ValueInfoProto] = []
+        self._nodes: list[_Node] = []
+        self._constants: dict[object, tuple[str, npt.NDArray[Any]]] = {}
+        self._inputs: dict[str, GraphPort] = {}
+        self._outputs: dict[str, GraphPort] = {}
 
     def input(self, name: str, port: GraphPort) -> Symbol:
-        self._inputs.append(helper.make_tensor_value_info(name, port.onnx_type, port.shape))
+        self._inputs[name] = port
         return Symbol(self, name)
 
     def output(self, name: str, value: Symbol, port: GraphPort) -> None:
-        self.nodes.append(helper.make_node("Identity", [value.name], [name]))
-        self._outputs.append(helper.make_tensor_value_info(name, port.onnx_type, port.shape))
+        self._nodes.append(_Node("Identity", [value.name], name, {}))
+        self._outputs[name] = port
 
     def as_onnx(self, facts: Mapping[str, str]) -> bytes:
+        from onnx import helper, numpy_helper
+
+        def declared(ports: dict[str, GraphPort]) -> list[Any]:
+            info = helper.make_tensor_value_info
+            return [info(name, _onnx_type(port.dtype), port.shape) for name, port in ports.items()]
+
+        nodes = [
+            helper.make_node(n.operator, n.inputs, [n.output], **n.attributes) for n in self._nodes
+        ]
+        constants = [
+            numpy_helper.from_array(array, name) for name, array in self._constants.values()
+        ]
         opsets = [helper.make_opsetid("", _OPSET)]
-        if any(node.domain == RUNTIME_DOMAIN for node in self.nodes):
+        if any(node.domain == RUNTIME_DOMAIN for node in nodes):
             opsets.append(helper.make_opsetid(RUNTIME_DOMAIN, 1))
-        constants = list(self._constants.values())
+        ports = declared(self._inputs), declared(self._outputs)
         model = helper.make_model(
-            helper.make_graph(self.nodes, "lobula", self._inputs, self._outputs, constants),
+            helper.make_graph(nodes, "lobula", *ports, constants),
             opset_imports=opsets,
             ir_version=_IR_VERSION,
             producer_name="Lobula",
@@ -85,8 +107,8 @@ class Graph:
         return bytes(model.SerializeToString())
 
     def node(self, operator: str, *inputs: Any, **attributes: Any) -> Symbol:
-        names, output = [self._name(each) for each in inputs], f"{operator}_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        names, output = [self._name(each) for each in inputs], f"{operator}_{len(self._nodes)}"
+        self._nodes.append(_Node(operator, names, output, attributes))
         return Symbol(self, output)
 
     def constant(self, value: Any) -> Symbol:
@@ -98,10 +120,8 @@ class Graph:
         keeps_type = isinstance(value, np.ndarray) and value.dtype in (np.int64, np.int8)
         array = value if keeps_type else np.asarray(value, np.float32)
         content = array.dtype, array.shape, hashlib.sha1(array.tobytes()).digest()
-        if content not in self._constants:  # a network that runs twice holds its weights once
-            name = f"constant_{len(self._constants)}"
-            self._constants[content] = numpy_helper.from_array(array, name)
-        return self._constants[content].name
+        # By their content, so that a network that runs twice holds its weights once.
+        return self._constants.setdefault(content, (f"constant_{len(self._constants)}", array))[0]
 
     def conv(self, x: Symbol, kernel: Any, bias: Any, stride: int = 1, dilation: int = 1) -> Symbol:
         pads = [kernel.shape[-1] // 2 * dilation] * 4
@@ -145,7 +165,7 @@ class Graph:
         return self.node("Transpose", x, perm=order)
 
     def cast(self, x: Symbol, dtype: npt.DTypeLike) -> Symbol:
-        return self.node("Cast", x, to=GraphPort((), dtype).onnx_type)
+        return self.node("Cast", x, to=_onnx_type(dtype))
 
 
 def to_onnx(

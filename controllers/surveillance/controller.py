@@ -331,10 +331,12 @@ class SurveillanceController(Controller[SurveillanceState]):
         earlier = self._announced.get(alarm.key)
         if earlier is None or (alarm.label and alarm.label != earlier):
             self._announced = dict([*self._announced.items(), (alarm.key, alarm.label)][-PAGE:])
-            text = f"{alarm.headline} {self._store.error}".strip()
             with_sound = self._store.settings.sound and earlier is None
-            event = Event(text, "Alarms", with_sound, lambda: alarm.key not in self._acknowledged)
-            self.station.events.put(event)
+            self.station.events.put(self._event_for(alarm, with_sound))
+
+    def _event_for(self, alarm: Alarm, with_sound: bool) -> Event:
+        text = f"{alarm.headline} {self._store.error}".strip()
+        return Event(text, "Alarms", with_sound, lambda: alarm.key not in self._acknowledged)
 
     def _read(self, tables: Tables) -> None:
         table, last_told = tables.alarms, tables.alarms.last_told()

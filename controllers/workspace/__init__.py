@@ -3,7 +3,6 @@
 import os
 import shutil
 import sqlite3
-import stat
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ import platformdirs
 from lobula.controllers.workspace import choice, schema
 from lobula.controllers.workspace.places import Place
 from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import make_private
 
 ENVIRONMENT_VARIABLE = "LOBULA_WORKSPACE"
 
@@ -25,16 +25,6 @@ _NO_ROOM_FOR_A_LOG = (
     sqlite3.SQLITE_IOERR_SHMOPEN,
     sqlite3.SQLITE_IOERR_SHMSIZE,
 )
-
-
-def _make_private(folder: Path) -> None:
-    """Make the folder, or close it to other users: it holds pictures of people's homes."""
-    folder.mkdir(stat.S_IRWXU, parents=True, exist_ok=True)
-    mode = folder.stat().st_mode
-    is_everybodys = mode & stat.S_ISVTX  # such as /tmp
-    if mode & (stat.S_IRWXG | stat.S_IRWXO) and not is_everybodys:
-        with suppress(OSError):  # a read-only disk, or another user's folder
-            folder.chmod(mode & stat.S_IRWXU)
 
 
 def _connect(path: Path) -> sqlite3.Connection:
@@ -77,7 +67,7 @@ class Workspace:
         chosen = folder or os.environ.get(ENVIRONMENT_VARIABLE) or choice.chosen_folder()
         found = Path(chosen or platformdirs.user_data_path("lobula")).expanduser().absolute()
         with suppress(OSError):  # whatever first needs it says why it cannot be used
-            _make_private(found)
+            make_private(found)
         return cls(found)
 
     @contextmanager
@@ -87,7 +77,7 @@ class Workspace:
         Raises `LobulaError` when the workspace cannot be read or written, in the block too.
         """
         try:
-            _make_private(self.folder)
+            make_private(self.folder)
         except OSError as error:
             raise self._unusable(error.strerror) from error
         try:

@@ -25,7 +25,7 @@ from lobula.drivers.sim.catalogue import SEASONS
 from lobula.drivers.sim.park import BOX, PERSON
 from tests.benchmarks.timing import SCRATCH, percentiles_ms, use_one_core
 
-SEED = 11
+SEED = 12
 HEEDLESS = Caution(least_ground=0, least_reach=1, most_blocked=1, ground_width=1, calm_steps=0)
 """The grey filter was published with no stop for obstacles, and a shadow looks like one to it."""
 

@@ -1,6 +1,6 @@
 """Start-up, each layout's first opening, and the event loop under load.
 
- It needs a display; `xvfb-run` will do."""
+It needs a display; `xvfb-run` will do."""
 
 import subprocess
 import sys

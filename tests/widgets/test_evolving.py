@@ -17,7 +17,7 @@ def test_one_click_evolves_a_pilot_that_then_steers(user):
     user.type_in(panel.setup.seed, "1")
     user.click(panel.stack.start)
     user.until(lambda: cell(panel.runs.table, 0, 4) == "30/30")
-    mean = panel.curves.lines["mean"].getOriginalDataset()[1]
+    mean = panel.curves.content.lines["mean"].getOriginalDataset()[1]
     assert mean[-1] > 3 * mean[0]
     assert panel.population.table.model().rowCount() == 60
     user.until(lambda: user.command.left > 0 and user.command.right > 0)
@@ -82,9 +82,9 @@ def test_old_runs_reopen_overlay_and_delete(user, open_window):
     panel = user.panel("Evolution")
     user.click_row(panel.runs.table, 0, tick=True)
     user.click_row(panel.runs.table, 1)
-    user.until(lambda: list(panel.curves.overlays) == [2])
-    assert len(panel.curves.lines["best"].getOriginalDataset()[0]) == 2
-    assert len(panel.curves.overlays[2]["best"].getOriginalDataset()[0]) == 4
+    user.until(lambda: list(panel.curves.content.overlays) == [2])
+    assert len(panel.curves.content.lines["best"].getOriginalDataset()[0]) == 2
+    assert len(panel.curves.content.overlays[2]["best"].getOriginalDataset()[0]) == 4
 
     user.bot.keyClick(panel.population.generation, Qt.Key.Key_Down)
     user.until(lambda: user.evolution.state.view.generation.number == 1)
@@ -101,7 +101,7 @@ def test_the_best_so_far_drives_until_the_user_stops_it(user):
     def driver():
         return (pilot := user.evolution.state.pilot) and pilot.genome.name
 
-    arena, curves = user.panel("Arena"), user.panel("Evolution").curves
+    arena, curves = user.panel("Arena"), user.panel("Evolution").curves.content
     user.evolve(generations=9999, recipe="robust")
     user.until(lambda: "generation" in arena.driver.text() and user.command.left > 0)
     first = driver()
@@ -239,8 +239,8 @@ def test_a_study_shows_its_median_and_spread_and_is_exported(user, tmp_path):
     user.evolve_to_the_end(generations=4)
     user.until(lambda: cell(panel.runs.table, 0, 4) == "4/4")
     bests = sorted(curve[-1, 1] for curve in user.evolution.state.view.study_curves.values())
-    user.until(lambda: panel.curves.lines["best"].getOriginalDataset()[1][-1] == bests[1])
-    low, high = (edge.getData()[1][-1] for edge in panel.curves.bands["best"].edges)
+    user.until(lambda: panel.curves.content.lines["best"].getOriginalDataset()[1][-1] == bests[1])
+    low, high = (edge.getData()[1][-1] for edge in panel.curves.content.bands["best"].edges)
     assert bests[0] < low < high < bests[2]
     for kind, name, start in (
         ("A table", "a.csv", b"generation,best_q1"),

@@ -52,7 +52,7 @@ def with_the_ball_in_view(user, panel, condition):
 
 def test_one_click_tracks_and_a_hidden_target_holds_the_gimbal(user, panel):
     user.click(panel.stack.start)
-    user.until(lambda: panel.insight.q_map.image is not None and user.command != STOP)
+    user.until(lambda: panel.insight.content.q_map.image is not None and user.command != STOP)
     user.click_box(panel.arrows)
     user.click_box(panel.stills)
     user.until(lambda: panel.controller.state.stills.count)
@@ -169,15 +169,21 @@ def test_a_rig_without_a_policy_holds_still_until_it_has_learned_and_is_then_com
     user.until(lambda: "no policy yet" in panel.notice.text() and panel.picture.boxes)
     assert user.command == STOP
     user.click_tab(panel.tabs, 2)
-    user.choose(panel.learning.recipe, "Denoised")  # it is the quicker to fit
-    user.type_in(panel.learning.episodes, "4")
-    user.until(lambda: panel.learning.duration.text() == "0.7 min of motion")
-    user.click(panel.learning.learn)
-    user.until(lambda: panel.learning.status.text().startswith("Policy of 4 episodes, 0."))
+    user.choose(panel.learning.content.recipe, "Denoised")  # it is the quicker to fit
+    user.type_in(panel.learning.content.episodes, "4")
+    user.until(lambda: panel.learning.content.duration.text() == "0.7 min of motion")
+    user.click(panel.learning.content.learn)
+    user.until(lambda: panel.learning.content.status.text().startswith("Policy of 4 episodes, 0."))
     user.until(lambda: "min of the gimbal's motion" in panel.notice.text())
     with_the_ball_in_view(user, panel, lambda: user.command != STOP)
-    user.click(panel.learning.compare)
-    user.until(lambda: len(panel.learning.result.values) == len(panel.learning.shake.values) == 4)
+    user.click(panel.learning.content.compare)
+    user.until(
+        lambda: (
+            len(panel.learning.content.result.values)
+            == len(panel.learning.content.shake.values)
+            == 4
+        )
+    )
     user.choose(panel.steers_by, "Open loop")
     user.choose(panel.steers_by, "PID")
     job = panel.controller.state.job
@@ -203,7 +209,7 @@ def test_each_recipe_has_its_own_policy_and_an_opened_one_is_kept(user, panel, w
     user.station.connect("sim://gimbal")
     user.until(panel.tabs.isVisible)
     user.click_tab(panel.tabs, 2)
-    learning = panel.learning
+    learning = panel.learning.content
     user.until(lambda: "Policy of" in learning.status.text())
     user.choose(learning.recipe, "Original")
     user.until(lambda: learning.status.text() == "No policy yet" and not user.station.tasks.active)
@@ -229,8 +235,8 @@ def test_a_slip_of_the_mouse_stops_neither_tracking_nor_learning(user, panel, mo
     panel.controller.track(loop.connection, panel.picture.image, Box(9, 9, 2, 2))
     user.until(lambda: "at least 4 pixels" in panel.notice.text())
     user.click_tab(panel.tabs, 2)
-    user.click(panel.learning.learn)
-    user.until(lambda: not panel.learning.learn.isEnabled())
+    user.click(panel.learning.content.learn)
+    user.until(lambda: not panel.learning.content.learn.isEnabled())
     task, middle = panel.controller.task, panel.picture.frame.center().toPoint()
     user.drag(panel.picture, middle - QPoint(40, 40), middle + QPoint(40, 40))
     assert loop.running
@@ -282,6 +288,6 @@ def test_a_controller_that_lost_the_target_has_the_longest_bar(user, panel):
     panel.controller.update(
         comparison={"nfq": Trials(cut_short, 0.05), "pid": Trials(offsets_deg, 0.05)}
     )
-    user.until(lambda: panel.learning.result.values)
-    assert panel.learning.result.values["Learned: cut short"] > 3
-    panel.learning.result.grab()
+    user.until(lambda: panel.learning.content.result.values)
+    assert panel.learning.content.result.values["Learned: cut short"] > 3
+    panel.learning.content.result.grab()

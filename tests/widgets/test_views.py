@@ -169,7 +169,7 @@ def test_a_workspace_from_a_newer_lobula_is_named_and_left_alone(open_window, wo
 def test_plots_follow_a_change_of_theme(user):
     user.evolve_to_the_end()
     plot, light, night = (
-        user.panel("Evolution").curves.fitness,
+        user.panel("Evolution").curves.content.fitness,
         QApplication.palette(),
         QColor("#123456"),
     )

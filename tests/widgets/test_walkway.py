@@ -177,10 +177,10 @@ def test_import_a_class_sort_train_and_export(user, panel, editor, tmp_path):
     user.until(lambda: len(list(masks.glob("*/labels/*.txt"))) == 9 and not panel.controller.busy)
 
     user.click_tab(panel.tabs, 1)
-    panel.training.kind.setCurrentText("Steering classifier")
-    user.click(panel.training.train)
-    user.until(lambda: "Held out: 100% right on 3 masks" in panel.training.summary.text())
-    assert panel.training.confusion.evaluation.confusion.tolist() == np.eye(3).tolist()
+    panel.training.content.kind.setCurrentText("Steering classifier")
+    user.click(panel.training.content.train)
+    user.until(lambda: "Held out: 100% right on 3 masks" in panel.training.content.summary.text())
+    assert panel.training.content.confusion.evaluation.confusion.tolist() == np.eye(3).tolist()
     user.click_tab(panel.tabs, 2)
     user.until(lambda: panel.following.steers.count() == 2)
 
@@ -206,7 +206,7 @@ def test_one_click_follows_in_the_park_and_its_pictures_can_be_captured(user, pa
 def test_score_a_model_on_two_folders_and_go_from_its_worst_case_to_the_label(
     user, panel, tmp_path
 ):
-    tab, folders = panel.training, [class_dataset(tmp_path / name, 3) for name in "ab"]
+    tab, folders = panel.training.content, [class_dataset(tmp_path / name, 3) for name in "ab"]
     for folder in folders:
         (folder / "classes.txt").write_text("unlabelled\nvoid\nwalkway\ncar\n")
     shutil.copy(folders[1] / "masks/1.png", folders[1] / "masks/2.png")

@@ -34,13 +34,13 @@ def alerts(monkeypatch, offline):
 
 
 def tile(panel):
-    return panel.live.grid.tiles[panel.live.camera.address]
+    return panel.live.content.grid.tiles[panel.live.content.camera.address]
 
 
 def draw_zone(user, panel, name, effect):
     """Over the middle of the picture."""
-    user.click(panel.live.show_setup)
-    user.until((setup := panel.live.setup).isVisible)
+    user.click(panel.live.content.show_setup)
+    user.until((setup := panel.live.content.setup).isVisible)
     user.type_in(setup.zone_name, name)
     user.choose(setup.zone_effect, effect)
     user.click(setup.draw)
@@ -55,14 +55,14 @@ def watch(user, address):
     user.enter("Watch")
     panel = user.panel("Surveillance")
     user.click(panel.run)
-    user.until(lambda: panel.live.state.text() == "Armed")
+    user.until(lambda: panel.live.content.state.text() == "Armed")
     user.until(lambda: tile(panel).live)
     return panel
 
 
 def test_an_intruder_reaches_another_layout_and_is_dealt_with(user, alerts, workspace, tmp_path):
     panel = watch(user, FIXED)
-    user.click(panel.live.cues.buttons["Standing intruder"])
+    user.click(panel.live.content.cues.buttons["Standing intruder"])
     user.until(lambda: tile(panel).live.intruders)
     user.enter("Drive")
     user.until(lambda: "Intruder" in user.window.banner.notice.text())
@@ -73,11 +73,16 @@ def test_an_intruder_reaches_another_layout_and_is_dealt_with(user, alerts, work
     alarms = user.panel("Alarms")
     user.click_row(alarms.table, 0)
     user.until(lambda: alarms.clip.picture.image is not None)
+    user.station.events.put(user.controller("Alarms")._event_for(alarms.chosen, False))
+    user.until(user.window.banner.look.isVisible)
     user.click(alarms.acknowledge)
+    user.until(user.window.banner.look.isHidden)
     user.click_box(alarms.keep)
-    user.click(panel.live.accept)
+    user.click(panel.live.content.accept)
     user.until(
-        lambda: panel.live.state.text() == "Armed" and cell(alarms.table, 0, 3)[:4] == "Kept"
+        lambda: (
+            panel.live.content.state.text() == "Armed" and cell(alarms.table, 0, 3)[:4] == "Kept"
+        )
     )
     user.pick(alarms.more, "Export as")
     user.answer_dialog(tmp_path / "alarms.csv")
@@ -91,7 +96,7 @@ def test_an_alarm_hands_its_box_to_the_gimbal(user):
     device.wait_open()
     user.controller("Alarms")._start(device, str(device.address))
     user.enter("Watch")
-    live, alarms = user.panel("Surveillance").live, user.panel("Alarms")
+    live, alarms = user.panel("Surveillance").live.content, user.panel("Alarms")
     user.until(lambda: live.state.text() == "Armed")
     user.click(live.cues.buttons["Dark intruder"])
     user.click_row(alarms.table, 0)
@@ -105,7 +110,7 @@ def test_a_zone_is_drawn_and_a_restart_is_armed_with_it(open_window):
     user = open_window()
     panel = watch(user, FIXED)
     draw_zone(user, panel, "Curtain", "Ignore here")
-    user.bot.keyClick(panel.live.setup.sensitivity, user.Key.Key_Right)
+    user.bot.keyClick(panel.live.content.setup.sensitivity, user.Key.Key_Right)
     user.window.quit_now()
     user.controller("Alarms").sessions[0].wait()
 
@@ -160,23 +165,23 @@ def test_a_camera_that_is_down_does_not_show_the_picture_of_another(user):
     user.station.current = user.station.keep_open(gone.address)
     user.until(lambda: panel.run.text().startswith("Watch"))
     user.click(panel.run)
-    user.until(lambda: "cannot be opened" in panel.notice.text() and panel.live.isVisible())
-    assert [each.image is None for each in panel.live.grid.tiles.values()] == [False, True]
+    user.until(lambda: "cannot be opened" in panel.notice.text() and panel.live.content.isVisible())
+    assert [each.image is None for each in panel.live.content.grid.tiles.values()] == [False, True]
 
 
 def test_the_emergency_stop_ends_the_patrol_but_not_the_watch(user):
     user.enter("Watch")
     user.click((panel := user.panel("Surveillance")).stack.start)
-    user.click(panel.live.show_workings)
-    user.until(lambda: panel.live.workings.progress.values and user.command != STOP)
+    user.click(panel.live.content.show_workings)
+    user.until(lambda: panel.live.content.workings.progress.values and user.command != STOP)
     user.bot.keyClick(panel, user.Key.Key_Escape)
     user.click(user.window.banner.release)
-    user.until(lambda: not panel.live.patrol.isChecked())
+    user.until(lambda: not panel.live.content.patrol.isChecked())
     pipeline = panel.controller.session.pipeline
     frames = pipeline.frames
     user.until(lambda: pipeline.frames > frames + 3)
     assert user.command == STOP
-    user.click_box(panel.live.patrol)
+    user.click_box(panel.live.content.patrol)
     user.until(lambda: user.command != STOP)
 
 

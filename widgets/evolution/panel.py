@@ -10,6 +10,7 @@ from lobula.widgets.evolution.population import Population
 from lobula.widgets.evolution.run_list import RunList
 from lobula.widgets.evolution.setup import RunSetup
 from lobula.widgets.views.controls import NoticeLabel, button, column
+from lobula.widgets.views.deferred import Deferred
 from lobula.widgets.views.empty import OrEmpty
 from lobula.widgets.views.task_bar import TaskBar
 from lobula.widgets.views.throttle import Throttle
@@ -27,7 +28,7 @@ class EvolutionPanel(Panel):
         self.setup = RunSetup(controller, self.wants_panel.emit)
         self.task_bar = TaskBar(pausable=True)
         self.notice = NoticeLabel(reserved_lines=2)
-        self.curves = Curves()
+        self.curves = Deferred(Curves)
         self.runs = RunList(controller, lambda: self.setup.request)
         self.population = Population(controller, lambda: self.wants_panel.emit("Genome"))
 
@@ -66,5 +67,6 @@ class EvolutionPanel(Panel):
         self.stack.show_content(bool(state.view.shown), "Starting…" if controller.busy else "")
         self.runs.display(state)
         self.population.display(state.view)
-        if (not controller.busy or self._plotting.passes()) and self._latest.changed(state.view):
-            self.curves.display(state.view)
+        is_due = state.view.shown and (not controller.busy or self._plotting.passes())
+        if is_due and self._latest.changed(state.view):
+            self.curves.content.display(state.view)

@@ -30,6 +30,7 @@ from lobula.widgets.views.controls import (
     tipped,
 )
 from lobula.widgets.views.cues import Cues
+from lobula.widgets.views.deferred import Deferred
 from lobula.widgets.views.empty import OrEmpty
 from lobula.widgets.views.picture_view import PictureView
 from lobula.widgets.views.theme import ORANGE, PURPLE
@@ -108,9 +109,9 @@ class GimbalPanel(Panel):
             "Centre", "crosshairs", "Stop tracking, and turn to the centre", self._centre
         )
         self.stop = button("Stop", "stop", "Stop tracking", controller.stop)
-        self.insight = TrackTab()
+        self.insight = Deferred(TrackTab)
         self.framing = FramingTab(controller)
-        self.learning = LearnTab(controller)
+        self.learning = Deferred(lambda: LearnTab(controller))
         self.limits = LimitsTab(controller)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.insight, "Track")
@@ -200,15 +201,15 @@ class GimbalPanel(Panel):
 
     def _refresh_tab(self, device: Connection, steers: bool) -> None:
         if self.learning.isVisible():
-            self.learning.refresh(steers)
+            self.learning.content.refresh(steers)
         elif self.framing.isVisible():
             self.framing.refresh(device.offered if steers else None)
         elif self.limits.isVisible():
             self.limits.refresh(device if steers else None)
         elif self._plotting.passes():
             live = steers and device.state is LinkState.CONNECTED and not self._station.stop.latched
-            self.insight.pad.attach(device.arbiter if live else None)
-            self.insight.draw(self.controller.state.job)
+            self.insight.content.pad.attach(device.arbiter if live else None)
+            self.insight.content.draw(self.controller.state.job)
 
     def _track(self, wanted: Wanted) -> None:
         if (device := self._station.current) and (image := self.picture.image) is not None:

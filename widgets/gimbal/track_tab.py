@@ -1,4 +1,4 @@
-"""The Track tab: angles and error over time, the Q-values, and the stick."""
+"""The Track tab: angles and error over time, each action's cost, and the stick."""
 
 import numpy as np
 from PySide6.QtWidgets import QWidget
@@ -36,7 +36,7 @@ class TrackTab(QWidget):
             plot.item.setXRange(0, HISTORY_S, padding=0.02)
             plot.item.invertX()
         self.q_map = PictureView(
-            "Q-values",
+            "The turns that it weighs",
             "Pan across, and tilt upward. Darker is cheaper, and the chosen action is boxed",
             smooth=False,
         )

@@ -11,6 +11,7 @@ from lobula.widgets.surveillance.live import LiveTab
 from lobula.widgets.surveillance.settings import SettingsTab
 from lobula.widgets.surveillance.timeline import TimelineView
 from lobula.widgets.views.controls import NoticeLabel, button, column, plain_title, relabel
+from lobula.widgets.views.deferred import Deferred
 from lobula.widgets.views.empty import OrEmpty
 
 
@@ -20,7 +21,7 @@ class SurveillancePanel(Panel):
     def __init__(self, controller: SurveillanceController) -> None:
         super().__init__()
         self._station, self.controller = controller.station, controller
-        self.live, self.settings = LiveTab(controller), SettingsTab(controller)
+        self.live, self.settings = Deferred(lambda: LiveTab(controller)), SettingsTab(controller)
         self.stack = OrEmpty(
             self.live,
             "Learns what a camera sees, and what its own turning does to the picture. Then it "
@@ -59,9 +60,9 @@ class SurveillancePanel(Panel):
         if self.tabs.currentWidget() is self.settings:
             self.settings.refresh()
         elif cameras:
-            self.live.refresh(cameras)
+            self.live.content.refresh(cameras)
         refusal = state.notice if state.notice and state.notice.is_error else None
-        fault = self._fault(session, self.live.camera if cameras else None)
+        fault = self._fault(session, self.live.content.camera if cameras else None)
         self.notice.display(refusal or fault or state.notice)
 
     def _review(self, key: str) -> None:

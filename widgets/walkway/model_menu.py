@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu
 from lobula.controllers.walkway.store.models import GREY, STARTER
 from lobula.widgets.views.controls import choose_path, plain_title
 
-BUILT_IN = {STARTER: "The starter model, for the park", GREY: "The original grey filter"}
+BUILT_IN = {STARTER: "The starter model, for the park", GREY: "PiTanq's grey filter"}
 
 _MODELS_LISTED = 10
 

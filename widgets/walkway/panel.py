@@ -8,6 +8,7 @@ from lobula.controllers.controller import Notice
 from lobula.controllers.walkway.controller.walkway import WalkwayController
 from lobula.widgets.dock import Latest, Panel
 from lobula.widgets.views.controls import NoticeLabel, column
+from lobula.widgets.views.deferred import Deferred
 from lobula.widgets.views.empty import OrEmpty
 from lobula.widgets.walkway.files_bar import FilesBar
 from lobula.widgets.walkway.following import FollowTab
@@ -22,10 +23,8 @@ class WalkwayPanel(Panel):
         super().__init__()
         self.controller, self._labeller = controller, Latest()
         self.files, self.labelling = FilesBar(controller), LabelTab(controller)
-        self.training, self.following = (
-            TrainTab(controller, self._show_label),
-            FollowTab(controller),
-        )
+        self.training = Deferred(lambda: TrainTab(controller, self._show_label))
+        self.following = FollowTab(controller)
         self.stack = OrEmpty(
             self.labelling,
             "Mark walkways, or any other class, by clicking on them. Each label that you accept "
@@ -52,7 +51,10 @@ class WalkwayPanel(Panel):
         if self._labeller.changed(state.labeller) and state.labeller:
             self.tabs.setCurrentWidget(self.stack)
             self.labelling.setFocus()
-        (self.labelling, self.training, self.following)[self.tabs.currentIndex()].refresh()
+        if self.tabs.currentWidget() is self.training:
+            self.training.content.refresh()
+        else:
+            (self.following if self.tabs.currentIndex() else self.labelling).refresh()
 
     def _show_label(self, photo: Path) -> None:
         self.controller.show_label(photo)

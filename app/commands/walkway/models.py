@@ -151,7 +151,7 @@ def train_steering(
         list[Path], Argument(help="Each with folders left, right and straight, or l, r and s.")
     ],
     out: ModelOption,
-    original: Annotated[bool, Option("--original", help="The original CNN.")] = False,
+    original: Annotated[bool, Option("--original", help="The PiTanq robot's network.")] = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -1,4 +1,4 @@
-"""From a picture to its walkway: by an ONNX model, or by the original grey filter."""
+"""From a picture to its walkway: by an ONNX model, or by PiTanq's grey filter."""
 
 from collections.abc import Iterable
 from typing import Protocol
@@ -129,7 +129,7 @@ class ModelSegmenter:
 
 
 class GreyFilter:
-    """The original: walkway is what is grey, and about as bright as the first frame."""
+    """The PiTanq robot's: walkway is what is grey, and about as bright as the first frame."""
 
     least_share = 0.1
 

@@ -1,4 +1,4 @@
-"""Training the steering classifier: kernel regression on the mask's shape, or the original CNN."""
+"""Training the steering classifier: kernel regression on the mask's shape, or PiTanq's CNN."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -140,7 +140,7 @@ def fit_steering(masks: list[SortedMask], original: bool, report: Report) -> Tra
 
     export = (_fit_original if original else _fit_kernel)(inputs, classes, held, note)
     if original:
-        made = f"The original CNN from {len(masks) - len(unseen)} of {len(masks)} masks."
+        made = f"PiTanq's network from {len(masks) - len(unseen)} of {len(masks)} masks."
     else:
         made = f"A classifier from {len(masks)} masks."
     onnx = export(score_fact(evaluation))

@@ -14,7 +14,7 @@ MODEL_KINDS = {
     "large": "Large segmenter, for labelling",
     "tiny": "Tiny segmenter, with no download",
     "steering": "Steering classifier",
-    "original": "The original CNN, on the grey filter",
+    "original": "PiTanq's network, on its grey filter",
 }
 DRIVING_KINDS = ("light", "tiny")
 STEERING_KINDS = ("steering", "original")

@@ -12,7 +12,7 @@ import numpy.typing as npt
 from lobula.controllers.pretrained import cache
 from lobula.controllers.walkway.store.identity import Picture
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.files import replacing
+from lobula.drivers.files import make_private, replacing
 
 VERSION = 1
 """Raise it when the layers, the grid or the size at which a model is run changes."""
@@ -47,6 +47,7 @@ class EncodingCache:
     def write(self, maker: str, picture: Picture, arrays: Arrays) -> None:
         """Those that have gone unused for longest make room."""
         try:
+            make_private(self.folder)
             with replacing(self._path(maker, picture)) as draft:
                 np.savez(draft, *arrays)
             self._trim()

@@ -22,7 +22,7 @@ STARTER, GREY = "starter", "grey"
 FAILED = " (failed validation)"
 _TITLE_LETTERS = 40
 SEGMENTER_FILE = outputs.model("segmenter", lambda facts: OUTPUT_FACT in facts)
-# The original CNN has no metadata but the version and its score.
+# PiTanq's CNN has no metadata but the version and its score.
 CLASSIFIER_FILE = outputs.model(
     "steering classifier",
     lambda facts: INPUT_FACT in facts or len(facts.keys() - {SCORE_FACT}) == 1,

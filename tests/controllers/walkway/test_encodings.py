@@ -148,3 +148,9 @@ def test_a_bad_prompt_is_refused_by_name(words, cause, tmp_path, capsys):
     assert run(["walkway", "click", str(photo), *words.split(), "--out", str(out)]) != 0
     assert cause in capsys.readouterr().err
     assert not out.exists()
+
+
+def test_other_users_cannot_read_the_encodings():
+    (encodings := EncodingCache()).folder.mkdir(0o755, parents=True)
+    encodings.write("sam", picture("a"), ARRAYS)
+    assert encodings.folder.stat().st_mode & 0o777 == 0o700

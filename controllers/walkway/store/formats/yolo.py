@@ -96,14 +96,18 @@ def _not_a_row(path: Path, line: int) -> LobulaError:
     )
 
 
-def _extra_columns(rows: list[_Row]) -> int:
-    """How many numbers follow the points on every line: a confidence, a track's id, or both.
+def _are_one_track(rows: list[_Row]) -> bool:
+    """A last 1 may also be the photo's lower edge. An outline meets that in several corners."""
+    is_alone = [row.numbers[-1] == 1 and row.numbers[1:-1:2].max() < 1 for row in rows]
+    return len(rows) > 1 and all(is_alone)
 
-    A last 1 may as well be the photo's lower edge, so it takes a higher id to tell a track.
-    """
+
+def _extra_columns(rows: list[_Row]) -> int:
+    """How many numbers follow the points on every line: a confidence, a track's id, or both."""
     ends = np.array([row.numbers[-1] for row in rows])
     are_shares = all(np.abs(row.numbers[:-1]).max() <= _MOST_SHARE for row in rows)
-    count = 1 if rows and are_shares and ends.max() > 1 and (ends % 1 == 0).all() else 0
+    are_ids = rows and are_shares and (ends % 1 == 0).all()
+    count = 1 if are_ids and (ends.max() > 1 or _are_one_track(rows)) else 0
     lengths = [len(row.numbers) - count for row in rows]
     polygons = [length for length in lengths if length >= _LEAST_POLYGON_NUMBERS]
     if polygons and all(length % 2 for length in polygons):
