@@ -12,7 +12,7 @@ from lobula.widgets.views.controls import STRETCH, button, column, row, tipped
 
 CONTENTS = "index.md"
 
-_SIZE, _PICTURE_PX = QSize(900, 640), 820
+_SIZE, _PICTURE_PX = QSize(900, 640), 760
 
 
 def anchor_of(heading: str) -> str:
@@ -31,6 +31,13 @@ class _Pages(QTextBrowser):
         picture = picture.scaledToWidth(round(_PICTURE_PX * scale), smooth)
         picture.setDevicePixelRatio(scale)
         return picture
+
+    def wrap_code(self) -> None:
+        """Or one long command would make the whole page scroll sideways."""
+        for block in self._blocks():
+            if (style := block.blockFormat()).nonBreakableLines():
+                style.setNonBreakableLines(False)
+                QTextCursor(block).setBlockFormat(style)
 
     def scroll_to_heading(self, anchor: str) -> None:
         for block in self._blocks():
@@ -52,6 +59,7 @@ class ManualWindow(QDialog):
         self.setWindowTitle("Lobula's manual")
         self.pages = _Pages(openLinks=False)
         self.pages.document().setDocumentMargin(18)
+        self.pages.sourceChanged.connect(self.pages.wrap_code)
         self.pages.anchorClicked.connect(self._follow)
         self.back = button("Back", "arrow-left", "To the page before", self.pages.backward)
         self.pages.backwardAvailable.connect(self.back.setEnabled)

@@ -47,6 +47,8 @@ class _Cover(QAbstractButton):
         self.setMinimumSize(QSize(200, 80))
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        if self._picture.isNull():
+            return
         shown = self.size().scaled(self._picture.size(), Qt.AspectRatioMode.KeepAspectRatio)
         part = QRectF(0, 0, shown.width(), shown.height())
         part.moveCenter(QRectF(self._picture.rect()).center())
@@ -62,7 +64,7 @@ class TaskCard(QFrame):
         super().__init__(frameShape=QFrame.Shape.StyledPanel)
         name, self._works, self._shown = job.layout.name, tuple[OpenWork, ...](), Latest()
         self._reopen = partial(navigation.reopen, name)
-        self.cover = _Cover(QImage(str(job.picture or "")), f"Go to {name}")
+        self.cover = _Cover(QImage(str(job.picture)) if job.picture else QImage(), f"Go to {name}")
         self.cover.clicked.connect(lambda: navigation.enter(name))
         self.try_it = button(
             "Try it", "play", "On a simulated device", partial(navigation.try_out, name)

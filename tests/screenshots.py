@@ -5,18 +5,20 @@
 
 import sys
 
-from PySide6.QtCore import QRect
+from PySide6.QtCore import QPoint, QRect, QSize, Qt
+from PySide6.QtGui import QImage
 
 from lobula.drivers.device import Actuator, Command
 from lobula.resources import MANUAL, PICTURES
 from tests.benchmarks import desk
 
-COVER_PX = 560
+COVER = QSize(630, 280)
+COVER_HEIGHTS = {"drive": 0.36, "label": 0.42, "watch": 0.36, "track": 0.52, "teach": 0.32}
 
 
 def drive(window, driving):
     window.station.disconnect_all()
-    driving.connect("sim://route?season=summer&park=3&seed=4")
+    driving.connect("sim://route?season=summer&park=3&seed=2")
     desk.run_until(lambda: window.station.current.snapshot)
     for _ in range(12):
         window.station.current.arbiter.manual(Actuator.DRIVE, Command(0.8, 0.8))
@@ -65,14 +67,18 @@ def teach(window, teaching):
 SCENES = {scene.__name__: scene for scene in (drive, evolve, label, watch, track, teach)}
 
 
-def save_cover(view, path):
-    """Its middle, where there is neither a caption nor a margin."""
-    width_px = min(view.width(), view.height() * 4 // 3) * 9 // 10
-    middle = QRect(0, 0, width_px, width_px * 5 // 8)
-    middle.moveCenter(view.rect().center())
-    view.grab(middle).toImage().smoothScaled(COVER_PX, COVER_PX * 5 // 8).save(
-        str(path), quality=85
-    )
+def save_cover(view, name):
+    """A wide band of the view, clear of its captions and margins, or all of an arena."""
+    picture = view.grab().toImage()
+    if name == "evolve":
+        width_px = picture.height() * COVER.width() // COVER.height()
+        band = QRect((picture.width() - width_px) // 2, 0, width_px, picture.height())
+    else:
+        band = QRect(QPoint(), COVER * (min(view.width(), view.height()) / COVER.width() * 1.08))
+        band.moveCenter(QPoint(view.width() // 2, round(view.height() * COVER_HEIGHTS[name])))
+    cover = picture.convertToFormat(QImage.Format.Format_ARGB32).copy(band)
+    smooth = Qt.TransformationMode.SmoothTransformation
+    cover.scaled(COVER, mode=smooth).save(str(PICTURES / f"{name}.png"))
 
 
 def shoot_task(name):
@@ -83,7 +89,7 @@ def shoot_task(name):
         desk.run_until(lambda: not navigation.controller.busy)
         view = SCENES[name](window, navigation.controller)
         window.grab().save(str(MANUAL / f"{name}.png"))
-        save_cover(view, PICTURES / f"{name}.jpg")
+        save_cover(view, name)
         for camera in (surveillance := window.panels.controller("Alarms")).state.sessions:
             surveillance.remove(camera)  # or it would be watched in the later pictures too
         window.quit_now()

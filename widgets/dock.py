@@ -42,6 +42,7 @@ class Dock(QDockWidget):
         self.setObjectName(title)
         self.panel: Panel | None = None
         self._build = build
+        self._built: Panel | None = None
         self._module, self._loader = module, threading.Thread(target=_load, args=(module,))
         self._is_in_view = False
         self.visibilityChanged.connect(self._follow_visibility)
@@ -58,19 +59,21 @@ class Dock(QDockWidget):
     def refresh(self) -> None:
         if not self._is_in_view:
             return
-        if self.panel is None:
-            if not self._loader.ident and self._module not in sys.modules:
-                self.setWidget(QLabel("Loading…", alignment=Qt.AlignmentFlag.AlignCenter))
-                self._loader.start()
-            if self._loader.is_alive():
-                return
+        if self.panel:
+            self.panel.refresh()
+        elif self._built:
             if waiting := self.widget():
                 waiting.deleteLater()
-            self.panel = self._build()
+            self.panel = self._built
             self.setWidget(self.panel)
-            QTimer.singleShot(0, self, self.refresh)  # the window gets a turn in between
-        else:
             self.panel.refresh()
+        elif not self._loader.ident and self._module not in sys.modules:
+            self.setWidget(QLabel("Loading…", alignment=Qt.AlignmentFlag.AlignCenter))
+            self._loader.start()
+        elif not self._loader.is_alive():
+            self._built = self._build()
+            self._built.setParent(self)
+            QTimer.singleShot(0, self, self.refresh)  # the window gets a turn before it is shown
 
 
 class Latest:

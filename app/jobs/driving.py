@@ -28,7 +28,7 @@ JOB = JobDeclaration(
         revision=2,
     ),
     summary="Connect a robot or a camera, drive it with the keys, and record what it sees.",
-    picture=PICTURES / "drive.jpg",
+    picture=PICTURES / "drive.png",
     manual_page="devices.md",
     openings=(
         Opening(

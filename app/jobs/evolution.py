@@ -25,7 +25,7 @@ JOB = JobDeclaration(
         revision=2,
     ),
     summary="Breed a small network that steers a robot around walls and furniture by its camera.",
-    picture=PICTURES / "evolve.jpg",
+    picture=PICTURES / "evolve.png",
     manual_page="evolution.md",
     openings=(
         Opening(

@@ -16,7 +16,7 @@ JOB = JobDeclaration(
         drives=True,
     ),
     summary="Click on something, and a camera on a gimbal keeps it in the middle of the picture.",
-    picture=PICTURES / "track.jpg",
+    picture=PICTURES / "track.png",
     manual_page="tracking.md",
     openings=(
         Opening(

@@ -18,7 +18,7 @@ JOB = JobDeclaration(
         columns={(("Surveillance",),): 69, (("Alarms", "Arena", "Connection"),): 31},
     ),
     summary="Have cameras learn their scenes, and tell you of people, vehicles and animals.",
-    picture=PICTURES / "watch.jpg",
+    picture=PICTURES / "watch.png",
     manual_page="surveillance.md",
     openings=(
         Opening(

@@ -17,7 +17,7 @@ JOB = JobDeclaration(
         revision=3,
     ),
     summary="Drive a task three times, or walk a route with a phone, and the robot repeats it.",
-    picture=PICTURES / "teach.jpg",
+    picture=PICTURES / "teach.png",
     manual_page="teaching.md",
     openings=(
         Opening(

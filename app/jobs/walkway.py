@@ -16,7 +16,7 @@ JOB = JobDeclaration(
         revision=3,
     ),
     summary="Mark paths in photos by clicking, train a model on them, and let a robot follow it.",
-    picture=PICTURES / "label.jpg",
+    picture=PICTURES / "label.png",
     manual_page="walkway.md",
     openings=(
         Opening("Label a folder of photos", None, lambda job, path: job.open(path)),

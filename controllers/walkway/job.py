@@ -51,16 +51,18 @@ class WalkwayFollower(Job):
         trusted: bool = False,
         found_score: float | None = None,
         caution: Caution = _CAUTION,
+        objection: str = "",
     ) -> None:
         """Unless they are `trusted`, models that failed their validation are refused.
 
-        `found_score` stands in for the validation of a segmenter that has recorded none.
+        `found_score` stands in for the validation of a segmenter that has recorded none. An
+        `objection` says why the model is unfit for this robot, whatever its score.
         """
         self.decision: SteeringDecision | None = None
         self.warning = ""
         self._model, self._steering, self._caution = model, steering, caution
         self._trusted, self._found_score = trusted, found_score
-        self._top_speed = 1.0
+        self._objection, self._top_speed = objection, 1.0
         self._halt: Halt | None = None
         self._steps_to_wait = 0
         self._segmenter: Segmenter
@@ -110,6 +112,8 @@ class WalkwayFollower(Job):
         return self._halt
 
     def _check_validation(self) -> None:
+        if self._objection:
+            raise LobulaError(f"{self._objection} {_TO_OVERRIDE}")
         if classifier := self._classifier:
             _refuse_if_failed(classifier.name, classifier.score, LEAST_ACCURACY)
         if isinstance(segmenter := self._segmenter, ModelSegmenter):

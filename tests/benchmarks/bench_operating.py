@@ -106,7 +106,7 @@ if __name__ == "__main__":
         jitter(window, connection, "while evolving")
         loss(robot, connection)
         window.panels.controller("Evolution").task.cancel()
-        window.layouts.switch("Drive")
+        window.navigation.enter("Drive")
         desk.run_until(lambda: not window.panels.controller("Evolution").busy)
         jitter(window, connection, "while driving")
         window.station.disconnect(connection)

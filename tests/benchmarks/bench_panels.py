@@ -7,6 +7,7 @@ It needs a display. `python -m tests.benchmarks.bench_panels FACTOR` runs one si
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import PIL.Image
@@ -20,8 +21,8 @@ from lobula.controllers.workspace import Workspace
 from lobula.drivers.sim.catalogue import GIMBAL
 from tests.benchmarks import desk
 from tests.benchmarks.timing import SCRATCH
-from tests.photos import path_mask, path_photo
-from tests.support import LOBULA
+from tests.photos import draw_mask, path_mask, path_photo
+from tests.support import LOBULA, write_video
 
 
 def timed(name, start, is_done):
@@ -42,7 +43,13 @@ def lobula(*words):
 
 def opened(window, layout, title):
     dock = window.docks[title]
-    timed(f"Open {layout}", window.layout_actions[layout].trigger, lambda: dock.panel)
+    timed(
+        f"Open {layout}",
+        window.layout_actions[layout].trigger,
+        lambda: window.navigation.controller,
+    )
+    window.navigation.reveal(title)
+    desk.run_until(lambda: dock.panel)
     return dock.panel
 
 
@@ -88,6 +95,13 @@ def evolving(window, factor):
     timed("Export the study", lambda: evolution.export_table(table), table.exists)
     runs = window.docks["Evolution"].panel.runs
     timed("Export its picture", lambda: runs._export_picture(picture), picture.exists)
+    timed("Rank the neurons", evolution.rank_neurons, lambda: evolution.state.ranking)
+    for title in ("Genome", "Recipe", "Room"):
+        timed(
+            f"Open the {title} panel",
+            partial(window.navigation.reveal, title),
+            partial(getattr, window.docks[title], "panel"),
+        )
     timed("Show the run", lambda: evolution.show(1), lambda: evolution.state.view.shown.id == 1)
     timed(
         "Delete it",
@@ -116,7 +130,17 @@ def labelling(window, factor):
     work("Import their masks", lambda: walkway.read_labels(SCRATCH / "masks"))
     for kind in sorted(set(WRITERS) - {"steering"}):
         work(f"Export them as {kind}", lambda kind=kind: walkway.export(kind, SCRATCH))
-    work("Train the light model", lambda: walkway.train("light"))
+    work("Score a model", lambda: walkway.modelling.score("starter", [SCRATCH / "photos"]))
+    work("Add a class", lambda: walkway.add_class("grass"))
+    video = write_video(
+        SCRATCH / "walk.mp4", [path_photo(n / 300 / factor, size) for n in range(50 * factor)], 25
+    )
+    work(f"Open a video of {2 * factor} s", lambda: walkway.open(video))
+    work("Pre-label it", lambda: walkway.prelabel("starter"))
+    labeller = walkway.state.labeller
+    desk.run_until(lambda: labeller.editor)
+    draw_mask(labeller.editor, path_mask(size=size))
+    work(f"Carry a mask through {4 * factor} frames", lambda: walkway.carrying.carry(labeller, 1))
 
 
 def watching(window, factor):
@@ -149,8 +173,7 @@ def tracking(window, factor):
         lambda: gimbal.state.job and gimbal.state.job.frame,
     )
     for name, start in (
-        (f"Learn {30 * factor} episodes", lambda: gimbal.learn(device, 30 * factor)),
-        ("Fit them again", lambda: gimbal.learn(device, 0)),
+        (f"Learn {3 * factor} episodes", lambda: gimbal.learn(device, 3 * factor)),
         ("Compare", lambda: gimbal.compare(device)),
     ):
         timed(name, start, lambda: not gimbal.busy)
@@ -161,6 +184,14 @@ def tracking(window, factor):
 def teaching(window, factor):
     folder = Workspace.find().folder / "teaching" / "tasks" / "Hall"
     lobula("teach", "demonstrate", "sim://door", "--episodes", 3 * factor, "--out", folder)
+    lobula(
+        "teach",
+        "demonstrate",
+        f"sim://route?length={10 * factor}",
+        "--walk",
+        "--out",
+        SCRATCH / "walk",
+    )
     teach = opened(window, "Teach", "Teaching").controller
     desk.run_until(lambda: teach.state.taught.demonstrations)
     for name, start in (
@@ -169,18 +200,28 @@ def teaching(window, factor):
             lambda: teach.trim(teach.state.taught.demonstrations[0].path, end_s=9),
         ),
         ("Learn from them", teach.learn),
-        ("Generate extractors", teach.generate),
+        (f"Learn a walk of {10 * factor} m", lambda: teach.learn_walk(SCRATCH / "walk")),
     ):
         timed(name, start, lambda: not teach.busy)
-    assert teach.state.taught.skill
+    robot = window.station.connect("sim://route")
+    timed("Run the route", lambda: teach.run(robot), lambda: teach.state.job.decision)
+
+
+def menus(window, _factor):
+    for menu, text in ((window.menus.help, "Contents"), (window.menus.file, "Settings")):
+        (action,) = (each for each in menu.actions() if text in each.text())
+        timed(text, action.trigger, lambda: True)
+    timed("A long page", lambda: window.menus.manual.turn_to("devices.md"), lambda: True)
+    window.menus.manual.close()
+    window.menus.settings.close()
 
 
 def main(factor, parts):
     with desk.window() as window:
-        for part in (driving, evolving, labelling, watching, tracking, teaching):
+        for part in (menus, driving, evolving, labelling, watching, tracking, teaching):
             if part.__name__ in parts or not parts:
                 part(window, factor)
-        window.close()
+        window.quit_now()
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
-"""Two devices and three jobs under random clicks, disconnections and layouts. It needs a display.
+"""Surveillance, tracking and evolution, with each other job in turn, under random meddling.
 
-`python -m tests.benchmarks.bench_soak MINUTES` runs it for another time than 30 minutes.
+It needs a display. `python -m tests.benchmarks.bench_soak MINUTES` runs it for another time than
+two hours.
 """
 
+import itertools
 import logging
 import random
 import sys
@@ -17,11 +19,13 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QPushButto
 
 from lobula.controllers.evolution.service.request import RunRequest
 from lobula.controllers.journal import listening
-from lobula.drivers.sim.catalogue import GIMBAL, ROOM
+from lobula.controllers.teaching.controller import DOOR_TASK
+from lobula.drivers.sim.catalogue import DOOR, GIMBAL, ROOM
 from tests.benchmarks import desk
 from tests.benchmarks.timing import percentiles_ms
 
-MINUTES = float(sys.argv[1]) if sys.argv[1:] else 30.0
+MINUTES = float(sys.argv[1]) if sys.argv[1:] else 120.0
+TURN_S = 30
 # The other panels' buttons download, train or open further devices, and so are only looked at.
 CLICKED = ("Surveillance", "Alarms", "Gimbal", "Camera", "Arena", "Sensors", "Genome", "Log")
 
@@ -44,20 +48,64 @@ def idle_share(seconds):
 
 def keep_busy(window):
     station, gimbal = window.station, window.panels.controller("Gimbal")
+    surveillance, evolution = map(window.panels.controller, ("Alarms", "Evolution"))
     station.stop.release()
-    running = [post for post in window.panels.controller("Alarms").sessions if post.running]
-    watches = {str(post.connection.address): post for post in running}
-    if not watches.pop(ROOM.address, None):
-        window.panels.controller("Alarms").watch(station.connect(ROOM.address))
-    for fourth_job in watches.values():
-        window.panels.controller("Alarms").remove(str(fourth_job.connection.address))
+    watches = {str(each.connection.address) for each in surveillance.sessions if each.running}
+    if ROOM.address not in watches:
+        surveillance.watch(station.connect(ROOM.address))
+    for clicked_on in watches - {ROOM.address}:
+        surveillance.remove(clicked_on)
     if not (gimbal.state.job or gimbal.busy):
         gimbal.track_simulated()
-    if not window.panels.controller("Evolution").busy:
-        window.panels.controller("Evolution").evolve(RunRequest("sim://khepera", "paper", 1, 1000))
-    for extra in station.connections:
-        if str(extra.address) not in (ROOM.address, GIMBAL.address):
-            station.disconnect(extra)
+    if not evolution.busy:
+        evolution.evolve(RunRequest("sim://khepera", "paper", 1, 1000))
+
+
+def follow(window):
+    walkway = window.panels.controller("Walkway")
+    walkway.follow("starter", None, walkway.connect_park())
+
+
+def label(window):
+    labeller = window.panels.controller("Walkway").state.labeller
+    if labeller.editor:
+        labeller.editor.click(160, 220, True)
+    labeller.go_to(random.randrange(len(labeller.names)))
+
+
+def repeat_the_door(window):
+    (teaching := window.panels.controller("Teaching")).open(DOOR_TASK)
+    desk.run_until(lambda: not teaching.busy)
+    teaching.run(window.station.connect(DOOR.address))
+
+
+def repeat_the_walk(window):
+    window.panels.controller("Teaching").teach_the_park()
+
+
+def fly_the_rover(window):
+    window.panels.controller("Evolution").fly_starter("rover")
+
+
+TURNS = (follow, label, repeat_the_door, repeat_the_walk, fly_the_rover)
+
+
+def get_ready(window):
+    """What is learned or loaded only once."""
+    for name in ("Label", "Teach"):
+        (controller := desk.enter(window, name)).try_out()
+        desk.run_until(lambda controller=controller: not controller.busy)
+    repeat_the_walk(window)
+    desk.run_until(lambda: not any(task.title for task in window.station.tasks.active))
+
+
+def take_turn(window, turn):
+    for title in ("Walkway", "Teaching"):
+        window.panels.controller(title).stop_job()
+    for other in window.station.connections:
+        if str(other.address) not in (ROOM.address, GIMBAL.address):
+            window.station.disconnect(other)
+    turn(window)
 
 
 def click(window):
@@ -106,15 +154,23 @@ def scene_bytes(window):
 
 
 def soak(window):
-    lags_s, held_bytes, started_s = [], [], time.monotonic()
-    while time.monotonic() - started_s < MINUTES * 60:
-        keep_busy(window)
-        for _ in range(5):
+    lags_s, held_bytes, started_s = {turn: [] for turn in TURNS}, [], time.monotonic()
+    for turn in itertools.cycle(TURNS):
+        if time.monotonic() - started_s > MINUTES * 60:
+            break
+        for second in range(TURN_S):
+            if not second % 5:
+                keep_busy(window)
+                held_bytes.append((psutil.Process().memory_info().rss, scene_bytes(window)))
+            if not second:
+                take_turn(window, turn)
             # From within the event loop, so that the time which a click takes counts as lag.
             desk.QTimer.singleShot(100, lambda: meddle(window))
-            lags_s.append(desk.event_loop_lags_s(1.0).astype(np.float32))
-        held_bytes.append((psutil.Process().memory_info().rss, scene_bytes(window)))
-    print(f"Event-loop lag: {percentiles_ms(np.concatenate(lags_s))}")
+            lags_s[turn].append(desk.event_loop_lags_s(1.0).astype(np.float32))
+    for turn, parts in lags_s.items():
+        print(f"Lag with {turn.__name__}: {percentiles_ms(np.concatenate(parts))}")
+    everything_s = np.concatenate([part for parts in lags_s.values() for part in parts])
+    print(f"Event-loop lag: {percentiles_ms(everything_s)}")
     whole_mb, scene_mb = np.transpose(held_bytes) / 1e6
     for name, megabytes in (("Memory", whole_mb), ("Less the learned scene", whole_mb - scene_mb)):
         sixths = [round(float(np.median(part))) for part in np.array_split(megabytes, 6)]
@@ -125,13 +181,10 @@ def main():
     random.seed(0)
     threads_before = set(threading.enumerate())
     with listening(errors := Errors()), desk.window() as main_window:
-        for name, action in main_window.layout_actions.items():
-            action.trigger()
-            print(f"Idle in {name}, with the simulated Khepera: {idle_share(10):.1%} of a core")
-        main_window.station.disconnect_all()
-        print(f"Idle, with no device: {idle_share(10):.1%} of a core", flush=True)
+        print(f"Idle on the start page: {idle_share(10):.1%} of a core", flush=True)
+        get_ready(main_window)
         soak(main_window)
-        main_window.close()
+        main_window.quit_now()
         QApplication.processEvents()
     time.sleep(1)
     print(f"Threads left: {[each.name for each in set(threading.enumerate()) - threads_before]}")

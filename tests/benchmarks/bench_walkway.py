@@ -109,8 +109,7 @@ def jumps(panel):
 
 if __name__ == "__main__":
     with desk.window() as window:
-        window.layouts.switch("Label")
-        desk.run_until(lambda: window.docks["Walkway"].panel)
+        desk.enter(window, "Label")
         panel = window.docks["Walkway"].panel
         clicks(panel, (640, 480))
         grabcut()

@@ -42,8 +42,8 @@ def enter(window, name):
 
 
 def evolve_on_every_core(window):
-    window.panels.controller("Evolution").evolve(RunRequest("sim://khepera", "paper", 1, 99_999))
-    run_until(lambda: window.panels.controller("Evolution").state.view.generation)
+    (evolution := enter(window, "Evolve")).evolve(RunRequest("sim://khepera", "paper", 1, 99_999))
+    run_until(lambda: evolution.state.view.generation)
 
 
 def event_loop_lags_s(seconds):

@@ -24,6 +24,7 @@ def tick(user, section):
 
 def test_a_recipe_is_changed_corrected_saved_and_used(user, tmp_path):
     setup = user.panel("Evolution").setup
+    user.click(setup.options)
     user.choose(setup.recipe, "paper")
     user.click(setup.edit_recipe)
     form = (panel := user.panel("Recipe")).form

@@ -148,8 +148,8 @@ def test_f1_opens_the_tasks_page_and_its_links_lead_to_their_headings(newcomer):
     newcomer.bot.keyClick(newcomer.window, Qt.Key.Key_F1)
     manual = newcomer.window.menus.manual
     assert manual.pages.source().fileName() == "devices.md"
-    manual.pages.anchorClicked.emit(QUrl("safety.md#frozen-cameras"))
-    assert manual.pages.cursorForPosition(QPoint(30, 6)).block().text() == "Frozen cameras"
+    manual.pages.anchorClicked.emit(QUrl("safety.md#what-stops-a-robot"))
+    assert manual.pages.cursorForPosition(QPoint(30, 6)).block().text() == "What stops a robot"
     newcomer.type_in(manual.search, "emergency stop", enter=True)
     assert manual.pages.textCursor().selectedText().lower() == "emergency stop"
     newcomer.click(manual.back)

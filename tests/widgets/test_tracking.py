@@ -105,7 +105,7 @@ def test_any_person_is_awaited_followed_and_lost_in_plain_words(user, panel):
     tracker, box = panel.controller.state.job.tracker, Box(300, 150, 30, 60)
     assert tracker.wanted == AnyOf("person")
     tracker.note = "Downloading the detector…"
-    user.until(lambda: panel.note.text() == tracker.note)
+    user.until(lambda: panel.notice.text() == tracker.note)
     assert (panel.picture.caption, user.command) == ("Looking for the target", STOP)
     for track, words in (
         (Track(TrackState.SEEN, box), "Tracking"),

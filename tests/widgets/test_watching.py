@@ -232,7 +232,7 @@ def held_room(workspace):
 def test_a_camera_that_another_program_holds_is_seen_and_set_up(held_room, open_window, workspace):
     user = open_window()
     user.enter("Watch")
-    live = (panel := user.panel("Surveillance")).live
+    live = (panel := user.panel("Surveillance")).live.content
     user.until(lambda: live.state.text() == "Armed" and tile(panel).live)
     assert not panel.controller.sessions
     draw_zone(user, panel, "Gate", "Only name it")
@@ -254,7 +254,7 @@ def test_a_camera_that_another_program_holds_is_seen_and_set_up(held_room, open_
 
 def test_a_camera_with_motors_can_be_set_to_follow_intruders(user):
     user.enter("Watch")
-    live = (panel := user.panel("Surveillance")).live
+    live = (panel := user.panel("Surveillance")).live.content
     user.click(panel.stack.start)
     user.until(lambda: live.follow.isVisible() and live.follow.isEnabled())
     user.click_box(live.follow)

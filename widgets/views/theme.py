@@ -57,12 +57,14 @@ def icon(name: str, colour: QColor | str | None = None) -> QIcon:
 def use_theme(name: str) -> None:
     palette = QPalette()
     if background := THEMES.get(name):
-        palette = QPalette(background)
-        palette.setColor(QPalette.ColorRole.Highlight, BLUE)
-        palette.setColor(QPalette.ColorRole.Link, BLUE)
-        palette.setColor(QPalette.ColorRole.PlaceholderText, faded(palette.text().color(), 0.5))
+        palette, roles = QPalette(background), QPalette.ColorRole
+        palette.setColor(roles.Highlight, BLUE)
+        palette.setColor(roles.Link, BLUE)
+        palette.setColor(roles.PlaceholderText, faded(palette.text().color(), 0.5))
+        for role in (roles.Text, roles.ButtonText, roles.WindowText):
+            palette.setColor(QPalette.ColorGroup.Disabled, role, QColor("#8c8c8c"))
         if background.lightnessF() < 0.5:
-            palette.setColor(QPalette.ColorRole.Base, background.darker(140))
+            palette.setColor(roles.Base, background.darker(140))
     QApplication.setPalette(palette)
 
 

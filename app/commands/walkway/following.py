@@ -22,6 +22,7 @@ from lobula.app.commands.walkway.arguments import (
     SteeringOption,
 )
 from lobula.controllers.outputs import Outputs
+from lobula.drivers.address import Address
 
 commands = typer.Typer()
 
@@ -44,9 +45,12 @@ def follow(
 ) -> None:
     """Follow the walkway. The robot stands still while it sees none ahead, or an obstacle."""
     from lobula.app.commands import live
+    from lobula.controllers.devices.address_book import AddressBook
     from lobula.controllers.walkway.service.following import new_follower
 
-    job = new_follower(place := workspace_for(context, workspace), model, steering, trust)
+    place = workspace_for(context, workspace)
+    address = Address.parse(AddressBook(place).address_named(uri))
+    job = new_follower(place, model, steering, trust, in_simulation=address.is_simulated)
     name = live.steer(place, uri, job, seconds, record)
     last = job.decision.action if job.decision else "none"
     result = {"device": name, "seconds": seconds, "last_decision": last}

@@ -277,7 +277,14 @@ class WalkwayController(Controller[WalkwayState]):
         folders = [self.state.labeller.collection.folder] if self.state.labeller else []
 
         def start(task: Task[None]) -> None:
-            follower = new_follower(self.station.workspace, model, steering, trusted, folders)
+            follower = new_follower(
+                self.station.workspace,
+                model,
+                steering,
+                trusted,
+                folders,
+                in_simulation=connection.address.is_simulated,
+            )
             self.start_job(follower, connection, task.asked_at)
 
         self.run_beside(start)

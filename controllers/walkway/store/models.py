@@ -35,6 +35,10 @@ def _path_of(name_or_path: str | Path) -> Path | None:
     return {GREY: None, STARTER: PARK_MODEL}.get(name, Path(name_or_path).expanduser())
 
 
+def is_starter(name_or_path: str | Path) -> bool:
+    return _path_of(name_or_path) == PARK_MODEL
+
+
 def open_segmenter(name_or_path: str | Path, threads: int = 0) -> Segmenter:
     """`starter`, `grey`, or an ONNX file."""
     path = _path_of(name_or_path)

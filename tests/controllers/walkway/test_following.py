@@ -77,6 +77,12 @@ def test_a_model_that_failed_drives_only_if_it_is_trusted(tmp_path, capsys):
     assert not WalkwayFollower(model).prepare(replace(ROVER, actuators=frozenset()))
 
 
+def test_the_starter_drives_a_real_robot_only_if_it_is_trusted(workspace):
+    with pytest.raises(LobulaError, match="only the simulated park"):
+        first_command(new_follower(workspace, "Starter", None, trusted=False))
+    assert first_command(new_follower(workspace, "starter", None, trusted=True)) != STOP
+
+
 def test_a_model_with_no_score_keeps_to_half_speed(tmp_path):
     follower = WalkwayFollower(model := brightness_model(tmp_path / "own.onnx"))
     assert first_command(follower).left == pytest.approx(0.5, abs=0.02)
