@@ -155,9 +155,6 @@ class Graph:
     def reshape(self, x: Symbol, *shape: int) -> Symbol:
         return self.node("Reshape", x, indices(*shape))
 
-    def rows_from(self, x: Symbol, first: int) -> Symbol:
-        return self.slice(x, 0, first)
-
     def slice(self, x: Symbol, axis: int, start: int, stop: int = 2**31) -> Symbol:
         return self.node("Slice", x, indices(start), indices(stop), indices(axis))
 

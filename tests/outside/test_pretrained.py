@@ -9,6 +9,7 @@ from lobula.controllers.boxes import Box
 from lobula.controllers.pretrained.detr import DetrDetector
 from lobula.controllers.pretrained.dino import Dino
 from lobula.controllers.pretrained.sam import Sam, SamPoint, VideoSam, mask_from
+from lobula.controllers.pretrained.sam.photos import SURE_LOGIT, coverage
 from tests.outside import pretrained_reference as reference
 from tests.outside.pretrained_reference import disc, picture
 
@@ -60,7 +61,8 @@ def test_sam_as_it_comes_outlines_an_object_in_a_photo_of_any_shape():
     encoding = sam.encode(picture(300, 700))
     clicked = sam.decode(encoding, [SamPoint(280, 150)])
     assert iou(mask_from(clicked.logits[clicked.best(multimask=True)], 300, 700), truth) > 0.97
-    refined = sam.decode(encoding, [SamPoint(280, 150)], logits=sam.logits_from(truth))
+    drawn = (2 * coverage(truth, sam.size_px // 4) - 1) * SURE_LOGIT
+    refined = sam.decode(encoding, [SamPoint(280, 150)], logits=drawn)
     assert iou(mask_from(refined.logits[refined.best(multimask=False)], 300, 700), truth) > 0.97
 
 

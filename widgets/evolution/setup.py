@@ -68,7 +68,7 @@ class RunSetup(QWidget):
         self.robot = tipped(QComboBox(), "A simulated robot, or a real one that is connected")
         self.robot.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.room, menu = menu_button("Standard room", "floor-plan", "Where the trials are held")
-        self.standard_room = menu.addAction("The standard room", lambda: self._use_room(None))
+        menu.addAction("The standard room", lambda: self._use_room(None))
         self.room_file = menu.addAction("A room file…", self._pick_room)
         self.edit_room = menu.addAction("Draw or change a room", self._edit_room)
         self.recipe = tipped(QComboBox(), "The network, trials, selection and fitness")

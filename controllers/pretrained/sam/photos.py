@@ -10,7 +10,6 @@ import numpy.typing as npt
 
 from lobula.controllers.boxes import Box
 from lobula.controllers.networks.model import Array
-from lobula.controllers.pretrained.cache import GRAPH_VERSION
 from lobula.controllers.pretrained.catalogue import SAM
 from lobula.controllers.pretrained.loading import load
 from lobula.controllers.pretrained.pictures import as_input
@@ -92,8 +91,6 @@ class Sam:
             raise ValueError(f"SAM's size must be a multiple of {_SIZE_STEP_PX}, not {size_px}.")
         self.size_px = size_px
         self._variant = f"{size_px}-{'int8' if quantised else 'float32'}"
-        self.encoding_name = f"{SAM.sha256[:8]}-v{GRAPH_VERSION}-{self._variant}"
-        """Encodings that were stored under another name do not suit this model."""
         encoder = partial(define_encoder, size_px=size_px, quantised=quantised)
         self._encoder = load(SAM, f"encoder-{self._variant}", encoder, threads, report)
         decoder = partial(define_decoder, size_px=size_px)
@@ -112,7 +109,7 @@ class Sam:
         box: Box | None = None,
         logits: Array | None = None,
     ) -> Masks:
-        """`logits` is a mask to refine: one of an earlier answer's, or from `logits_from`."""
+        """`logits` is a mask to refine: such as one of an earlier answer's."""
         points = [(x, y, Role.INSIDE if inside else Role.OUTSIDE) for x, y, inside in clicks]
         if box is not None:
             points.append((box.left, box.top, Role.TOP_LEFT))
@@ -135,7 +132,3 @@ class Sam:
             }
         )
         return Masks(answers, ious, presence.item(), pointers)
-
-    def logits_from(self, mask: npt.NDArray[np.bool_]) -> Array:
-        """A mask of any size, such as one drawn by hand, as `decode` takes it."""
-        return np.asarray((2 * coverage(mask, self.size_px // 4) - 1) * SURE_LOGIT, np.float32)

@@ -243,9 +243,9 @@ def test_extra_yolo_columns_are_no_points(data, text):
 def test_a_last_1_is_the_only_track_unless_the_outline_runs_along_the_lower_edge(data):
     photos = {"a.jpg": photo(), "b.jpg": photo(1)}
     data.put(photos | dict.fromkeys(["a.txt", "b.txt"], "0 .2 .2 .8 .2 .8 .7 .2 .7 0.9 1"))
-    assert not data.mask()[round(0.75 * HEIGHT) :].any()
+    assert not data.masks()["a.jpg"][round(0.75 * HEIGHT) :].any()
     data.put(dict.fromkeys(["a.txt", "b.txt"], "0 .2 .2 .8 .2 .8 1 .2 1"))
-    assert data.mask()[-1].mean() == pytest.approx(0.6, abs=0.02)
+    assert data.masks()["a.jpg"][-1].mean() == pytest.approx(0.6, abs=0.02)
 
 
 def test_a_class_is_chosen_by_name_or_number_and_yaml_words_stay_words(data):
