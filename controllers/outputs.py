@@ -5,6 +5,7 @@ input or another output of the same work, and never takes a place that a workspa
 Every command imports this module, so the libraries that read files are imported on first use.
 """
 
+import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,12 +14,16 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lobula.controllers.workspace import Workspace
 from lobula.controllers.workspace.places import Place
 from lobula.drivers.address import Address
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import read_bytes, replacing, writing_csv
+
+if TYPE_CHECKING:
+    import PIL.Image
 
 KEPT_IN_A_WORKSPACE = {
     *(Path(place).parts[0] for place in Place),
@@ -58,8 +63,19 @@ def table(*headings: str) -> OutputKind:
     return OutputKind(f"table of {headings[0]}", lambda path: first_line(path) in headings)
 
 
+def marked_png(image: "PIL.Image.Image", software: str, compress_level: int = 6) -> bytes:
+    """With the text chunk Software, by which `picture` knows it again."""
+    from PIL.PngImagePlugin import PngInfo
+
+    mark = PngInfo()
+    if software:
+        mark.add_text("Software", software)
+    image.save(file := io.BytesIO(), "PNG", pnginfo=mark, compress_level=compress_level)
+    return file.getvalue()
+
+
 def picture(name: str, software: str) -> OutputKind:
-    """A PNG file whose writer puts `software` into the text chunk Software."""
+    """A file of `marked_png`."""
 
     def recognises(path: Path) -> bool:
         import PIL.Image

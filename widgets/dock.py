@@ -4,10 +4,13 @@ import contextlib
 import importlib
 import sys
 import threading
+import time
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QDockWidget, QLabel, QWidget
+
+_PAUSE_MS = 10
 
 
 class Panel(QWidget):
@@ -35,6 +38,8 @@ def _load(module: str) -> None:
 class Dock(QDockWidget):
     """Builds its panel when it first comes into view, and refreshes it only while it is."""
 
+    _paused_until_s = 0.0
+
     def __init__(
         self, title: str, build: Callable[[], Panel], module: str, parent: QWidget
     ) -> None:
@@ -54,26 +59,35 @@ class Dock(QDockWidget):
     def _follow_visibility(self, visible: bool) -> None:
         self._is_in_view = visible
         if visible:  # not at once, since it can be so for a moment while tabs are arranged
-            QTimer.singleShot(0, self, self.refresh)
+            self._pause()
 
     def refresh(self) -> None:
         if not self._is_in_view:
             return
         if self.panel:
             self.panel.refresh()
-        elif self._built:
+        elif time.monotonic() >= Dock._paused_until_s and not self._loader.is_alive():
+            self._take_a_step()
+            self._pause()
+
+    def _take_a_step(self) -> None:
+        if self._built:
             if waiting := self.widget():
                 waiting.deleteLater()
             self.panel = self._built
             self.setWidget(self.panel)
             self.panel.refresh()
-        elif not self._loader.ident and self._module not in sys.modules:
-            self.setWidget(QLabel("Loading…", alignment=Qt.AlignmentFlag.AlignCenter))
-            self._loader.start()
-        elif not self._loader.is_alive():
+        elif self._loader.ident or self._module in sys.modules:
             self._built = self._build()
             self._built.setParent(self)
-            QTimer.singleShot(0, self, self.refresh)  # the window gets a turn before it is shown
+        else:
+            self.setWidget(QLabel("Loading…", alignment=Qt.AlignmentFlag.AlignCenter))
+            self._loader.start()
+
+    def _pause(self) -> None:
+        """Between any two steps of any docks, the window gets a turn to paint and to take input."""
+        Dock._paused_until_s = time.monotonic() + _PAUSE_MS / 1000
+        QTimer.singleShot(_PAUSE_MS + 1, self, self.refresh)
 
 
 class Latest:

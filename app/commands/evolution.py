@@ -28,6 +28,7 @@ from lobula.controllers.evolution.store.catalogue import (
 from lobula.controllers.evolution.store.curves import RunsView
 from lobula.controllers.outputs import Outputs
 from lobula.drivers.address import SIM, Address
+from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
 
 commands = typer.Typer()
@@ -55,7 +56,7 @@ def _stop_for(fault: str) -> None:
     )
 
 
-def _draw_curves(view: RunsView) -> bytes:
+def _draw_curves(view: RunsView) -> Image:
     from lobula.app.qt import windowless_application
 
     windowless_application()

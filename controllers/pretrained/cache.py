@@ -5,10 +5,12 @@ whole or not at all, and one program at a time works on a model.
 """
 
 import hashlib
+import io
 import os
 import shutil
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import filelock
@@ -67,25 +69,28 @@ def remove(model: Pretrained, report: Report = unwatched) -> None:
         shutil.rmtree(folder() / model.name)
 
 
-def graph(model: Pretrained, part: str, convert: Callable[[Path], bytes], report: Report) -> bytes:
-    """The ONNX of one part. If it is not kept, `convert` makes it from the weights' file."""
+def graph(model: Pretrained, part: str, convert: Callable[[Path], bytes], report: Report) -> Path:
+    """The checked ONNX file of one part. If it is not kept, `convert` makes it from the weights.
 
-    def path_for(content: bytes) -> Path:
-        digest = hashlib.sha256(f"{model.sha256} {GRAPH_VERSION}".encode())
-        digest.update(content)
-        return folder() / model.name / f"{part}.v{GRAPH_VERSION}.{digest.hexdigest()[:16]}.onnx"
+    ONNX Runtime reads a file with the GIL released, whereas it would hold that to copy bytes.
+    """
+
+    def path_for(content: io.BufferedReader | io.BytesIO) -> Path:
+        salted = partial(hashlib.sha256, f"{model.sha256} {GRAPH_VERSION}".encode())
+        digest = hashlib.file_digest(content, salted).hexdigest()
+        return folder() / model.name / f"{part}.v{GRAPH_VERSION}.{digest[:16]}.onnx"
 
     with _holding(model, report):
         for kept in (folder() / model.name).glob(f"{part}.v*.onnx"):
-            content = kept.read_bytes()
-            if kept == path_for(content):
-                return content
+            with kept.open("rb") as file:
+                if kept == path_for(file):
+                    return kept
             kept.unlink()
         weights = _fetch(model, report, None)
         report(Progress(note=f"Preparing {model.title}, once"))
         content = convert(weights)
-        write_bytes(path_for(content), content)
-        return content
+        write_bytes(path := path_for(io.BytesIO(content)), content)
+        return path
 
 
 @contextmanager

@@ -43,9 +43,9 @@ def load(
     key = (cache.folder(), model, part, threads)
     if session := _loaded.get(key):
         return session
-    content = cache.graph(model, part, convert, report)
+    path = cache.graph(model, part, convert, report)
     with _loading:
-        session = _loaded.get(key) or Session(content, threads)
+        session = _loaded.get(key) or Session(path, threads)
         session.name = model.title
         _loaded[key] = session
     return session

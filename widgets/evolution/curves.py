@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 import numpy.typing as npt
-from PySide6.QtCore import QBuffer, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
-from lobula.controllers.evolution.store.curves import CURVE, CURVES_SOFTWARE, RunsView, quartiles
+from lobula.controllers.evolution.store.curves import CURVE, RunsView, quartiles
+from lobula.drivers.device import Image
 from lobula.widgets.views.controls import column
 from lobula.widgets.views.plot import Plot
 from lobula.widgets.views.theme import BLUE, ORANGE, PURPLE, SERIES
@@ -98,8 +99,8 @@ class Curves(QWidget):
             }
 
 
-def picture_of(view: RunsView) -> bytes:
-    """As a PNG file, at a size that does not depend on the window's."""
+def picture_of(view: RunsView) -> Image:
+    """At a size that does not depend on the window's."""
     curves = Curves()
     curves.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
     curves.resize(800, 500)
@@ -111,6 +112,4 @@ def picture_of(view: RunsView) -> bytes:
         curves.render(picture)
     curves.close()
     curves.deleteLater()
-    picture.setText("Software", CURVES_SOFTWARE)
-    picture.save(png := QBuffer(), "PNG")  # type: ignore[call-overload]
-    return bytes(png.data().data())
+    return np.array(picture.constBits()).reshape(picture.height(), picture.width(), 4)[..., 2::-1]

@@ -12,12 +12,13 @@ from lobula.controllers.evolution.controller.drafts import DraftEditor
 from lobula.controllers.evolution.controller.editor import GenomeEditor
 from lobula.controllers.evolution.job.pilot import Pilot
 from lobula.controllers.evolution.service.request import RunRequest, simulator_address
-from lobula.controllers.evolution.store.curves import CURVES_PICTURE, export_csv
+from lobula.controllers.evolution.store.curves import export_csv, export_png
 from lobula.controllers.outputs import Outputs
 from lobula.controllers.progress import Progress, Report
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task, TaskState
 from lobula.drivers.bodies import BODIES, TITLES
+from lobula.drivers.device import Image
 from lobula.resources import GENOMES
 
 if TYPE_CHECKING:
@@ -85,9 +86,9 @@ class EvolutionController(GenomeEditor):
         curves, outputs = self.state.view.study_curves, Outputs(self.station.workspace)
         self._do_now(lambda _: export_csv(curves, path, outputs), f"Saved {path}.")
 
-    def export_picture(self, path: Path, png: bytes) -> None:
+    def export_picture(self, path: Path, drawn: Image) -> None:
         outputs = Outputs(self.station.workspace)
-        self._do_now(lambda _: outputs.write(path, CURVES_PICTURE, png), f"Saved {path}.")
+        self._do_now(lambda _: export_png(drawn, path, outputs), f"Saved {path}.")
 
     def show(self, run_id: int, generation: int | None = None) -> None:
         """With no generation given, the view follows the newest, and in the end the finals."""

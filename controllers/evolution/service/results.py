@@ -8,11 +8,12 @@ from pathlib import Path
 from lobula.controllers.evolution.method.runs import Run
 from lobula.controllers.evolution.method.trials import Arena
 from lobula.controllers.evolution.service.evaluation import Evaluation, evaluate_in
-from lobula.controllers.evolution.store.curves import CURVES_PICTURE, RunsView, export_csv
+from lobula.controllers.evolution.store.curves import RunsView, export_csv, export_png
 from lobula.controllers.evolution.store.genome import Genome
 from lobula.controllers.evolution.store.run_store import RunStore
 from lobula.controllers.outputs import Outputs
 from lobula.controllers.workspace import Workspace
+from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
 
 TEST_TRIALS, TEST_SECONDS = 512, 60.0
@@ -51,7 +52,7 @@ def outcome(workspace: Workspace, run_id: int) -> tuple[Genome, dict[str, object
 
 
 def export_run(
-    workspace: Workspace, run_id: int, out: Path, draw: Callable[[RunsView], bytes]
+    workspace: Workspace, run_id: int, out: Path, draw: Callable[[RunsView], Image]
 ) -> None:
     """Its best genome so far, or its study's curves, as the file's suffix says."""
     with RunStore.open(workspace) as store:
@@ -62,6 +63,6 @@ def export_run(
     elif out.suffix.lower() == ".csv":
         export_csv(view.study_curves, out, outputs)
     elif out.suffix.lower() == ".png":
-        outputs.write(out, CURVES_PICTURE, draw(view))
+        export_png(draw(view), out, outputs)
     else:
         raise LobulaError(f"{out} should end in .json, .csv or .png.")

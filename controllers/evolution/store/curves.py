@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import numpy.typing as npt
 
-from lobula.controllers.outputs import OutputKind, Outputs, first_line, picture
+from lobula.controllers.outputs import OutputKind, Outputs, first_line, marked_png, picture
+from lobula.drivers.device import Image
 
 if TYPE_CHECKING:
     from lobula.controllers.evolution.method.runs import Generation, Run
 
 CURVE = ("generation", "best", "mean", "diversity", "clean", "crossed")
 """The last two are shares of all the generation's trials, or NaN if they were not stored."""
-CURVES_SOFTWARE = "Lobula, curves"
-CURVES_PICTURE = picture("picture of curves", CURVES_SOFTWARE)
+_SOFTWARE = "Lobula, curves"
+_PICTURE = picture("picture of curves", _SOFTWARE)
 
 # Of one run, or of a study, which goes on with a column for each seed.
 _HEADINGS = re.compile(
@@ -75,3 +76,9 @@ def export_csv(curves: Mapping[int, npt.NDArray[np.float64]], path: Path, output
             columns[f"{measure}_seed_{seed}" if len(curves) > 1 else measure] = curve[:, place]
     rows = ([_cell(column, row) for column in columns.values()] for row in range(length))
     outputs.write(path, _CURVES, "".join(",".join(cells) + "\n" for cells in (columns, *rows)))
+
+
+def export_png(drawn: Image, path: Path, outputs: Outputs) -> None:
+    import PIL.Image
+
+    outputs.write(path, _PICTURE, marked_png(PIL.Image.fromarray(drawn), _SOFTWARE))

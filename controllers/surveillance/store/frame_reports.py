@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import PIL.Image
-from PIL.PngImagePlugin import PngInfo
 
-from lobula.controllers.outputs import Outputs, picture
+from lobula.controllers.outputs import Outputs, marked_png, picture
 from lobula.controllers.surveillance.method.detection import Detection
 from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
@@ -32,11 +31,11 @@ def writing_reports(
             mask = PIL.Image.fromarray(make_mask())
             try:
                 masks.mkdir(parents=True, exist_ok=True)
-                mask.save(masks / f"{number:06d}.png", pnginfo=mark, compress_level=1)
+                png = marked_png(mask, _MASK_SOFTWARE, compress_level=1)
+                (masks / f"{number:06d}.png").write_bytes(png)
             except OSError as error:
                 raise LobulaError(f"{masks} cannot be written: {error.strerror}.") from error
 
-    (mark := PngInfo()).add_text("Software", _MASK_SOFTWARE)
     if masks:
         outputs.series(masks, picture("mask of intruders", _MASK_SOFTWARE), r"\d{6,}\.png")
     rows = outputs.writing_csv(report, *_HEADINGS) if report else contextlib.nullcontext()

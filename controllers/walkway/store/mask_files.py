@@ -1,6 +1,5 @@
 """Masks as image files."""
 
-import io
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +8,6 @@ import numpy as np
 import numpy.typing as npt
 import PIL.Image
 import PIL.ImageOps
-from PIL.PngImagePlugin import PngInfo
 
 from lobula.controllers import outputs
 from lobula.controllers.walkway.method.masks import Mask
@@ -194,13 +192,10 @@ def png_of(mask: Mask, maker: str = "") -> bytes:
 
 def png_of_indices(indices: npt.NDArray[Any], palette: bytes = b"", maker: str = "") -> bytes:
     """In grey, unless it has a palette of red, green and blue for each."""
-    info, picture = PngInfo(), PIL.Image.fromarray(indices)
+    picture = PIL.Image.fromarray(indices)
     if palette:
         picture.putpalette(palette)
-    if maker:
-        info.add_text("Software", maker)
-    picture.save(file := io.BytesIO(), "PNG", pnginfo=info)
-    return file.getvalue()
+    return outputs.marked_png(picture, maker)
 
 
 def write_found(path: Path, found: Mask | npt.NDArray[np.uint8]) -> None:
