@@ -2,9 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, QUrl
-from PySide6.QtGui import QDesktopServices, QImage, QTextBlock, QTextCursor, QTextDocument
+from PySide6.QtGui import (
+    QDesktopServices,
+    QImage,
+    QKeySequence,
+    QShortcut,
+    QTextBlock,
+    QTextCursor,
+    QTextDocument,
+)
 from PySide6.QtWidgets import QDialog, QLineEdit, QTextBrowser, QWidget
 
 from lobula.resources import MANUAL
@@ -12,6 +21,7 @@ from lobula.widgets.views.controls import STRETCH, button, column, row, tipped
 
 CONTENTS = "index.md"
 
+_EXAMPLE_SUFFIXES = (".py", ".toml")
 _SIZE, _PICTURE_PX = QSize(900, 640), 760
 
 
@@ -24,6 +34,8 @@ class _Pages(QTextBrowser):
     """Qt gives Markdown's headings no anchors, and shows its pictures at their full size."""
 
     def loadResource(self, kind: int, name: QUrl | str) -> object:
+        if (path := Path(QUrl(name).toLocalFile())).suffix in _EXAMPLE_SUFFIXES:
+            return f"```\n{path.read_text(encoding='utf-8')}```"
         if kind != QTextDocument.ResourceType.ImageResource:
             return super().loadResource(kind, name)
         picture, scale = QImage(str(MANUAL / QUrl(name).fileName())), self.devicePixelRatioF()
@@ -34,10 +46,15 @@ class _Pages(QTextBrowser):
 
     def wrap_code(self) -> None:
         """Or one long command would make the whole page scroll sideways."""
+        (edit := QTextCursor(document := self.document())).beginEditBlock()
         for block in self._blocks():
             if (style := block.blockFormat()).nonBreakableLines():
                 style.setNonBreakableLines(False)
                 QTextCursor(block).setBlockFormat(style)
+        edit.endEditBlock()
+        # Edited halfway through its first layout, it would leave whole sections blank.
+        document.markContentsDirty(0, document.characterCount())
+        document.size()
 
     def scroll_to_heading(self, anchor: str) -> None:
         for block in self._blocks():
@@ -68,6 +85,7 @@ class ManualWindow(QDialog):
             control.setAutoDefault(False)  # Enter is for the search
         self.search = tipped(QLineEdit(placeholderText="Find on this page"), "Enter finds the next")
         self.search.returnPressed.connect(self._find_next)
+        QShortcut(QKeySequence.StandardKey.Find, self, self.search.setFocus)
         self.setLayout(column(row(self.back, self.contents, STRETCH, self.search), self.pages))
         self.resize(_SIZE)
 
@@ -80,8 +98,9 @@ class ManualWindow(QDialog):
         if link.scheme():
             QDesktopServices.openUrl(link)
             return
-        if link.path():
-            self.pages.setSource(QUrl.fromLocalFile(MANUAL / link.path()))
+        page = QUrl.fromLocalFile(MANUAL / link.path()) if link.path() else self.pages.source()
+        page.setFragment(link.fragment())  # so that Back undoes a jump within a page too
+        self.pages.setSource(page, QTextDocument.ResourceType.MarkdownResource)
         self.pages.scroll_to_heading(link.fragment())
 
     def _find_next(self) -> None:

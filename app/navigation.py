@@ -40,7 +40,7 @@ class Navigation:
         """Change to that layout. With no errand, a task's first visit resumes its last work."""
         self._layouts.switch(name)
         self.controller, self._errand = None, errand
-        if errand:
+        if errand or self._docks[self._layouts.layout.main_title].isHidden():
             self.reveal(panel or self._layouts.layout.main_title)
         self.refresh()
 

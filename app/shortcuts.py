@@ -14,7 +14,7 @@ def keys_of(jobs: Sequence[JobDeclaration]) -> dict[str, dict[str, str]]:
     """By where they apply."""
     anywhere = {
         "Space, Esc": "Emergency stop, while a motor is under command",
-        "Esc": "Close a menu. It is the emergency stop only if a real motor is under command",
+        "Esc, in a menu": "Close it, or stop everything if a real motor is under command",
         "Ctrl+0": "The start page",
         f"Ctrl+1 to Ctrl+{len(jobs)}": ", ".join(job.layout.name for job in jobs),
         "F11": "Fill the screen with the main panel, or go back",

@@ -27,10 +27,8 @@ from lobula.widgets.views.theme import icon
 
 START = Layout("Start", "home", "See what Lobula can do", {(("Start",),): 100})
 
-_COLUMNS, _RECENT_SHOWN, _RECENT_PX = 3, 2, 120
-_WELCOME = (
-    "Choose a task. Try it runs on a simulated device, so you need no robot. F1 opens the manual."
-)
+_COLUMNS, _RECENT_SHOWN, _RECENT_PX = 3, 2, 128
+_WELCOME = "“Try it” uses a simulated device, so you need no robot. F1 opens the manual."
 
 
 class _Cover(QAbstractButton):

@@ -123,7 +123,8 @@ class Banner(QWidget):
                 self._unread.insert(0 if event.alarm_panel else len(self._unread), event)
                 if event.alarm_panel:
                     self.alarmed.emit(event.message, event.with_sound)
-        self._unread = [each for each in self._unread if not each.is_true or each.is_true()]
+        still_true = (each for each in self._unread if not each.is_true or each.is_true())
+        self._unread = sorted(still_true, key=lambda each: not each.is_urgent)
         latched = self._station.stop.latched
         stopped = [_STOPPED] if latched else []
         adrift = [
@@ -131,9 +132,9 @@ class Banner(QWidget):
             for each in self._station.connections
             if each.owes_stop
         ]
-        self.notice.display_error(
-            " ".join(adrift + stopped + [each.message for each in self._unread[:1]])
-        )
+        first = [each.message for each in self._unread[:1]]
+        more = [f"({len(self._unread) - 1} more)"] if self._unread[1:] else []
+        self.notice.display_error(" ".join(adrift + stopped + first + more))
         self.look.setVisible(any(each.alarm_panel for each in self._unread[:1]))
         self.release.setVisible(latched)
         self.dismiss.setVisible(bool(self._unread))

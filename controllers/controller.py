@@ -17,7 +17,7 @@ from lobula.controllers.safety import STOP_IS_LATCHED
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task, TaskQueue
 from lobula.drivers.device import Image
-from lobula.drivers.errors import message_for
+from lobula.drivers.errors import LobulaError, message_for
 
 Work = Callable[[Task[None]], object]
 
@@ -40,6 +40,9 @@ class OpenWork(NamedTuple):
     """What opens it again, such as a path. It holds no secret."""
     place: str = ""
     """Where in it they are."""
+
+    def gone(self) -> LobulaError:
+        return LobulaError(f"{self.title} is no longer there. It may have been moved or deleted.")
 
 
 class Target(NamedTuple):

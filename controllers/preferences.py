@@ -1,5 +1,6 @@
 """The Settings dialog's work: the choice of a workspace, and the pretrained models."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,8 @@ from lobula.controllers.pretrained.catalogue import MODELS, Pretrained
 from lobula.controllers.progress import Report
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task
-from lobula.controllers.workspace import Workspace, choice
+from lobula.controllers.workspace import ENVIRONMENT_VARIABLE, Workspace, choice
+from lobula.controllers.workspace.places import Place
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,16 @@ class PreferencesController(Controller[PreferencesState]):
 
     def choose_workspace(self, folder: Path) -> None:
         def choose(_task: Task[None]) -> None:
-            with Workspace.find(folder).database():  # now is the time to hear that it will not do
-                choice.save(folder)
+            # A workspace is closed to other users, which a folder of other things must not be.
+            is_taken = any(folder.iterdir()) and not (folder / Place.DATABASE).exists()
+            chosen = folder / "Lobula" if is_taken else folder
+            with Workspace.find(chosen).database():  # now is the time to hear that it will not do
+                choice.save(chosen)
+            unless = f", if you unset {ENVIRONMENT_VARIABLE}" * (ENVIRONMENT_VARIABLE in os.environ)
+            stays = f"Your work so far stays in {self.station.workspace.folder}."
+            self.tell(f"The next start will use {chosen}{unless}. {stays}")
 
-        stays = f"Your work so far stays in {self.station.workspace.folder}."
-        self.run_beside(choose, when_done=f"The next start will use {folder}. {stays}")
+        self.run_beside(choose)
 
     def _change(
         self, change: Callable[[Pretrained, Report], object], model: Pretrained, title: str

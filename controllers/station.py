@@ -37,6 +37,8 @@ class Event:
     alarm_panel: str = ""
     """For an alarm: the title of the panel that lists it."""
     with_sound: bool = False
+    is_urgent: bool = False
+    """Whether it comes before the alarms."""
     is_true: Callable[[], bool] | None = field(default=None, compare=False)
     """The message goes once this says no. It must not block."""
 
@@ -252,7 +254,7 @@ class Station(Host):
             _log.warning(
                 "%s", message := f"{connection.name} got no stop. {STOP_OWED} Switch it off."
             )
-            self.events.put(Event(message))
+            self.events.put(Event(message, is_urgent=True))
         elif connection.snapshot and connection.error:
             message = f"Lost {connection.name}. {connection.error}"
             self.events.put(Event(message, is_true=partial(self._is_lost, connection)))

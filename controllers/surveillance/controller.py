@@ -72,10 +72,10 @@ class SurveillanceController(Controller[SurveillanceState]):
     def __init__(self, station: Station) -> None:
         super().__init__(station, SurveillanceState())
         self._wanted: tuple[AlarmFilter, int] | None = None
-        self._chosen_key = ""
+        self._chosen_key, self._was_shown = "", False
         self._last_told: int | None = None
         self._announced: dict[str, str] = {}
-        self._acknowledged: set[str] = set()
+        self._settled: set[str] = set()
         self._live_files: dict[str, LiveFile] = {}
         self._looking, self._is_closed = threading.Event(), False
         self._lookout = threading.Thread(target=self._look_out, name="lookout", daemon=True)
@@ -103,6 +103,7 @@ class SurveillanceController(Controller[SurveillanceState]):
         return None
 
     def layout_shown(self) -> None:
+        self._was_shown = True
         if not self.session and (watched := [each for each in self.sessions if each.running]):
             self.station.prefer(watched[0].connection)
 
@@ -110,7 +111,7 @@ class SurveillanceController(Controller[SurveillanceState]):
         self.watch()
 
     def reopen(self, work: OpenWork) -> None:
-        self.watch(self.station.connect(work.key))
+        self.watch(self.station.connect(work.key), patrols=False)
 
     def window_opened(self) -> None:
         """Watch the saved cameras that no other program holds. Nothing starts to move."""
@@ -119,20 +120,21 @@ class SurveillanceController(Controller[SurveillanceState]):
             self._store.ready.wait()
             for camera in self._store.settings.watched:
                 if not cameras.is_held(self.station.workspace, camera):
-                    self._start(connection := self.station.keep_open(camera), camera)
-                    self.station.current = self.station.current or connection
+                    self._start(self.station.keep_open(camera), camera)
+            if self._was_shown:
+                self.layout_shown()
 
         self.enqueue(resume)
 
     def take_recording(self, path: Path) -> None:
         self.watch(self.station.connect(str(path)))
 
-    def watch(self, connection: Connection | None = None) -> None:
+    def watch(self, connection: Connection | None = None, patrols: bool = True) -> None:
         """Without a device, the simulated room."""
         device, book = connection or self.station.connect(ROOM.address), self.station.book
 
         def start(task: Task[None]) -> None:
-            self._start(device, str(book.whole(device.address)), task.asked_at)
+            self._start(device, str(book.whole(device.address)), task.asked_at if patrols else None)
             if not device.address.is_file:
                 cameras.save_camera(self._store, book, device.address)
 
@@ -336,7 +338,7 @@ class SurveillanceController(Controller[SurveillanceState]):
 
     def _event_for(self, alarm: Alarm, with_sound: bool) -> Event:
         text = f"{alarm.headline} {self._store.error}".strip()
-        return Event(text, "Alarms", with_sound, lambda: alarm.key not in self._acknowledged)
+        return Event(text, "Alarms", with_sound, lambda: alarm.key not in self._settled)
 
     def _read(self, tables: Tables) -> None:
         table, last_told = tables.alarms, tables.alarms.last_told()
@@ -344,7 +346,7 @@ class SurveillanceController(Controller[SurveillanceState]):
             for alarm in table.told_after(self._last_told):
                 self._announce(alarm)
         self._last_told = last_told
-        self._acknowledged = table.acknowledged_among(list(self._announced))
+        self._settled = table.settled_among(list(self._announced))
         if key := self._chosen_key:
             chosen, boxes = list(table.matching(AlarmFilter(key=key))), table.boxes(key)
             with self._lock:

@@ -94,7 +94,12 @@ class TeachingController(Controller[TeachingState]):
         self.teach_the_door()
 
     def reopen(self, work: OpenWork) -> None:
-        self.open(work.key)
+        def reopen(_task: Task[None]) -> None:
+            if not task_folders.task_folder(self.station.workspace, work.key).exists():
+                raise work.gone()
+            self.open(work.key)
+
+        self.enqueue(reopen)
 
     def open(self, name: str) -> None:
         """A new name begins a new task."""

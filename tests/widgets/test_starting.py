@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication
 
 from lobula.app.jobs import JOBS
 from lobula.app.manual import anchor_of
+from lobula.controllers.controller import OpenWork
 from lobula.controllers.pretrained.catalogue import DINO
 from lobula.controllers.station import Event
 from lobula.controllers.workspace import ENVIRONMENT_VARIABLE, Workspace
@@ -154,7 +155,45 @@ def test_f1_opens_the_tasks_page_and_its_links_lead_to_their_headings(newcomer):
     assert manual.pages.textCursor().selectedText().lower() == "emergency stop"
     newcomer.click(manual.back)
     assert manual.pages.source().fileName() == "devices.md"
+    manual.pages.anchorClicked.emit(QUrl("#secrets"))
+    newcomer.click(manual.back)
+    assert manual.pages.source().fileName() == "devices.md"
+    assert all(each.layout().lineCount() for each in manual.pages._blocks() if each.text())
+    manual.pages.anchorClicked.emit(QUrl("examples/room.toml"))
+    assert "\nversion = 1\n" in manual.pages.toPlainText()
     manual.close()
+
+
+def test_going_back_to_a_watched_robot_does_not_move_it(newcomer):
+    newcomer.window.recent.note("Watch", OpenWork("Rover", "sim://room"))
+    newcomer.click(newcomer.panel("Start").cards["Watch"].recent[0])
+    watching = newcomer.controller("Alarms")
+    newcomer.until(lambda: watching.session and watching.session.pipeline)
+    assert not watching.session.patrols
+
+
+@pytest.mark.parametrize(("task", "key"), [("Label", "gone"), ("Evolve", "7"), ("Teach", "gone")])
+def test_recent_work_that_has_gone_is_named(newcomer, task, key):
+    newcomer.window.recent.note(task, OpenWork("My work", key))
+    newcomer.click(newcomer.panel("Start").cards[task].recent[0])
+    notice = newcomer.panel(newcomer.window.layouts.layout.main_title).notice
+    newcomer.until(lambda: notice.text().startswith("My work is no longer there"))
+
+
+def test_a_watched_camera_is_in_view_again_after_a_restart(newcomer, open_window):
+    newcomer.click(newcomer.panel("Start").cards["Watch"].try_it)
+    newcomer.until(lambda: newcomer.controller("Alarms").state.settings.watched)
+    newcomer.window.quit_now()
+    newcomer.controller("Alarms").sessions[0].wait()
+    again = open_window()
+    again.until(lambda: again.panel("Surveillance").run.text() == "Stop")
+    assert again.panel("Surveillance").live.isVisible()
+
+
+def test_a_robot_that_got_no_stop_comes_before_any_alarm(newcomer):
+    for event in (Event("Switch it off.", is_urgent=True), Event("Intruder.", "Alarms")):
+        newcomer.station.events.put(event)
+    newcomer.until(lambda: newcomer.window.banner.notice.text() == "Switch it off. (1 more)")
 
 
 def test_every_link_of_the_manual_has_its_target_and_every_page_is_listed():
@@ -178,12 +217,12 @@ def test_settings_keep_the_theme_and_the_workspace(newcomer, open_window, tmp_pa
     settings = newcomer.window.menus.settings
     newcomer.click(settings.fetch[DINO])
     newcomer.until(lambda: "cannot be downloaded" in settings.notice.text())
-    (other := tmp_path / "other").mkdir()
+    photo_folder(other := tmp_path / "other", 1).chmod(0o755)
     newcomer.click(settings.choose)
     newcomer.answer_dialog(other)
     newcomer.until(lambda: "The next start will use" in settings.notice.text())
     monkeypatch.delenv(ENVIRONMENT_VARIABLE)
-    assert Workspace.find().folder == other
+    assert (Workspace.find().folder, other.stat().st_mode & 0o777) == (other / "Lobula", 0o755)
     other.rename(tmp_path / "unplugged")
     with pytest.raises(LobulaError, match="is not there"):
         Workspace.find()

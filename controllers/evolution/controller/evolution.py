@@ -53,7 +53,7 @@ class EvolutionController(GenomeEditor):
     def layout_shown(self) -> None:
         """List the stored runs, and get a worker ready so that Evolve starts at once."""
         super().layout_shown()
-        if not self.station.connections:
+        if self.station.current is None:
             self.station.connect_simulated("khepera")
         self.run_beside(lambda _: self._reload())
         if not self._has_worker:
@@ -65,10 +65,17 @@ class EvolutionController(GenomeEditor):
             self.evolve(RunRequest("sim://khepera"))
 
     def reopen(self, work: OpenWork) -> None:
-        self.show(int(work.key))
+        def reopen(_task: Task[None]) -> None:
+            self._reload()
+            if work.key not in (str(run.id) for run in self.state.view.runs):
+                raise work.gone()
+            self.show(int(work.key))
+
+        self._do_now(reopen)
 
     def resume(self, work: OpenWork) -> None:
-        self.reopen(work)
+        """A run that has been deleted since gives way to the newest."""
+        self.show(int(work.key))
 
     def evolve(self, request: RunRequest) -> None:
         """Start or resume a run or a study. In simulation, its best so far drives the robot."""

@@ -90,10 +90,12 @@ class AlarmTable:
         chosen = f"SELECT id FROM alarms WHERE {clause} ORDER BY id DESC LIMIT {PAGE} OFFSET ?"
         return tuple(self._where(f"id IN ({chosen}) ORDER BY id DESC", *values, number * PAGE))
 
-    def acknowledged_among(self, keys: list[str]) -> set[str]:
+    def settled_among(self, keys: list[str]) -> set[str]:
+        """Those that are acknowledged, and outages that are over."""
         rows = self._database.execute(
-            "SELECT key FROM alarms WHERE acknowledged AND key IN (SELECT value FROM json_each(?))",
-            (json.dumps(keys),),
+            "SELECT key FROM alarms WHERE key IN (SELECT value FROM json_each(?)) "
+            "AND (acknowledged OR (kind IN (?, ?) AND open_at_s IS NULL))",
+            (json.dumps(keys), AlarmKind.LOST, AlarmKind.DARK),
         )
         return {key for (key,) in rows}
 

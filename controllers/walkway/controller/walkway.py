@@ -97,6 +97,8 @@ class WalkwayController(Controller[WalkwayState]):
 
     def reopen(self, work: OpenWork) -> None:
         def reopen(task: Task[None]) -> None:
+            if not Path(work.key).exists():
+                raise work.gone()
             if work.place in (labeller := self._open(Path(work.key), task)).names:
                 labeller.go_to(labeller.names.index(work.place))
 
