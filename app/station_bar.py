@@ -107,9 +107,8 @@ class Banner(QWidget):
         self.release = button("Release", "lock-open", "Allow motion again", station.stop.release)
         self.dismiss = button("Dismiss", "check", "Hide this message", self._dismiss)
         buttons = self.release, self.look, self.dismiss
-        for (
-            control
-        ) in buttons:  # or Release might come to lie where Dismiss was about to be clicked
+        # Each keeps its place, or Release might appear where Dismiss was about to be clicked.
+        for control in buttons:
             keep_room_for(control)
         self.setLayout(layout := row(self.notice, *buttons))
         layout.setContentsMargins(0, 0, 4, 0)
