@@ -18,7 +18,7 @@ from lobula.drivers.device import STOP
 from lobula.drivers.registry import open_device
 from tests.benchmarks.timing import SCRATCH
 
-FIRST_PARK, WORKSPACE = 3001, Workspace.find()
+FIRST_PARK, WORKSPACE = 4001, Workspace.find()
 
 
 def repeat(park):
@@ -47,18 +47,19 @@ def drive(job, world, steps):
 
 
 def off_the_route(name, skill, home, options=""):
-    """Started in another park, or carried there after a second on its own route."""
-    started = carried = drove = 0
+    """Started in another park, or carried there while it drives on its own route."""
+    started, carried = [], []
     for trial in range(20):
         other = open_device(f"sim://route?park={FIRST_PARK + 100 + trial}&seed={trial}{options}")
         (job := job_for(skill)).prepare(other.description)
-        started += drive(job, other, 10)[-1]
+        started.append(drive(job, other, 10)[-1])
         (job := job_for(skill)).prepare(other.description)
-        drove += not drive(job, open_device(f"{home}&seed={trial + 1}"), 8 + trial % 7)[-1]
-        carried += drive(job, other, 10)[-1]
+        if not drive(job, open_device(f"{home}&seed={trial + 1}"), 30 + trial % 7)[-1]:
+            carried.append(drive(job, other, 10)[-1])
     print(
-        f"{name}: stood and asked within 1 s in {started} of 20 starts elsewhere, and {carried} "
-        f"of 20 times that it was carried off. At home it drove in {drove} of 20.",
+        f"{name}: stood and asked within 1 s in {sum(started)} of 20 starts elsewhere. At home it "
+        f"was driving after 3 s in {len(carried)} of 20, and {sum(carried)} of those stood and "
+        "asked within 1 s of being carried off.",
         flush=True,
     )
 

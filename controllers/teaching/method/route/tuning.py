@@ -50,8 +50,8 @@ class RouteTuning:
     """To find the route. The best key frame of another route seldom reaches it."""
     standing_evidence: float = 7.5
     """To find it away from the last known place by one view, whose chance likeness would recur."""
-    keeping_evidence: float = 4.5
-    """To stay on it. The few key frames nearby reach this by chance in 2% of pictures."""
+    keeping_evidence: float = 5.0
+    """To stay on it. It is less, since only the few key frames nearby can pass by chance."""
     nats_per_evidence: float = 2.0
     """Well under what independent errors would give, since one picture is much like the next."""
     most_nats: float = 7.0
