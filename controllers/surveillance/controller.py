@@ -338,7 +338,7 @@ class SurveillanceController(Controller[SurveillanceState]):
 
     def _event_for(self, alarm: Alarm, with_sound: bool) -> Event:
         text = f"{alarm.headline} {self._store.error}".strip()
-        return Event(text, "Alarms", with_sound, lambda: alarm.key not in self._settled)
+        return Event(text, "Alarms", with_sound, is_true=lambda: alarm.key not in self._settled)
 
     def _read(self, tables: Tables) -> None:
         table, last_told = tables.alarms, tables.alarms.last_told()
