@@ -125,15 +125,20 @@ def test_with_no_display_it_points_to_the_commands(display, message):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-def test_the_real_window_connects_by_itself_and_closes_on_a_signal(workspace):
-    log = workspace.folder / "lobula.log"
+def test_the_real_window_comes_back_to_its_task_and_closes_on_a_signal(workspace):
+    log, settings = workspace.folder / "lobula.log", workspace.folder / "window.ini"
+    workspace.folder.mkdir(parents=True, exist_ok=True)
+    settings.write_text("[General]\nlayout=Evolve\n")
+    left_as = settings.read_text()
     with subprocess.Popen(LOBULA, stderr=subprocess.PIPE) as process:
-        eventually(lambda: log.exists() and "Connected to Simulated Khepera" in log.read_text())
-        process.send_signal(signal.SIGTERM)
+        try:
+            eventually(lambda: log.exists() and "Connected to Simulated Khepera" in log.read_text())
+        finally:
+            process.send_signal(signal.SIGTERM)
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode == 0
     assert "ERROR" not in log.read_text()
-    assert (workspace.folder / "window.ini").exists()
+    assert settings.read_text() != left_as
 
 
 def test_the_window_needs_no_heavy_library():
