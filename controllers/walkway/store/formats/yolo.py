@@ -99,7 +99,9 @@ def _not_a_row(path: Path, line: int) -> LobulaError:
 def _are_one_track(rows: list[_Row]) -> bool:
     """A last 1 may also be the photo's lower edge. An outline meets that in several corners."""
     is_alone = [row.numbers[-1] == 1 and row.numbers[1:-1:2].max() < 1 for row in rows]
-    return len(rows) > 1 and all(is_alone)
+    # A triangle has no corner to spare.
+    has_spare = all(len(row.numbers) > _LEAST_POLYGON_NUMBERS for row in rows)
+    return len(rows) > 1 and has_spare and all(is_alone)
 
 
 def _extra_columns(rows: list[_Row]) -> int:
