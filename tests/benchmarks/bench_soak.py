@@ -167,6 +167,12 @@ def soak(window):
             # From within the event loop, so that the time which a click takes counts as lag.
             desk.QTimer.singleShot(100, lambda: meddle(window))
             lags_s[turn].append(desk.event_loop_lags_s(1.0).astype(np.float32))
+        print(
+            f"Minute {(time.monotonic() - started_s) / 60:.1f}, {turn.__name__}: "
+            f"{held_bytes[-1][0] / 1e6:.0f} MB, {held_bytes[-1][1] / 1e6:.0f} MB of it the scene; "
+            f"lag {percentiles_ms(np.concatenate(lags_s[turn][-TURN_S:]))}",
+            flush=True,
+        )
     for turn, parts in lags_s.items():
         print(f"Lag with {turn.__name__}: {percentiles_ms(np.concatenate(parts))}")
     everything_s = np.concatenate([part for parts in lags_s.values() for part in parts])
