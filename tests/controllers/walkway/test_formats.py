@@ -164,7 +164,7 @@ def test_uncompressed_rle_counts_down_the_columns(workspace, tmp_path):
         ("0.json", '{"annotations": []}', "it lacks 'images'"),
         ("0.json", "{}", "holds no masks"),
         ("9.txt", "", "has the name of a label"),
-        ("0.txt", "0 0 0 1 0 1 1\r\n1 0 0 1 0 1 1", "Choose the class.*0, 1"),
+        ("0.txt", "0 0 0 1 1 0 1\r\n1 0 0 1 1 0 1", "Choose the class.*0, 1"),
     ],
 )
 def test_a_bad_file_names_its_fault(workspace, tmp_path, name, text, cause):

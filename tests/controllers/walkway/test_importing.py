@@ -240,12 +240,19 @@ def test_extra_yolo_columns_are_no_points(data, text):
     assert np.array_equal(data.mask(), area(ROAD))
 
 
-def test_a_last_1_is_the_only_track_unless_the_outline_runs_along_the_lower_edge(data):
-    photos = {"a.jpg": photo(), "b.jpg": photo(1)}
-    data.put(photos | dict.fromkeys(["a.txt", "b.txt"], "0 .2 .2 .8 .2 .8 .7 .2 .7 0.9 1"))
-    assert not data.masks()["a.jpg"][round(0.75 * HEIGHT) :].any()
-    data.put(dict.fromkeys(["a.txt", "b.txt"], "0 .2 .2 .8 .2 .8 1 .2 1"))
-    assert data.masks()["a.jpg"][-1].mean() == pytest.approx(0.6, abs=0.02)
+@pytest.mark.parametrize(
+    ("line", "edge_share"),
+    [
+        ("0 .2 .2 .8 .2 .8 1 .2 1", 0.6),
+        ("0 .2 .2 .8 .2 .8 .7 .2 .7 1", 0),
+        ("0 .2 .2 .8 .2 .5 1.0", 0),
+    ],
+)
+def test_a_last_1_is_read_where_it_can_mean_only_one_thing(data, line, edge_share):
+    data.put({"a.jpg": photo(), "a.txt": line})
+    mask = data.mask()
+    assert mask[HEIGHT // 4, WIDTH // 2]
+    assert mask[-1].mean() == pytest.approx(edge_share, abs=0.03)
 
 
 def test_a_class_is_chosen_by_name_or_number_and_yaml_words_stay_words(data):
@@ -257,6 +264,7 @@ def test_a_class_is_chosen_by_name_or_number_and_yaml_words_stay_words(data):
 SQUARE = {"size": [HEIGHT, WIDTH], "counts": [5, 10]}
 REFUSED = {
     "line 2: a point lacks": {"a.txt": yolo_line(0, ROAD) + yolo_line(0, BIN, 0.5)},
+    "may be a corner on the lower edge": {"a.txt": "0 .2 .2 .8 .2 .8 .7 .2 .7 0.9 1"},
     "has no class 1": {"a.txt": BOTH_LINES, "classes.txt": "road"},
     "only boxes": {"a.txt": yolo_line(0, ROAD), "data.yaml": "names: [a]\nkpt_shape: [2, 2]"},
     "a box with no outline": {"a.txt": yolo_line(0, ROAD) + "0 0.1 0.1 0.05 0.05"},

@@ -42,6 +42,7 @@ class _Row(NamedTuple):
     line: int
     class_number: int
     numbers: Points
+    last_word: str
 
 
 def is_label(path: Path) -> bool:
@@ -66,9 +67,15 @@ def read(result: Annotations, paths: Iterable[Path]) -> None:
     for folder, files in folders.items():
         legend = legends.near(folder)
         result.declared |= dict.fromkeys(legend.classes)
-        extras = _extra_columns([row for rows in files.values() for row in rows])
+        all_rows = [row for rows in files.values() for row in rows]
+        extras, is_ambiguous = _extra_columns(all_rows), all(map(_may_end_in_track_1, all_rows))
         for path, rows in files.items():
             with refusing(path, result.problems):
+                if rows and is_ambiguous:
+                    raise LobulaError(
+                        f"{path}: every line ends in 1, which may be a corner on the lower edge or "
+                        "a track's id. Write a corner as 1.0, or save the labels without tracking."
+                    )
                 shapes = [_shape(path, row, extras, legend) for row in rows]
                 for row, shape in zip(rows, shapes, strict=True):
                     result.alias(str(row.class_number), shape.class_name)
@@ -86,7 +93,7 @@ def _rows(path: Path) -> list[_Row]:
             is_whole = len(values) > _BOX_NUMBERS and np.isfinite(values).all()
             if not is_whole or values[0] < 0 or values[0] % 1:
                 raise _not_a_row(path, number)
-            rows.append(_Row(number, int(values[0]), values[1:]))
+            rows.append(_Row(number, int(values[0]), values[1:], words[-1]))
     return rows
 
 
@@ -96,12 +103,10 @@ def _not_a_row(path: Path, line: int) -> LobulaError:
     )
 
 
-def _are_one_track(rows: list[_Row]) -> bool:
-    """A last 1 may also be the photo's lower edge. An outline meets that in several corners."""
-    is_alone = [row.numbers[-1] == 1 and row.numbers[1:-1:2].max() < 1 for row in rows]
-    # A triangle has no corner to spare.
-    has_spare = all(len(row.numbers) > _LEAST_POLYGON_NUMBERS for row in rows)
-    return len(rows) > 1 and has_spare and all(is_alone)
+def _may_end_in_track_1(row: _Row) -> bool:
+    """A confidence and the track id 1 look like one corner, alone on the photo's lower edge."""
+    is_outline = len(row.numbers) >= _LEAST_POLYGON_NUMBERS and len(row.numbers) % 2 == 0
+    return is_outline and row.last_word == "1" and bool(row.numbers[1:-1:2].max() < 1)
 
 
 def _extra_columns(rows: list[_Row]) -> int:
@@ -109,7 +114,7 @@ def _extra_columns(rows: list[_Row]) -> int:
     ends = np.array([row.numbers[-1] for row in rows])
     are_shares = all(np.abs(row.numbers[:-1]).max() <= _MOST_SHARE for row in rows)
     are_ids = rows and are_shares and (ends % 1 == 0).all()
-    count = 1 if are_ids and (ends.max() > 1 or _are_one_track(rows)) else 0
+    count = 1 if are_ids and ends.max() > 1 else 0
     lengths = [len(row.numbers) - count for row in rows]
     polygons = [length for length in lengths if length >= _LEAST_POLYGON_NUMBERS]
     if polygons and all(length % 2 for length in polygons):
