@@ -93,10 +93,9 @@ def score_fact(evaluation: Evaluation | None) -> dict[str, str]:
     return {} if score is None else {SCORE_FACT: repr(score)}
 
 
-def confusion_of(true: npt.NDArray[np.integer], found: npt.NDArray[np.integer], n: int) -> Counts:
-    counted = true != IGNORED
-    pairs = true[counted].astype(np.int64) * n + found[counted]
-    return np.bincount(pairs, minlength=n * n).reshape(n, n)
+def confusion_of(true: ClassImage, found: ClassImage, n: int) -> Counts:
+    """It leaves out what is `IGNORED`, which lies beyond every class."""
+    return np.asarray(cv2.calcHist([true, found], [0, 1], None, [n, n], [0, n, 0, n]), np.int64)
 
 
 def mean_iou(confusion: Counts) -> float | None:
@@ -124,7 +123,8 @@ class SegmentationTally:
         true_way, found_way = table.is_walkable(true), table.is_walkable(found)
         self._walkway += confusion_of(true_way.view(np.uint8), found_way.view(np.uint8), 2)
         np.fill_diagonal(confusion, 0)
-        if not (wrong_share := confusion.sum() / true.size):
+        to_beat = self._worst[-1][0] if len(self._worst) == WORST_SHOWN else 0
+        if (wrong_share := confusion.sum() / true.size) <= to_beat:
             return
         if table == WALKWAY_ONLY:
             detail, picture = f"IoU {overlap(true_way, found_way):.2f}", tinted(photo, found_way)
@@ -161,8 +161,9 @@ class SortedMask(NamedTuple):
 
 
 def steering_evaluation(masks: list[SortedMask], found: list[str]) -> Evaluation:
-    true = np.array([ACTIONS.index(each.action) for each in masks])
-    confusion = confusion_of(true, np.array([ACTIONS.index(each) for each in found]), len(ACTIONS))
+    true = np.array([ACTIONS.index(each.action) for each in masks], np.uint8)
+    taken = np.array([ACTIONS.index(each) for each in found], np.uint8)
+    confusion = confusion_of(true, taken, len(ACTIONS))
     wrong = [
         Case(each.name, each.photo, f"{each.action}, not {action}", each.view * np.uint8(255))
         for each, action in zip(masks, found, strict=True)

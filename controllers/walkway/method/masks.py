@@ -14,7 +14,7 @@ Scores = npt.NDArray[np.float32]
 ACTIONS = ("left", "right", "straight")
 
 _SAMPLES_A_CELL = 8  # along each side. More would only slow a large photo down
-_OVERLAY = np.array([43, 143, 208])
+_OVERLAY, _OVERLAY_SHARE = (43, 143, 208), 0.55
 
 
 def resized(picture: npt.NDArray[Any], height: int, width: int) -> npt.NDArray[Any]:
@@ -62,5 +62,6 @@ def main_region(mask: Mask) -> Mask:
 
 
 def tinted(image: Image, mask: Mask) -> Image:
-    inside = coverage(mask, *image.shape[:2])[..., None] * 0.55
-    return np.asarray(image * (1 - inside) + _OVERLAY * inside, np.uint8)
+    inside = coverage(mask, *image.shape[:2]) * np.float32(_OVERLAY_SHARE)
+    overlay = cv2.merge([np.full(inside.shape, level, np.uint8) for level in _OVERLAY])
+    return np.asarray(cv2.blendLinear(in_colour(image, *inside.shape), overlay, 1 - inside, inside))

@@ -12,7 +12,7 @@ from lobula.controllers.networks.model import Array
 from lobula.controllers.networks.ops import Network, Tensor, Weights
 from lobula.controllers.networks.training import Trainer, adam
 from lobula.controllers.progress import Progress, Report
-from lobula.controllers.walkway.method.class_table import WALKWAY_ONLY, ClassTable
+from lobula.controllers.walkway.method.class_table import IGNORED, WALKWAY_ONLY, ClassTable
 from lobula.controllers.walkway.method.evaluation import (
     CurvePoint,
     Evaluation,
@@ -93,8 +93,8 @@ def _rough_score(learner: Learner, trainer: Trainer, photos: list[int], classes:
     confusion = np.zeros((classes, classes), np.int64)
     for inputs, shares in map(learner.plain, photos[:: len(photos) // 24 + 1]):
         found = trainer.predict(inputs).reshape(shares.shape).argmax(axis=1)
-        known = shares.any(axis=1)
-        confusion += confusion_of(shares.argmax(axis=1)[known], found[known], classes)
+        true = np.where(shares.any(axis=1), shares.argmax(axis=1), IGNORED)
+        confusion += confusion_of(true.astype(np.uint8), found.astype(np.uint8), classes)
     return math.nan if (score := mean_iou(confusion)) is None else score
 
 
