@@ -17,7 +17,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QDialog, QLineEdit, QTextBrowser, QWidget
 
 from lobula.resources import MANUAL
-from lobula.widgets.views.controls import STRETCH, button, column, row, tipped
+from lobula.widgets.views.controls import STRETCH, button, column, label, row, tipped
 
 CONTENTS = "index.md"
 
@@ -85,8 +85,12 @@ class ManualWindow(QDialog):
             control.setAutoDefault(False)  # Enter is for the search
         self.search = tipped(QLineEdit(placeholderText="Find on this page"), "Enter finds the next")
         self.search.returnPressed.connect(self._find_next)
+        self.verdict = label()
+        for change in (self.search.textChanged, self.pages.sourceChanged):
+            change.connect(self.verdict.clear)
         QShortcut(QKeySequence.StandardKey.Find, self, self.search.setFocus)
-        self.setLayout(column(row(self.back, self.contents, STRETCH, self.search), self.pages))
+        tools = row(self.back, self.contents, STRETCH, self.verdict, self.search)
+        self.setLayout(column(tools, self.pages))
         self.resize(_SIZE)
 
     def turn_to(self, page: str) -> None:
@@ -104,6 +108,9 @@ class ManualWindow(QDialog):
         self.pages.scroll_to_heading(link.fragment())
 
     def _find_next(self) -> None:
-        if not self.pages.find(self.search.text()):
+        words = self.search.text()
+        if words and self.pages.document().find(words).isNull():
+            self.verdict.setText("Not on this page")
+        elif not self.pages.find(words):
             self.pages.moveCursor(QTextCursor.MoveOperation.Start)
-            self.pages.find(self.search.text())
+            self.pages.find(words)

@@ -19,6 +19,7 @@ def copy_at_hand(model: Pretrained) -> Path | None:
 def download(model: Pretrained) -> Generator[bytes]:
     """One try, since the hub's own downloader keeps a job waiting while it tries again."""
     from huggingface_hub import constants, get_session, hf_hub_url
+    from huggingface_hub.errors import OfflineModeIsEnabled
 
     address = hf_hub_url(model.repository, FILE, revision=model.revision)
     try:
@@ -29,8 +30,10 @@ def download(model: Pretrained) -> Generator[bytes]:
                 yield from response.iter_bytes()
                 return
             cause = f"the server answers {response.status_code}"
-    except Exception as error:  # the hub and its transports each have their own
-        cause = type(error).__name__
+    except OfflineModeIsEnabled:
+        cause = "HF_HUB_OFFLINE forbids it"
+    except Exception:  # the hub and its transports each have their own
+        cause = "the connection failed"
     raise ModelUnavailable(
         f"{model.title} cannot be downloaded ({cause}). Connect to the internet, or bring it in "
         "a folder and run `lobula models fetch --from FOLDER`."

@@ -153,8 +153,10 @@ def test_f1_opens_the_tasks_page_and_its_links_lead_to_their_headings(newcomer):
     assert manual.pages.cursorForPosition(QPoint(30, 6)).block().text() == "What stops a robot"
     newcomer.type_in(manual.search, "emergency stop", enter=True)
     assert manual.pages.textCursor().selectedText().lower() == "emergency stop"
+    newcomer.type_in(manual.search, "zeppelin", enter=True)
+    assert manual.verdict.text() == "Not on this page"
     newcomer.click(manual.back)
-    assert manual.pages.source().fileName() == "devices.md"
+    assert (manual.pages.source().fileName(), manual.verdict.text()) == ("devices.md", "")
     manual.pages.anchorClicked.emit(QUrl("#secrets"))
     newcomer.click(manual.back)
     assert manual.pages.source().fileName() == "devices.md"
