@@ -16,7 +16,11 @@ USABLE = """
 import lobula.app.main
 from lobula.app.jobs import JOBS
 from lobula.app.launch import Workspace, opened_window
+from PySide6.QtWidgets import QApplication
 with opened_window(Workspace.find(), JOBS) as window:
+    while not window.docks["Start"].panel:
+        QApplication.processEvents()
+    QApplication.processEvents()
     assert window.docks["Start"].panel.cards["Drive"].try_it.isVisible()
     window.repaint()
 """
