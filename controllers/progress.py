@@ -27,3 +27,8 @@ Report = Callable[[Progress], None]
 
 def unwatched(_progress: Progress) -> None:
     """The `Report` for work that nobody follows."""
+
+
+def minutes_and_seconds(time_s: float) -> str:
+    minutes, seconds = divmod(int(time_s), 60)
+    return f"{minutes}:{seconds:02}"

@@ -1,12 +1,12 @@
 """The job that follows a walkway."""
 
 import logging
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
 from lobula.controllers.camera_checks import check_camera, check_picture
 from lobula.controllers.loop import Job
+from lobula.controllers.range_guard import RangeGuard
 from lobula.controllers.walkway.method.course import Caution, Course, Halt, find_course
 from lobula.controllers.walkway.method.evaluation import LEAST_ACCURACY, LEAST_IOU
 from lobula.controllers.walkway.method.masks import Mask, above, main_region, within
@@ -14,7 +14,7 @@ from lobula.controllers.walkway.method.objects import resampled
 from lobula.controllers.walkway.method.segmenter import ModelSegmenter, Segmenter
 from lobula.controllers.walkway.method.steering import action_for, middle_offset
 from lobula.controllers.walkway.store.models import open_classifier, open_segmenter
-from lobula.drivers.device import RANGE, STOP, Actuator, Command, Description, Image, Reading
+from lobula.drivers.device import STOP, Actuator, Command, Description, Image, Reading
 from lobula.drivers.errors import LobulaError
 
 _WORK_PX = 480
@@ -63,6 +63,7 @@ class WalkwayFollower(Job):
         self._model, self._steering, self._caution = model, steering, caution
         self._trusted, self._found_score = trusted, found_score
         self._objection, self._top_speed = objection, 1.0
+        self._range = RangeGuard()
         self._halt: Halt | None = None
         self._steps_to_wait = 0
         self._segmenter: Segmenter
@@ -96,8 +97,11 @@ class WalkwayFollower(Job):
         return Command(left=speed * (1 - abs(turn) + turn), right=speed * (1 - abs(turn) - turn))
 
     def _reason_to_halt(self, course: Course, view: Mask, reading: Reading) -> Halt | None:
-        if reading.sensors.get(RANGE.name, math.inf) < self._caution.least_range_m:
+        self._range.note(reading)
+        if self._range.is_blocked:
             return Halt.OBSTACLE
+        if self._range.is_silent:
+            return Halt.NO_RANGE
         is_too_little = main_region(view).mean() < self._segmenter.least_share
         return course.halt or (Halt.NO_WALKWAY if is_too_little else None)
 

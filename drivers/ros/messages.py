@@ -87,7 +87,9 @@ def _scan(message: Any) -> dict[Sensor, float]:
     angles = message.angle_min + message.angle_increment * np.arange(len(message.ranges))
     ahead_m = message.ranges[np.cos(angles) >= math.cos(math.radians(_AHEAD_DEG))]
     # Many scanners give 0 for a beam that did not come back.
-    return _nearest(ahead_m[ahead_m != 0], message.range_min, message.range_max or math.inf)
+    return _nearest(
+        np.where(ahead_m == 0, np.inf, ahead_m), message.range_min, message.range_max or math.inf
+    )
 
 
 def _battery(message: Any) -> dict[Sensor, float]:

@@ -144,6 +144,7 @@ def test_a_scan_gives_the_nearest_thing_ahead():
     assert scanned([0.2, 3, 0, 2, 0.3], -20, 10) == 2
     assert scanned([3, 0.2, 1], 0, 175) == 1
     assert scanned([math.inf, math.nan], 0, 1) == 8
+    assert scanned([0, 0], 0, 1) == 8
     assert scanned([-math.inf, 5], 0, 1) == 0.1
     assert scanned([math.nan, 0.01], 0, 1) is scanned([], 0, 1) is None
 

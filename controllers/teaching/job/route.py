@@ -1,16 +1,14 @@
 """The job that repeats a walked route, and ends when it has arrived."""
 
-import math
-
 from lobula.controllers.loop import Finished
+from lobula.controllers.range_guard import RangeGuard
 from lobula.controllers.teaching.job.repeating import Decision, RepeatingJob
 from lobula.controllers.teaching.method.route.arrival import Arrival
 from lobula.controllers.teaching.method.route.key_frames import Route
 from lobula.controllers.teaching.method.route.localiser import Fix, Localiser
 from lobula.controllers.teaching.method.route.steering import towards
-from lobula.controllers.teaching.method.route.tuning import TUNING
 from lobula.controllers.teaching.store import library
-from lobula.drivers.device import RANGE, STOP, Actuator, Command, Description, Image, Reading
+from lobula.drivers.device import STOP, Actuator, Command, Description, Image, Reading
 
 
 class RouteJob(RepeatingJob):
@@ -23,7 +21,7 @@ class RouteJob(RepeatingJob):
         self.route = route
         self.fix: Fix | None = None
         self._arrival = Arrival(route.frames)
-        self._is_blocked = False
+        self._range = RangeGuard()
 
     @property
     def has_arrived(self) -> bool:
@@ -33,8 +31,10 @@ class RouteJob(RepeatingJob):
     def situation(self) -> str:
         if self.has_arrived:
             return "It has arrived."
-        if self._is_blocked:
+        if self._range.is_blocked:
             return "Stopped, because something is in the way."
+        if self._range.is_silent:
+            return "Stopped, because the range finder is silent."
         if self.fix and not self.fix.is_sure:
             return "Stopped, because it does not see the route."
         return super().situation
@@ -45,7 +45,7 @@ class RouteJob(RepeatingJob):
         return actuators
 
     def step(self, reading: Reading, description: Description) -> Command:
-        self._is_blocked = reading.sensors.get(RANGE.name, math.inf) < TUNING.least_range_m
+        self._range.note(reading)
         return super().step(reading, description)
 
     def _decide(self, image: Image, description: Description) -> Decision:
@@ -53,7 +53,8 @@ class RouteJob(RepeatingJob):
             raise Finished
         self.fix = fix = self._localiser.locate(image)
         self._computed += 2  # the patches and the edges
-        command = STOP if self._is_blocked else towards(fix.aim, description)
+        is_held_up = self._range.is_blocked or self._range.is_silent
+        command = STOP if is_held_up else towards(fix.aim, description)
         pace = (command.left + command.right) / (2 * towards(0, description).left)
         self._arrival.note(fix.key if fix.is_sure else None, pace)
         command = STOP if self.has_arrived else command

@@ -20,6 +20,7 @@ class Halt(StrEnum):
     NO_WALKWAY = "no walkway"
     OBSTACLE = "something is in the way"
     UNSURE = "unsure of the walkway"
+    NO_RANGE = "the range finder is silent"
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,6 @@ class Caution:
     """The IoU that the model expects of itself: it stops below one, and hurries above the other."""
     slowest: float = 0.3
     """As a share of the speed limit."""
-    least_range_m: float = 0.5
-    """For a robot with a range finder."""
     calm_steps: int = 10
     """The way must be clear for a second before it drives again, or one bad mask would move it."""
     unvalidated_speed: float = 0.5

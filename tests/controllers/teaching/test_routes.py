@@ -87,6 +87,8 @@ def test_it_waits_while_its_range_finder_sees_something_near(route):
     assert job.step(Reading(view(0), sensors={RANGE.name: 0.3}), ROBOT) == STOP
     assert job.situation == "Stopped, because something is in the way."
     assert job.step(Reading(view(0), sensors={RANGE.name: 2.0}), ROBOT) != STOP
+    assert job.step(Reading(view(0)), ROBOT) == STOP
+    assert job.situation == "Stopped, because the range finder is silent."
 
 
 def test_it_arrives_on_time_though_the_walker_paused_and_the_last_view_is_never_recognised():

@@ -138,6 +138,17 @@ def test_it_does_not_swerve_and_brush_past_a_person():
     assert all(park.clearance_m > 0.5 for _ in run_offline(WalkwayFollower("starter"), park, 3))
 
 
+@pytest.mark.parametrize(
+    ("sensors", "halt"), [({"range": 0.3}, Halt.OBSTACLE), ({}, Halt.NO_RANGE)]
+)
+def test_a_range_finder_stops_it_by_a_near_reading_or_by_silence(sensors, halt):
+    follower, image = WalkwayFollower("starter"), Park(np.random.default_rng(3)).read().image
+    follower.prepare(ROVER)
+    assert follower.step(Reading(image), ROVER) != STOP
+    assert follower.step(Reading(image, {"range": 2.0}), ROVER) != STOP
+    assert (follower.step(Reading(image, sensors), ROVER), follower.decision.action) == (STOP, halt)
+
+
 def test_it_turns_towards_the_walkway_and_stops_without_one():
     follower, park = WalkwayFollower("starter"), Park(np.random.default_rng(3))
     follower.prepare(ROVER)

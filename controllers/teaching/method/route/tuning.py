@@ -82,8 +82,6 @@ class RouteTuning:
     """The most, where the robot's speed is known. The pace above would not hold beyond it."""
     sharpest_turn: float = 0.3
     """Half the wheels' difference, as a share of that speed. Twice as much would weave."""
-    least_range_m: float = 0.5
-    """A robot with a range finder waits for anything that is nearer."""
     arriving_gaps: float = 4.0
     """Between key frames, over which the reckoning of the end is averaged."""
     longest_gap: float = 2.5
