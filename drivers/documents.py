@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 from pydantic_core import ErrorDetails
 
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.files import SMALL_FILE_BYTES, read_bytes
+from lobula.drivers.files import SMALL_FILE_BYTES, not_utf8, read_bytes
 
 _MOST_SHOWN = 40
 ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
@@ -87,7 +87,7 @@ def _parse(
     try:
         return parse(read_bytes(path, limit_bytes))
     except UnicodeDecodeError:
-        raise LobulaError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        raise not_utf8(path) from None
     except RecursionError:
         raise LobulaError(f"{path} is nested too deeply.") from None
     except ValueError as error:

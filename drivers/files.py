@@ -82,6 +82,17 @@ def read_bytes(path: Path, limit_bytes: int = SMALL_FILE_BYTES) -> bytes:
     return content
 
 
+def read_utf8(path: Path, limit_bytes: int = SMALL_FILE_BYTES) -> str:
+    try:
+        return read_bytes(path, limit_bytes).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise not_utf8(path) from None
+
+
+def not_utf8(path: Path) -> LobulaError:
+    return LobulaError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+
+
 def make_private(folder: Path) -> None:
     """Make the folder, or close it to other users: it holds pictures of people's homes."""
     folder.mkdir(stat.S_IRWXU, parents=True, exist_ok=True)

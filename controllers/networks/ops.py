@@ -24,8 +24,6 @@ class Ops(Protocol):
 
     def max_pool(self, x: Tensor, size: int) -> Tensor: ...
 
-    def mean_pool(self, x: Tensor, size: int) -> Tensor: ...
-
     def mean(self, x: Tensor, axes: Sequence[int]) -> Tensor:
         """It keeps those axes."""
 

@@ -32,10 +32,8 @@ class JaxOps:
         return jnp.tanh(x)
 
     def max_pool(self, x: Tensor, size: int) -> Tensor:
-        return self._tiles(x, size).max(axis=(3, 5))
-
-    def mean_pool(self, x: Tensor, size: int) -> Tensor:
-        return self._tiles(x, size).mean(axis=(3, 5))
+        tiles = x.reshape(*x.shape[:2], x.shape[2] // size, size, x.shape[3] // size, size)
+        return tiles.max(axis=(3, 5))
 
     def mean(self, x: Tensor, axes: Sequence[int]) -> Tensor:
         return x.mean(axis=tuple(axes), keepdims=True)
@@ -48,10 +46,6 @@ class JaxOps:
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
         return x.reshape(shape)
-
-    @staticmethod
-    def _tiles(x: Tensor, size: int) -> Tensor:
-        return x.reshape(*x.shape[:2], x.shape[2] // size, size, x.shape[3] // size, size)
 
 
 def adam(rate: float, steps: int, decay: float = 0.0) -> Any:

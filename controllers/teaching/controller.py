@@ -25,7 +25,7 @@ from lobula.controllers.teaching.method.route.key_frames import Route
 from lobula.controllers.teaching.method.skill import Skill
 from lobula.controllers.teaching.service import learning, simulated
 from lobula.controllers.teaching.service.running import job_for
-from lobula.controllers.teaching.store import task_folders
+from lobula.controllers.teaching.store import library, task_folders
 from lobula.controllers.teaching.store.demonstrations import recordings_in, write_recording
 from lobula.controllers.teaching.store.skills import SKILL_FILE, AnySkill, load_skill, saving_skill
 from lobula.controllers.teaching.store.task_folders import SKILL, TaughtTask, new_path
@@ -205,13 +205,21 @@ class TeachingController(Controller[TeachingState]):
     def generate(self) -> None:
         def generate(task: Task[None]) -> None:
             self._serve(task, learning.generate, self._folder, list(FilterKind), None)
-            self._learn(task)
+            self._learn(task, "Three new extractors are in the library.")
 
-        self._change(generate, "Generating extractors", "Three new extractors are in the library.")
+        self._change(generate, "Generating extractors")
 
     def load_skill(self, path: Path) -> None:
+        def load(task: Task[None]) -> None:
+            self._begin_with(skill := load_skill(path), path)
+            # A first download belongs here, where it shows its progress and can be cancelled.
+            if isinstance(skill, Route):
+                library.route_model(task.report)
+            else:
+                library.models(skill.layers, task.report)
+
         self.stop_job()
-        self._change(lambda _: self._begin_with(load_skill(path), path))
+        self._change(load, "Opening the skill")
 
     def export_skill(self, path: Path) -> None:
         def export(_task: Task[None]) -> None:
@@ -263,15 +271,14 @@ class TeachingController(Controller[TeachingState]):
 
         def learn(task: Task[None]) -> None:
             if folder == self._folder:
-                self._learn(task)
+                self._learn(task, "Your correction has joined the demonstrations.")
             job.awaited_corrections.remove(path)
 
         def save_and_learn(_task: Task[None]) -> None:
             assert device.description is not None
             try:
                 write_recording(path, device.description, readings)
-                joined = "Your correction has joined the demonstrations."
-                lesson = self._change(learn, "Learning the correction", joined)
+                lesson = self._change(learn, "Learning the correction")
                 lesson.wait()
             finally:
                 if path in job.awaited_corrections and self.state.job is job:
@@ -292,7 +299,7 @@ class TeachingController(Controller[TeachingState]):
     def _demonstrate(self, device: Connection, task: Task[None], episodes: int, seed: int) -> None:
         self._serve(task, simulated.demonstrate, device.address, episodes, seed, self._folder)
 
-    def _learn(self, task: Task[None]) -> None:
+    def _learn(self, task: Task[None], when_done: str = "") -> None:
         if isinstance(self.state.taught.skill, Route):
             raise LobulaError(
                 "This task is a walked route. Type a new name for one that you drive."
@@ -303,8 +310,8 @@ class TeachingController(Controller[TeachingState]):
         self._keep(skill)
         if isinstance(job := self.state.running_job, SkillJob) and isinstance(skill, Skill):
             job.use(skill)
-        if notes:
-            self.tell(" ".join(notes))
+        if news := " ".join([when_done, *notes]).strip():
+            self.tell(news)
 
     def _change(self, work: Work, title: str = "", when_done: str = "") -> Task[None]:
         """Enqueue work on the task's folder, which is read again however that ends."""

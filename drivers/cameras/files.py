@@ -1,14 +1,31 @@
-"""Which driver opens a path."""
+"""Opening a path with the driver that suits it, and going through its pictures."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from lobula.drivers.address import Address
 from lobula.drivers.cameras.photos import Photos, is_photo, photos_in
 from lobula.drivers.cameras.video import Video
-from lobula.drivers.device import Playback
+from lobula.drivers.device import Image, Playback
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import VIDEO_SUFFIXES
 from lobula.drivers.recordings.opening import open_recording
+
+
+class TimedImage(NamedTuple):
+    """A frame of a video."""
+
+    time_s: float
+    image: Image
+
+
+def pictures_in(playback: Playback) -> Iterator[TimedImage]:
+    with contextlib.suppress(EOFError):
+        while reading := playback.read():
+            if reading.image is not None:
+                yield TimedImage(reading.time_s, reading.image)
 
 
 def _missing(address: Address) -> LobulaError:

@@ -88,7 +88,6 @@ def test_following_as_it_comes_loses_an_object_that_leaves_and_finds_it_again():
     frames = [picture(512, 512, n) for n in (1, 100, 3)]
     seen, gone, back = followed(VideoSam(), frames)
     assert iou(mask_from(seen.logits, 512, 512), disc(512, 512, 1)) > 0.95
-    assert gone.presence < 0
     assert not mask_from(gone.logits, 512, 512).any()
     assert iou(mask_from(back.logits, 512, 512), disc(512, 512, 3)) > 0.95
 

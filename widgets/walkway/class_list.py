@@ -89,14 +89,14 @@ class ClassListView(QWidget):
 
     def _fill_menu(self, menu: QMenu, chosen: LabelClass) -> None:
         menu.clear()
-        menu.addAction(f"Rename {_in_menu(chosen)}…", partial(self._rename, chosen))
+        menu.addAction(f"Rename {plain_title(chosen.name)}…", partial(self._rename, chosen))
         menu.addAction("Colour…", partial(self._recolour, chosen))
         menu.addAction("Remove", partial(self._controller.remove_class, chosen.id))
         menu.addSeparator()
         for each in self._classes.entries:
             if each.removed:
                 bring_back = partial(self._controller.add_class, each.name)
-                menu.addAction(f"Bring back {_in_menu(each)}", bring_back)
+                menu.addAction(f"Bring back {plain_title(each.name)}", bring_back)
 
     def _ask_name(self, title: str, name: str = "") -> QInputDialog:
         dialog = QInputDialog(self)
@@ -123,10 +123,6 @@ class ClassListView(QWidget):
             lambda colour: self._controller.edit_class(old.id, colour=colour.name())
         )
         dialog.show()
-
-
-def _in_menu(shown: LabelClass) -> str:
-    return plain_title(shown.name)
 
 
 def _item(place: int, shown: LabelClass) -> QTreeWidgetItem:

@@ -36,7 +36,6 @@ class Followed(NamedTuple):
     logits: Array
     """As one of `Masks.logits`, and negative all over if the object is out of view."""
     iou: float
-    presence: float
     memory: Memory
 
 
@@ -88,7 +87,7 @@ class VideoSam(Sam):
         enlarged = cv2.resize(logits, (self.size_px, self.size_px), interpolation=cv2.INTER_LINEAR)
         chances = (1 + np.tanh(enlarged / 2)) / 2  # the logistic function, with no overflow
         memory = Memory(self._features(encoding, chances, is_absent), masks.pointers[best], frame)
-        return Followed(logits, float(masks.ious[best]), masks.presence, memory)
+        return Followed(logits, float(masks.ious[best]), memory)
 
     def recall(
         self,

@@ -12,6 +12,7 @@ import numpy as np
 import numpy.typing as npt
 from pydantic import Field, model_validator
 
+from lobula.controllers.colour import as_rgb
 from lobula.drivers.device import Image
 from lobula.drivers.documents import ANY_CASE, Document
 
@@ -42,9 +43,7 @@ def thumbnail(image: Image) -> Image:
     if image.shape[1] > 4 * WIDTH:
         image = np.asarray(cv2.resize(image, (4 * WIDTH, 4 * HEIGHT)))
     small = cv2.resize(image, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
-    return np.asarray(
-        small if small.ndim == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2RGB), np.uint8
-    )
+    return as_rgb(np.asarray(small, np.uint8))
 
 
 def _balanced(thumbnails: Image) -> Array:

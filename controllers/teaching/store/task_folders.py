@@ -60,6 +60,8 @@ def latest_name(workspace: Workspace) -> str:
 
 def checked_name(wanted: str, known: tuple[str, ...]) -> str:
     """In the letter case of the known task, if there is one."""
+    if wanted in known:  # one that was named after a file may have any name
+        return wanted
     if not _FOLDER_NAME.fullmatch(wanted):
         raise LobulaError(
             f"A task cannot be called '{wanted}'. Use a name that a folder could have."

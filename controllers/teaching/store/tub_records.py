@@ -13,7 +13,7 @@ from lobula.drivers.cars import car_command
 from lobula.drivers.device import Command
 from lobula.drivers.documents import ANY_CASE, Section
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.files import read_bytes
+from lobula.drivers.files import read_utf8
 
 _PAUSE_MS = 1000
 _MOST_BYTES = 64 * 1024 * 1024
@@ -79,10 +79,7 @@ _FIELDS = {
 
 def _lines(path: Path) -> list[tuple[str, str]]:
     """Each that is not blank, after its place in words."""
-    try:
-        text = read_bytes(path, _MOST_BYTES).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise LobulaError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    text = read_utf8(path, _MOST_BYTES)
     lines = enumerate(text.rstrip("\0 \r\n").splitlines(), 1)  # a power cut may leave zeros
     return [(f"{path.name}, line {number}", line) for number, line in lines if line.strip()]
 

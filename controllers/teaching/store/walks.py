@@ -1,7 +1,6 @@
 """The pictures of one walk along a route: a video, a folder of photos, or a recording."""
 
 import contextlib
-import itertools
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,7 +12,7 @@ from lobula.controllers.outputs import Outputs
 from lobula.controllers.progress import Progress, Report
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.address import Address
-from lobula.drivers.cameras.files import open_path
+from lobula.drivers.cameras.files import open_path, pictures_in
 from lobula.drivers.device import Image
 from lobula.drivers.files import replacing
 
@@ -25,14 +24,11 @@ def read_walk(source: Path, report: Report) -> Iterator[tuple[int, Image]]:
     last_s = -math.inf
     with contextlib.closing(open_path(Address.parse(str(source.absolute())))) as walk:
         name = walk.description.name
-        readings = (walk.read() for _ in itertools.count())
-        pictured = ((each.time_s, each.image) for each in readings if each.image is not None)
-        with contextlib.suppress(EOFError):
-            for number, (time_s, image) in enumerate(pictured):
-                if abs(time_s - last_s) >= _LEAST_GAP_S:
-                    report(Progress(last_s := time_s, walk.duration_s, f"Following {name}"))
-                    check_picture(image, name)
-                    yield number, image
+        for number, (time_s, image) in enumerate(pictures_in(walk)):
+            if abs(time_s - last_s) >= _LEAST_GAP_S:
+                report(Progress(last_s := time_s, walk.duration_s, f"Following {name}"))
+                check_picture(image, name)
+                yield number, image
 
 
 def write_walk(folder: Path, pictures: Iterable[Image], workspace: Workspace) -> list[Path]:

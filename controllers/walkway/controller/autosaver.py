@@ -9,6 +9,9 @@ from lobula.controllers.walkway.store.label import Label
 from lobula.controllers.walkway.store.label_store import LabelConflict, LabelStore, Photo
 from lobula.drivers.errors import message_for
 
+MOST_UNSAVED = 8
+"""Work that makes many labels waits while more than these are still in memory."""
+
 _RETRY_S = 1.0
 _POLL_S = 0.1
 _log = logging.getLogger(__name__)

@@ -6,6 +6,7 @@ from typing import Any
 
 from lobula.controllers.controller import Controller
 from lobula.controllers.tasks import Task
+from lobula.controllers.walkway.controller.autosaver import MOST_UNSAVED
 from lobula.controllers.walkway.controller.labeller import Labeller
 from lobula.controllers.walkway.service import propagation
 from lobula.controllers.walkway.service.propagation import MOST_EMPTY_FRAMES, CarryingSummary
@@ -15,7 +16,6 @@ from lobula.drivers.errors import LobulaError
 
 DOUBTFUL = (State.UNSURE, State.LOST)
 
-_MOST_UNSAVED = 8
 
 OnceSaved = Callable[[Task[None], int], Labeller]
 """Blocks until no more than so many labels wait to be saved, and gives the open labeller."""
@@ -33,7 +33,7 @@ class _OpenLabels:
         return self.labeller.label_of(photo)
 
     def swap(self, photo: Photo, seen: Label | None, label: Label | None) -> bool:
-        self.once_saved(self.task, _MOST_UNSAVED)
+        self.once_saved(self.task, MOST_UNSAVED)
         return self.labeller.swap(photo, seen, label)
 
 

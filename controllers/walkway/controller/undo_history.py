@@ -20,6 +20,7 @@ class _Packed:
     size: tuple[int, ...]
     class_ids: tuple[int, ...]
     status: Status
+    imported: bool
 
 
 class UndoHistory:
@@ -59,8 +60,8 @@ class UndoHistory:
 def _pack(label: Label | None) -> _Packed | None:
     if label is None:
         return None
-    runs = np.array(runs_of(label.objects), np.uint32)
-    return _Packed(zlib.compress(runs.data, 1), label.objects.shape, label.class_ids, label.status)
+    runs = zlib.compress(np.array(runs_of(label.objects), np.uint32).data, 1)
+    return _Packed(runs, label.objects.shape, label.class_ids, label.status, label.imported)
 
 
 def _unpack(packed: _Packed | None) -> Label | None:
@@ -68,4 +69,4 @@ def _unpack(packed: _Packed | None) -> Label | None:
         return None
     numbers, lengths = np.frombuffer(zlib.decompress(packed.runs), np.uint32).reshape(2, -1)
     flat = np.repeat(numbers.astype(np.min_scalar_type(len(packed.class_ids))), lengths)
-    return Label(flat.reshape(packed.size), packed.class_ids, *packed.status)
+    return Label(flat.reshape(packed.size), packed.class_ids, *packed.status, packed.imported)

@@ -14,7 +14,7 @@ from lobula.controllers.devices.connection import Connection
 from lobula.controllers.safety import STOP_IS_LATCHED
 from lobula.controllers.station import Station
 from lobula.controllers.tasks import Task, TaskQueue
-from lobula.controllers.walkway.controller.autosaver import Autosaver
+from lobula.controllers.walkway.controller.autosaver import MOST_UNSAVED, Autosaver
 from lobula.controllers.walkway.controller.carrying import CarryingActions
 from lobula.controllers.walkway.controller.labeller import Labeller
 from lobula.controllers.walkway.controller.modelling import ModelActions
@@ -41,7 +41,6 @@ from lobula.drivers.device import Image
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.sim.catalogue import PARK
 
-_MOST_UNSAVED = 8
 _SORTED_SIZE = (256, 256)
 _MOST_PROBLEMS_LOGGED = 100
 _log = logging.getLogger(__name__)
@@ -359,7 +358,7 @@ class WalkwayController(Controller[WalkwayState]):
 
     def _adopt(self, task: Task[None], name: str, label: Label) -> bool:
         # Without the wait, labels would pile up in memory.
-        return self._once_saved(task, _MOST_UNSAVED).adopt(name, label)
+        return self._once_saved(task, MOST_UNSAVED).adopt(name, label)
 
     def _import(
         self,

@@ -14,7 +14,8 @@ OTHER = "other"
 IGNORED = 255
 """In place of a class, where a pixel is neither learned from nor scored."""
 
-_NAMES_OF_OTHER = (OTHER, "background")
+_BACKGROUND = "background"
+_NAMES_OF_OTHER = (OTHER, _BACKGROUND)
 _NAMES_IGNORED = ("unlabelled", "unlabeled", "void", "ignore")
 
 
@@ -66,6 +67,11 @@ class ClassTable:
 
 
 WALKWAY_ONLY = ClassTable()
+
+
+def is_background(name: str) -> bool:
+    """Whether another tool's name stands for no class, as `_background_` and `__ignore__` do."""
+    return _key(name) in (_BACKGROUND, *_NAMES_IGNORED)
 
 
 def _key(name: str) -> str:

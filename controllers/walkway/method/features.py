@@ -11,7 +11,6 @@ from lobula.drivers.device import Image
 
 ROWS, COLUMNS = 27, 36
 PATCH_PX, CHANNELS = 14, 384
-"""Those of DINOv2-small."""
 PHOTO_SIZE = (ROWS * PATCH_PX, COLUMNS * PATCH_PX)
 
 Features = npt.NDArray[np.float32]

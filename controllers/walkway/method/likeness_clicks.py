@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from lobula.controllers.boxes import Box
+from lobula.controllers.walkway.method.candidates import depths
 from lobula.controllers.walkway.method.features import COLUMNS, ROWS, quick_features
 from lobula.controllers.walkway.method.masks import Mask, Scores, above, coverage, resized, within
 from lobula.controllers.walkway.method.prompts import Click, Prompt
@@ -101,11 +102,10 @@ class LikenessClicker:
 
     def _heart(self, mask: Mask, patch: int) -> list[int]:
         """A patch deep in the mask and unlike the click, so that the click does not take it all."""
-        inside = np.pad(coverage(mask, ROWS, COLUMNS) > 0.5, 1).view(np.uint8)
-        depths = cv2.distanceTransform(inside, cv2.DIST_L2, 3)[1:-1, 1:-1].ravel()
-        if not depths.any():
+        depth = depths(coverage(mask, ROWS, COLUMNS) > 0.5).ravel()
+        if not depth.any():
             return []
-        return [int((depths * (1 - self._features @ self._features[patch])).argmax())]
+        return [int((depth * (1 - self._features @ self._features[patch])).argmax())]
 
     def _lead(self, patch: int, rivals: list[int], reach: float) -> Scores:
         """Above 0 for the patches that are like this one, and more so than like its rivals."""

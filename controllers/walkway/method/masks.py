@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
+from lobula.controllers.colour import as_rgb
 from lobula.drivers.device import Image
 
 Mask = npt.NDArray[np.bool_]
@@ -25,7 +26,7 @@ def resized(picture: npt.NDArray[Any], height: int, width: int) -> npt.NDArray[A
 
 def in_colour(image: Image, height: int, width: int) -> Image:
     small = np.asarray(resized(image, height, width), np.uint8)
-    return small if small.ndim == 3 else np.dstack([small] * 3)
+    return as_rgb(small)
 
 
 def within(image: Image, long_side_px: int) -> Image:

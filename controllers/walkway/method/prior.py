@@ -1,9 +1,8 @@
 """Learning as the user labels: ridge regression from patch features to the accepted classes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -15,7 +14,6 @@ MOST_LESSONS = 60
 
 FeatureMap = npt.NDArray[np.floating]
 """Row × column × channel. All that one learner is given have as many channels."""
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -61,11 +59,6 @@ class _Lesson(NamedTuple):
     """Of each feature with each other."""
     sums: dict[int, Scores]
     """Of the features, weighted by each class's share of the patch."""
-
-
-def lessons_among(accepted: Sequence[Item]) -> Sequence[Item]:
-    """Evenly from a folder's accepted photos."""
-    return accepted[:: len(accepted) // MOST_LESSONS + 1]
 
 
 class PriorLearner:

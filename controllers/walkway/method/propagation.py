@@ -69,8 +69,8 @@ class _Recollection(NamedTuple):
 class SamCarrier:
     """SAM 2's own way (Ravi et al., 2024): each frame attends to memories of earlier ones."""
 
-    def __init__(self, sam: VideoSam, settings: CarryingSettings = SETTINGS) -> None:
-        self._sam, self._settings = sam, settings
+    def __init__(self, sam: VideoSam) -> None:
+        self._sam = sam
         self._recollections: dict[int, _Recollection] = {}
         self._frame = 0
 
@@ -91,12 +91,10 @@ class SamCarrier:
         self._frame += 1
         logits, unsure = {}, []
         for number, (labelled, recent) in self._recollections.items():
-            found = self._sam.follow(
-                view, self._frame, [labelled], recent, self._settings.recent_frames
-            )
+            found = self._sam.follow(view, self._frame, [labelled], recent, SETTINGS.recent_frames)
             recent.append(found.memory)
             logits[number] = found.logits
-            if found.iou < self._settings.least_expected_iou:
+            if found.iou < SETTINGS.least_expected_iou:
                 unsure.append(number)
         return _shared_out(logits, unsure, view.height, view.width)
 

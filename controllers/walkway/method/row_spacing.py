@@ -15,7 +15,7 @@ _LEAST_DENSITY = 0.2  # a walkway where no photo had one is still seen, though c
 class RowSpacing:
     """A stretch of a picture's height, as matrices that go to its left."""
 
-    def __init__(self, walkways: Iterable[Mask] = ()) -> None:
+    def __init__(self, walkways: Iterable[Mask]) -> None:
         """Rows get room by how many of the masks have walkway in them. With none, it is even."""
         seen = np.full(_BANDS, 1e-6)
         for mask in walkways:

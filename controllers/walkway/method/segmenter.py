@@ -114,7 +114,10 @@ class ModelSegmenter:
             return np.asarray(odds / odds.sum(axis=0))
         if maps.ndim == 3 and 2 in (maps.shape[0], maps.shape[2]):
             background, walkway = maps if maps.shape[0] == 2 else np.moveaxis(maps, 2, 0)
-            maps, self._gives_logits = walkway - background, True
+            self._gives_logits = maps.min() < 0 or not np.allclose(
+                background + walkway, 1, atol=0.01
+            )
+            maps = walkway - background if self._gives_logits else walkway
         if maps.ndim != 2:
             raise LobulaError(
                 f"{self.name} gives {raw.shape}, but a walkway model gives one map, "

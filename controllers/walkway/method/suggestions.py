@@ -52,8 +52,6 @@ class Suggestion(NamedTuple):
     """The label that a photo most likely has."""
 
     classes: ClassImage
-    doubt: float
-    """The share of the photo that could go either way."""
     priors: dict[int, Scores]
     """For each class, on SAM's grid and without SAM's vote."""
 
@@ -75,7 +73,7 @@ def suggest(prior: Prior, photo: Image, decode: Decode | None) -> Suggestion:
     if decode:
         votes = _votes(coarse, decode)
         scores += SETTINGS.sam_weight * np.array([votes[each] for each in prior.class_ids])
-    return Suggestion(_winners(prior.class_ids, scores, *photo.shape[:2]), prior.doubt, priors)
+    return Suggestion(_winners(prior.class_ids, scores, *photo.shape[:2]), priors)
 
 
 def _votes(coarse: dict[int, Scores], decode: Decode) -> dict[int, Scores]:

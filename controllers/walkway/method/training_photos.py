@@ -30,10 +30,10 @@ class TrainingPhoto(NamedTuple):
         return np.array([coverage(self.classes == each, height, width) for each in range(classes)])
 
 
-def _sequence(name: str) -> str:
+def sequence_of(name: str) -> Path:
     """A name without its last number. A long number is a time, and its first digits are the day."""
-    stem = Path(name).stem
-    return stem[:8] if re.match(r"\d{12}", stem) else re.sub(r"\d+\D*$", "", stem)
+    stem = (path := Path(name)).stem
+    return path.parent / (stem[:8] if re.match(r"\d{12}", stem) else re.sub(r"\d+\D*$", "#", stem))
 
 
 def held_out(names: Sequence[str]) -> list[bool]:
@@ -41,7 +41,7 @@ def held_out(names: Sequence[str]) -> list[bool]:
 
     Neighbouring frames look alike, so a split at random would flatter the model.
     """
-    sequences = [_sequence(name) for name in names]
+    sequences = [sequence_of(name) for name in names]
     sizes, wanted = Counter(sequences), len(names) * _HELD_OUT_SHARE
     chosen, count = set(), 0
     for sequence in reversed(sizes):

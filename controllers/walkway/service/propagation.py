@@ -23,8 +23,9 @@ from lobula.controllers.walkway.store.collection import Collection
 from lobula.controllers.walkway.store.label import DRAFTS, Label, State, is_suggestion
 from lobula.controllers.walkway.store.label_store import Photo
 from lobula.controllers.walkway.store.mask_series import MaskSeries
-from lobula.controllers.walkway.store.sources import open_playback, readings_of
+from lobula.controllers.walkway.store.sources import open_playback
 from lobula.controllers.workspace import Workspace
+from lobula.drivers.cameras.files import pictures_in
 from lobula.drivers.cameras.photos import read_photo
 from lobula.drivers.errors import LobulaError, UnreadableImage
 
@@ -46,7 +47,7 @@ class Labels(Protocol):
 
 @dataclass
 class CarryingSummary:
-    """What came of carrying. Frames are numbered from 0, in the order of the video."""
+    """What came of carrying. Frames are counted from the labelled one."""
 
     lacking: str = ""
     """Why optical flow was used, if it was."""
@@ -74,7 +75,7 @@ def propagate(
     """Write a mask for every frame, from that of the first."""
     series = MaskSeries(mask, out, Outputs(workspace, video, mask))
     with contextlib.closing(open_playback(video)) as playback:
-        readings = readings_of(playback)
+        readings = pictures_in(playback)
         if (first := next(readings, None)) is None:
             raise LobulaError(f"{video.name} holds no pictures.")
         series.check_size(*first.image.shape[:2])

@@ -15,10 +15,10 @@ from lobula.controllers.walkway.store.sources import (
     FRAME_PREFIX,
     frame_name,
     open_playback,
-    readings_of,
     save_photo,
     usual_gap_s,
 )
+from lobula.drivers.cameras.files import pictures_in
 from lobula.drivers.cameras.photos import photos_in
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import read_bytes, write_text
@@ -70,7 +70,7 @@ def frames_to_show(
                 raise LobulaError(f"{video.name} cannot be opened at {rate_hz:g} frames a second.")
             write_text(folder / _NOTE, note.model_dump_json())  # it holds if the rest is cut short
             note, last_period = _RateNote(rate_hz=rate_hz, names=[]), -1.0
-            for time_s, image in readings_of(playback):
+            for time_s, image in pictures_in(playback):
                 report(Progress(time_s, duration_s, f"Taking frames from {video.name}"))
                 period = (time_s + _CLOCK_ERROR_S) * rate_hz // 1
                 if rate_hz == full_hz or period > last_period:

@@ -76,14 +76,14 @@ class Label:
         return Label(mask.astype(np.uint8), (class_id,) if mask.any() else (), state, action)
 
     @staticmethod
-    def of_classes(classes: ClassImage, state: State, action: str = "") -> "Label":
+    def of_classes(classes: ClassImage, state: State) -> "Label":
         """With one object for each class that the image holds."""
         every_id = tuple(range(1, MOST_CLASSES + 1))
-        return Label(classes, every_id, state, action).only(every_id)
+        return Label(classes, every_id, state).only(every_id)
 
     @staticmethod
     def of_objects(
-        size: tuple[int, int], masks: Iterable[tuple[int, Mask]], state: State, action: str = ""
+        size: tuple[int, int], masks: Iterable[tuple[int, Mask]], state: State
     ) -> "Label":
         """From each object's class id and mask. A later object covers an earlier one."""
         objects, class_ids = np.zeros(size, np.uint16), []
@@ -92,7 +92,7 @@ class Label:
                 raise LobulaError(f"A label holds up to {MOST_OBJECTS:,} objects.")
             objects[mask] = number
             class_ids.append(class_id)
-        return Label(objects, tuple(class_ids), state, action).only(class_ids)
+        return Label(objects, tuple(class_ids), state).only(class_ids)
 
     @property
     def classes(self) -> ClassImage:
@@ -121,11 +121,12 @@ class Label:
 
     def turned(self, orientation: int) -> "Label":
         """For its picture, turned as an EXIF orientation asks."""
-        action = self.action
-        if orientation in MIRRORED:
-            action = _IN_A_MIRROR.get(action, action)
         objects = np.ascontiguousarray(turned(self.objects, orientation))
-        return replace(self, objects=objects, action=action)
+        return replace(self, objects=objects, action=_turned_action(self.action, orientation))
+
+
+def _turned_action(action: str, orientation: int) -> str:
+    return _IN_A_MIRROR.get(action, action) if orientation in MIRRORED else action
 
 
 def are_alike(one: Label | None, other: Label | None) -> bool:
@@ -166,7 +167,7 @@ def read_status(path: Path, name: str, orientation: int = 1) -> Status | None:
     if (facts := _read(path, name, lambda file: facts_of(name, file))) is None:
         return None
     state, action, _ = facts
-    return state, _IN_A_MIRROR.get(action, action) if orientation in MIRRORED else action
+    return state, _turned_action(action, orientation)
 
 
 def write_label(path: Path, name: str, label: Label) -> None:

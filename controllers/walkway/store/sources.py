@@ -7,7 +7,6 @@ import json
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
@@ -17,7 +16,7 @@ from lobula.controllers.walkway.method.masks import in_colour
 from lobula.controllers.workspace import Workspace
 from lobula.controllers.workspace.places import Place
 from lobula.drivers.address import FILE, Address
-from lobula.drivers.cameras.files import open_path
+from lobula.drivers.cameras.files import open_path, pictures_in
 from lobula.drivers.cameras.photos import is_photo, read_photo
 from lobula.drivers.device import Image, Playback
 from lobula.drivers.errors import LobulaError
@@ -30,13 +29,6 @@ _NOTE, _NOTE_VERSION = "complete", 1
 _BLOCK_BYTES = 2**20
 _COMPARED_SIZE = (32, 32)
 _MOST_DECODER_ERROR = 4  # in levels of 255, for any cell of that grid
-
-
-class TimedImage(NamedTuple):
-    """A frame of a video."""
-
-    time_s: float
-    image: Image
 
 
 def _as_jpeg(image: Image) -> io.BytesIO:
@@ -94,14 +86,6 @@ def open_playback(source: Path) -> Playback:
     return open_path(Address(FILE, str(source)))
 
 
-def readings_of(playback: Playback) -> Iterator[TimedImage]:
-    """Those that have a picture."""
-    with contextlib.suppress(EOFError):
-        while reading := playback.read():
-            if reading.image is not None:
-                yield TimedImage(reading.time_s, reading.image)
-
-
 def usual_gap_s(playback: Playback) -> float:
     """Between the frames that are taken when a video is first opened."""
     return max(_USUAL_GAP_S, playback.duration_s / _MOST_USUAL_FRAMES)
@@ -120,7 +104,7 @@ def _digests(source: Path, report: Report) -> tuple[str, str]:
 
 def _frames(playback: Playback, source: Path, report: Report) -> Iterator[tuple[str, Image]]:
     gap_s, next_s = usual_gap_s(playback), 0.0
-    for time_s, image in readings_of(playback):
+    for time_s, image in pictures_in(playback):
         report(Progress(time_s, playback.duration_s, f"Taking frames from {source.name}"))
         if time_s >= next_s - 1e-6:
             next_s = time_s + gap_s

@@ -190,6 +190,17 @@ def test_a_link_to_nothing_is_listed_so_that_it_can_be_deleted(taught, station):
     assert controller.state.taught.skill
 
 
+def test_a_task_that_is_named_after_any_file_opens_again(taught, station, tmp_path):
+    controller = TeachingController(station)
+    controller.load_skill(Path(shutil.copy(taught / "door.skill", tmp_path / "hall 12:30?.skill")))
+    eventually(lambda: controller.state.taught.skill and not controller.busy)
+    name = controller.state.taught.name
+    controller.open("Other")
+    controller.open(name)
+    eventually(lambda: not controller.busy)
+    assert (controller.state.taught.name, controller.state.notice) == (name, None)
+
+
 def decided(skill, source, out):
     assert run(["teach", "run", str(skill), str(source), "--decisions", str(out)]) == 0
     return list(csv.DictReader(out.read_text().splitlines()))

@@ -4,10 +4,12 @@ import PIL.Image
 import pytest
 import yaml
 
+from lobula.controllers.walkway.method.class_table import IGNORED, ClassTable
 from lobula.controllers.walkway.method.masks import overlap
 from lobula.controllers.walkway.service.exporting import export_labels
 from lobula.controllers.walkway.store.classes import ClassStore
 from lobula.controllers.walkway.store.collection import Collection
+from lobula.controllers.walkway.store.datasets import from_folder
 from lobula.controllers.walkway.store.formats.polygons import outlines
 from lobula.controllers.walkway.store.formats.writing import split_by_sequence
 from lobula.controllers.walkway.store.label import Label, State
@@ -47,7 +49,9 @@ def test_classes_and_touching_objects_reach_another_workspace(collection, tmp_pa
 
 def test_a_data_set_of_all_classes_has_indices_into_its_list(collection, tmp_path):
     export_labels(collection, "png", out := tmp_path / "out", all_classes=True)
-    assert (out / "classes.txt").read_text().split() == ["unlabelled", "walkway", "no"]
+    assert (out / "classes.txt").read_text().split() == ["background", "walkway", "no"]
+    legend = from_folder(collection.workspace, out, all_classes=True).labelled[0].legend
+    assert ClassTable.of([legend], ()).places(legend)[0] != IGNORED
     true = OBJECTS[0][1] + 2 * (OBJECTS[1][1] | OBJECTS[2][1])
     assert np.array_equal(PIL.Image.open(out / "masks/a.png"), true)
     with PIL.Image.open(out / "images/a.jpg") as copy:
@@ -79,6 +83,7 @@ def test_a_yolo_export_names_its_splits_and_classes(workspace, tmp_path):
         ({"a_": 30, "b_": 1}, ["a_25", "a_26", "a_27", "a_28", "a_29", "b_0"]),
         ({"train/": 2, "test/": 2}, ["train/1"]),
         ({"a_": 1}, []),
+        ({"20270101120": 8, "20270102120": 2}, ["202701021200", "202701021201"]),
     ],
 )
 def test_validation_takes_whole_sequences_or_the_end_of_one(lengths, held):

@@ -66,7 +66,7 @@ def test_rows_go_where_the_walkway_is_and_come_back_to_their_place():
     np.testing.assert_allclose(
         (spacing.restoring(40, 200) @ stretched)[20:], heights[20:], atol=0.015
     )
-    assert (RowSpacing().stretching(200, 40) @ heights > 0.6).mean() == 0.4
+    assert (RowSpacing([]).stretching(200, 40) @ heights > 0.6).mean() == 0.4
 
 
 def test_varied_photos_keep_their_label_in_place_and_some_get_an_obstacle():
@@ -196,6 +196,16 @@ def test_the_grey_filter_goes_by_the_first_frame():
     assert (view.shape, view[:21].any(), mask[:, :80].any()) == ((64, 64), False, False)
     assert not grey.mask(picture // 2).any()
     assert GreyFilter().mask(picture // 2).any()
+
+
+@pytest.mark.parametrize("has_softmax", [False, True])
+def test_two_maps_give_the_same_chances_as_logits_and_after_a_softmax(has_softmax):
+    def network(graph, picture):
+        maps = graph.conv(picture, np.zeros((2, 3, 1, 1)), np.array([0.0, 3.0]))
+        return graph.node("Softmax", maps, axis=1) if has_softmax else maps
+
+    segmenter = ModelSegmenter(Model(to_onnx(network, (1, 3, 8, 8), (1, 2, 8, 8), {})))
+    assert segmenter.chances(np.zeros((8, 8, 3), np.uint8)) == pytest.approx(0.9526, abs=1e-3)
 
 
 @pytest.mark.parametrize(

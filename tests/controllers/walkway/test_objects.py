@@ -1,5 +1,7 @@
 """The editor alone, with a clicker whose answers are known."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -36,7 +38,7 @@ class SquareClicker:
     """A click adds or removes 40 pixels square, and a box adds itself."""
 
     def __init__(self, suggested=None):
-        self.suggestion = None if suggested is None else Suggestion(suggested, 0.0, {})
+        self.suggestion = None if suggested is None else Suggestion(suggested, {})
 
     def mask(self, base, prompts, class_id):
         for each in prompts:
@@ -64,6 +66,12 @@ def objects_of(editor):
     """Each one's class and area."""
     label = editor.shown.only(range(256))
     return [(each, (label.objects == n).sum()) for n, each in enumerate(label.class_ids, 1)]
+
+
+def test_an_imported_label_is_still_one_after_an_undo():
+    imported = replace(Label.of_mask(np.ones(SIZE, bool), State.DONE), imported=True)
+    (history := UndoHistory()).record(imported)
+    assert history.undo(None).imported
 
 
 def test_objects_that_touch_stay_separate_through_undo(editor):

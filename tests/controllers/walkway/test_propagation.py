@@ -133,7 +133,7 @@ class ScriptedSam:
 
     def follow(self, encoding, frame, labelled, recent, recent_maps):
         logits, iou = self.answers[labelled[0]]
-        return Followed(np.array([logits], np.float32), iou, 1.0, None)
+        return Followed(np.array([logits], np.float32), iou, None)
 
 
 def test_sam_gives_a_pixel_to_the_surest_object_and_tells_its_doubts():

@@ -12,14 +12,15 @@ from lobula.drivers.device import Image
 DIRECTIONS = 8
 
 _CELL_PX, _FAINTEST_EDGE, _GROUND_SOFTNESS = 6, 10.0, 0.16
+_MOST_PX = 960
 _DIMMEST_WHITE = 50  # or a black picture's noise would pass for a scene
 _ANGLES = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
 _UNIT_VECTORS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 
 
-def reduced(image: Image, most_px: int = 960) -> Image:
+def reduced(image: Image) -> Image:
     """Halved until it is quick to work on."""
-    while max(image.shape) > most_px:
+    while max(image.shape) > _MOST_PX:
         image = np.asarray(cv2.resize(image, None, fx=0.5, fy=0.5), np.uint8)
     return image
 

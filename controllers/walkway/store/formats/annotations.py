@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from lobula.controllers.walkway.method.class_table import is_background
 from lobula.controllers.walkway.store.label import Label
 from lobula.drivers.cameras.photos import IMAGE_ERRORS
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.files import read_bytes
+from lobula.drivers.files import not_utf8, read_bytes
 
 MOST_BYTES = 512 * 1024 * 1024
 MOST_PIXELS = 200_000_000
 
 _MALFORMED = (LookupError, TypeError, AttributeError, OverflowError, *IMAGE_ERRORS)
-_NO_CLASS = ("background", "ignore", "unlabeled", "unlabelled", "void")
 
 Size = tuple[int, int]
 """Height and width."""
@@ -86,11 +86,6 @@ def class_name(stated: object) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def is_background(name: str) -> bool:
-    """Whether the name stands for no class, as `_background_` and `__ignore__` do."""
-    return name.strip("_").casefold() in _NO_CLASS
-
-
 @contextmanager
 def refusing(subject: object, problems: list[str]) -> Iterator[None]:
     """End the block at whatever is wrong with one file or label, and note it by name."""
@@ -103,24 +98,13 @@ def refusing(subject: object, problems: list[str]) -> Iterator[None]:
         problems.append(f"{subject} is malformed: {cause}.")
 
 
-def read_utf8(path: Path, limit_bytes: int = MOST_BYTES) -> str:
-    try:
-        return read_bytes(path, limit_bytes).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise _not_utf8(path) from None
-
-
 def read_json(path: Path) -> Any:
     try:
         return json.loads(read_bytes(path, MOST_BYTES))
     except UnicodeDecodeError:
-        raise _not_utf8(path) from None
+        raise not_utf8(path) from None
     except (ValueError, RecursionError) as error:
         raise LobulaError(f"{path} is not valid JSON: {error}.") from None
-
-
-def _not_utf8(path: Path) -> LobulaError:
-    return LobulaError(f"{path} is not UTF-8 text. Save it as UTF-8.")
 
 
 def stated_size(height: Any, width: Any) -> Size | None:

@@ -9,16 +9,15 @@ from pathlib import Path
 
 import yaml
 
+from lobula.controllers.walkway.method.class_table import is_background
 from lobula.controllers.walkway.store.formats.annotations import (
     class_name,
-    is_background,
     read_json,
-    read_utf8,
     refusing,
 )
 from lobula.controllers.walkway.store.layout import DEEPEST_FOLDER, is_label_folder
 from lobula.drivers.errors import LobulaError
-from lobula.drivers.files import SMALL_FILE_BYTES
+from lobula.drivers.files import read_utf8
 
 _LEVELS_ABOVE = 2
 
@@ -81,7 +80,7 @@ def _legend_in(folder: Path) -> Legend | None:
 
 
 def _lines(path: Path) -> list[str]:
-    return [line.strip() for line in read_utf8(path, SMALL_FILE_BYTES).splitlines()]
+    return [line.strip() for line in read_utf8(path).splitlines()]
 
 
 def _numbered(names: Iterable[str]) -> dict[int, str]:
@@ -130,7 +129,7 @@ def _labelme_list(path: Path) -> Legend | None:
 def _ultralytics(path: Path) -> Legend | None:
     try:
         # This loader makes only text, lists and tables, so a class called `no` stays a word.
-        document = yaml.load(read_utf8(path, SMALL_FILE_BYTES), yaml.BaseLoader)
+        document = yaml.load(read_utf8(path), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError, LobulaError) as error:
         if not path.stem.startswith("data"):
             return None

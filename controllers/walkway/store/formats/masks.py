@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lobula.controllers.walkway.method.class_table import is_background
 from lobula.controllers.walkway.method.objects import MOST_OBJECTS
 from lobula.controllers.walkway.method.segmenter import square
 from lobula.controllers.walkway.store.formats.annotations import (
@@ -15,7 +16,6 @@ from lobula.controllers.walkway.store.formats.annotations import (
     ClassIds,
     ForeignLabel,
     Size,
-    is_background,
     refusing,
 )
 from lobula.controllers.walkway.store.formats.legends import Legend, LegendFinder
@@ -185,7 +185,7 @@ def write(export: Export) -> None:
         write_bytes(export.folder / "masks" / f"{photo.stem}.png", png)
     export.write_split_lists()
     if export.all_classes:
-        export.write_lines("classes.txt", names := ["unlabelled", *export.class_names])
+        export.write_lines("classes.txt", names := ["background", *export.class_names])
         export.write_data_yaml(names, masks_dir="masks")
 
 

@@ -9,13 +9,13 @@ import numpy as np
 import numpy.typing as npt
 from pycocotools import mask as coco_mask
 
+from lobula.controllers.walkway.method.class_table import is_background
 from lobula.controllers.walkway.method.masks import Mask
 from lobula.controllers.walkway.method.objects import MOST_OBJECTS
 from lobula.controllers.walkway.store.formats.annotations import (
     ClassIds,
     ForeignLabel,
     Size,
-    is_background,
 )
 from lobula.controllers.walkway.store.label import Label, State
 

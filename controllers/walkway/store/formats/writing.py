@@ -1,6 +1,5 @@
 """What the writers share: the photos to write, their split, and their copies."""
 
-import re
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ import yaml
 
 from lobula.controllers.progress import Progress, Report
 from lobula.controllers.walkway.method.masks import Mask
+from lobula.controllers.walkway.method.training_photos import sequence_of
 from lobula.controllers.walkway.store.classes import LabelClass
 from lobula.controllers.walkway.store.label import Label
 from lobula.controllers.walkway.store.layout import split_of
@@ -22,7 +22,6 @@ from lobula.drivers.files import replacing, write_text
 CONVERTED_SUFFIXES = (".avif", ".heic", ".heif")
 """Few tools read these, so their copies are JPEG."""
 
-_LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
 _VALIDATION_SHARE = 0.2
 _LEAST_VALIDATION_SHARE = 0.05
 
@@ -109,8 +108,7 @@ def split_by_sequence(names: list[str]) -> list[str]:
     """`train` or `val` for each photo. Photos that came in splits keep them, `test` included.
 
     Neighbouring frames are nearly alike, so `val` takes whole sequences where there are several,
-    and otherwise the end of the one. A sequence is a folder's photos whose names differ only in
-    their last number.
+    and otherwise the end of the one.
     """
     given = [split_of(Path(name).parent) for name in names]
     if {"train", "val"} <= set(given):
@@ -119,7 +117,7 @@ def split_by_sequence(names: list[str]) -> list[str]:
     sequences = defaultdict(list)
     for place, name in enumerate(names):
         if splits[place] == "train":
-            sequences[_sequence_of(name)].append(place)
+            sequences[sequence_of(name)].append(place)
     count = splits.count("train")
     wanted = count * _VALIDATION_SHARE
     longest, *others = sorted(sequences.values(), key=len, reverse=True)
@@ -136,8 +134,3 @@ def split_by_sequence(names: list[str]) -> list[str]:
     for place in held:
         splits[place] = "val"
     return splits
-
-
-def _sequence_of(name: str) -> str:
-    path = Path(name)
-    return f"{path.parent}/{_LAST_NUMBER.sub('', path.stem)}"

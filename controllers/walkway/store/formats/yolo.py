@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from lobula.controllers.walkway.store.formats.annotations import (
+    MOST_BYTES,
     Annotations,
     Size,
-    read_utf8,
     refusing,
 )
 from lobula.controllers.walkway.store.formats.legends import Legend, LegendFinder
@@ -27,6 +27,7 @@ from lobula.controllers.walkway.store.formats.shapes import (
 from lobula.controllers.walkway.store.formats.writing import Export, objects_of
 from lobula.controllers.walkway.store.layout import is_label_folder, is_split
 from lobula.drivers.errors import LobulaError
+from lobula.drivers.files import read_utf8
 
 _MOST_SHARE = 1.5
 _ROUNDING_PX = 0.01  # or row 50, written in six digits, would be cut to 49
@@ -84,7 +85,7 @@ def read(result: Annotations, paths: Iterable[Path]) -> None:
 
 def _rows(path: Path) -> list[_Row]:
     rows = []
-    for number, line in enumerate(read_utf8(path).splitlines(), 1):
+    for number, line in enumerate(read_utf8(path, MOST_BYTES).splitlines(), 1):
         if words := line.partition("#")[0].split():
             try:
                 values = np.array(words, np.float64)
