@@ -24,10 +24,10 @@ _ARDUINO_VENDORS = (0x2341, 0x2A03)
 
 @dataclass(frozen=True)
 class Found:
-    """A serial port, a Bluetooth device or a camera that could be connected."""
+    """A port, a camera or a robot that could be connected."""
 
     kind: str
-    """`serial`, `bluetooth`, `camera`, `onvif` or `ros2`."""
+    """`serial`, `bluetooth`, `camera`, `tcp`, `onvif` or `ros2`."""
     name: str
     target: str
     protocol: str = ""
@@ -100,7 +100,7 @@ def ros_robots(domain: int) -> list[Found]:
 
 def raspberry_pi_rovers() -> list[Found]:
     """Only on request, since it calls out on the network. Blocks for 2 s."""
-    from lobula.drivers.onvif.search import own_addresses
+    from lobula.drivers.links.calling import own_addresses
     from lobula.drivers.robots.rover_search import search
 
     return [Found("tcp", name, place, "lobula") for place, name in search(own_addresses()).items()]

@@ -123,3 +123,31 @@ def virtual_gamepad():
                 sdl.SDL_JoystickSetVirtualAxis(stick, axis, round(value * 32767))
 
         yield tilt, lambda: sdl.SDL_JoystickDetachVirtual(index)
+
+
+@contextlib.contextmanager
+def answering(reply):
+    """A web server whose function gives each request its status, headers and body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, headers, body = reply(self)
+            self.send_response(status)
+            for name, value in headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.handle_error = lambda *_: None
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

@@ -52,7 +52,8 @@ def _display() -> Iterator[Finding]:
         yield Finding("Display", FAULT, "It does not answer. Check the DISPLAY variable.")
         return
     problem = done.stderr.strip().rpartition("\n")[2].removeprefix("lobula: ")
-    state = OK if not done.returncode else ABSENT if "no display" in problem else FAULT
+    is_absent = problem.startswith("There is no display")
+    state = OK if not done.returncode else ABSENT if is_absent else FAULT
     yield Finding("Display", state, problem if done.returncode else "The window can open.")
 
 
@@ -105,7 +106,7 @@ def _bluetooth() -> Iterator[Finding]:
 
 def _onvif() -> Iterator[Finding]:
     """It only looks at this computer's adapters, and calls out on none."""
-    from lobula.drivers.onvif.search import own_addresses
+    from lobula.drivers.links.calling import own_addresses
 
     if own := [ip for ip in own_addresses() if not ip.startswith("127.")]:
         detail = f"`lobula devices --network` would search for cameras from {', '.join(own)}."

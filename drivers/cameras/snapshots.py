@@ -66,7 +66,7 @@ class Snapshots(Device):
         self._asked_s = time.monotonic()
         try:
             with self._client.get(self._url, self._pace.longest_silence_s) as response:
-                if response.status_code == httpx.codes.UNAUTHORIZED:
+                if response.status_code in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
                     raise Refused(f"{self._subject} cannot be opened: {WRONG_LOGIN}.")
                 kind = response.headers.get("Content-Type", "").lower()
                 if response.is_success and kind.startswith("image/"):

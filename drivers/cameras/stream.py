@@ -28,6 +28,7 @@ _OPTIONS = {
 }
 _REMEDIES: dict[type[Exception], str] = {
     av.HTTPUnauthorizedError: WRONG_LOGIN,
+    av.HTTPForbiddenError: WRONG_LOGIN,
     av.HTTPNotFoundError: "the camera has no stream at that path",
     av.InvalidDataError: "what it sends is not an RTSP or MJPEG stream",
     av.ExitError: "it does not answer",
@@ -49,7 +50,7 @@ class Stream(Device):
             )
         except av.FFmpegError as error:
             cause = _REMEDIES.get(type(error), error.strerror)
-            kind = Refused if isinstance(error, av.HTTPUnauthorizedError) else DeviceError
+            kind = Refused if cause == WRONG_LOGIN else DeviceError
             raise kind(f"{address} cannot be opened: {cause}.") from None
         if not self._container.streams.video:
             self._container.close()

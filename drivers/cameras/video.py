@@ -55,7 +55,11 @@ class Video(Playback):
         self.description = Description(path.name, rate_hz, has_camera=True, is_playback=True)
         self._period_s = 1 / rate_hz
         self._start_s = (self._container.start_time or 0) / av.time_base
-        self.duration_s = max((self._container.duration or 0) / av.time_base - self._period_s, 0)
+        length_s = (self._container.duration or 0) / av.time_base
+        if stream.duration:  # the sound may go on for longer
+            end_s = float(((stream.start_time or 0) + stream.duration) * self._time_base)
+            length_s = min(length_s, end_s - self._start_s)
+        self.duration_s = max(length_s - self._period_s, 0)
 
     def _open(self) -> None:
         try:

@@ -9,7 +9,9 @@ from lobula.drivers.address import Address
 from lobula.drivers.errors import DeviceError
 from lobula.drivers.links.ports import POLL_S
 
-_LARGEST_DATAGRAM, _MOST_DATAGRAMS = 65535, 256
+LARGEST_DATAGRAM = 65535
+
+_MOST_DATAGRAMS = 256
 
 
 class UdpPort:
@@ -48,7 +50,7 @@ class UdpPort:
         # A peer whose port is not open yet is only silent, which the driver times.
         with contextlib.suppress(BlockingIOError, ConnectionError):
             for _ in range(_MOST_DATAGRAMS):
-                datagram, sender = self._socket.recvfrom(_LARGEST_DATAGRAM)
+                datagram, sender = self._socket.recvfrom(LARGEST_DATAGRAM)
                 if self._peer is None:
                     self._talk_to(sender)
                 if sender == self._peer:

@@ -42,7 +42,6 @@ class BagFile(ABC):
 
     topics: set[Topic]
     """Those with messages."""
-    start_ns: int
     end_ns: int
 
     @abstractmethod
@@ -108,7 +107,7 @@ class McapBagFile(BagFile):
     """From ROS 1, ROS 2 or Foxglove. It takes over the open file."""
 
     def __init__(self, file: McapFile) -> None:
-        self._file, self.start_ns, self.end_ns = file, file.start_ns, file.end_ns
+        self._file, self.end_ns = file, file.end_ns
         self._topics = {
             channel.id: Topic(channel.topic, _ros2_name(file.schema_name(channel)))
             for channel in file.channels_in_use
@@ -145,7 +144,7 @@ class RosBagFile(BagFile):
             raise unplayable(path.name, " ".join(str(error).split()).rstrip(".")) from error
         self._connections = [each for each in self._reader.connections if each.msgcount]
         self.topics = {Topic(each.topic, each.msgtype) for each in self._connections}
-        self.start_ns, self.end_ns = self._reader.start_time, self._reader.end_time
+        self.end_ns = self._reader.end_time
 
     def entries(self, topics: Collection[Topic], from_ns: int) -> Iterator[Entry]:
         wanted = [each for each in self._connections if (each.topic, each.msgtype) in topics]

@@ -31,10 +31,6 @@ class LinkedRobot(Device):
         self._link.close()
 
 
-class UnknownRequest(BadReply):
-    """The robot answered that it does not know the request."""
-
-
 def numbers_in(line: bytes, prefix: bytes, count: int) -> list[int] | None:
     """The numbers of a K-Team style reply, such as `e,10,-3`. None for any other line.
 
@@ -45,7 +41,7 @@ def numbers_in(line: bytes, prefix: bytes, count: int) -> list[int] | None:
     if found := re.search(start + rb"((?:, ?-?\d{1,10}){%d})\Z" % count, line):
         return [int(number) for number in found[1].split(b",")[1:]]
     if line.startswith(b"z"):
-        raise UnknownRequest("refuses a request")
+        raise BadReply("refuses a request")
     if line.startswith(prefix + b","):
         raise BadReply("sends garbled replies")
     return None

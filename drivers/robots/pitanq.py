@@ -137,6 +137,7 @@ class PiTanq(Device):
         self, method: str, path: str, optional: bool, timeout_s: float = SILENCE_S
     ) -> dict[str, Any]:
         """An `optional` request is for a part that some PiTanqs lack."""
+        self.before_sending()
         try:
             response = self._client.request(method, path, timeout=timeout_s)
             reply = {} if optional and response.is_error else response.raise_for_status().json()

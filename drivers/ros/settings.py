@@ -63,7 +63,6 @@ class Settings:
     """The topics that the user chose, in full, or `NONE`."""
     chassis: Chassis
     has_watchdog: bool
-    is_camera_only: bool
 
     @classmethod
     def of(cls, address: Address) -> "Settings":
@@ -78,7 +77,7 @@ class Settings:
         names = {
             role: _topic_name(address, role, namespace) for role in TopicRole if role in options
         }
-        if is_camera_only := "only" in options and bool(address.choice("only", TopicRole.CAMERA)):
+        if "only" in options and address.choice("only", TopicRole.CAMERA):
             names |= {role: NONE for role in TopicRole if role is not TopicRole.CAMERA}
         is_car = address.choice("steering", "differential", "car") == "car"
         if "radius" in options and not is_car:
@@ -95,7 +94,6 @@ class Settings:
                 _number(address, "radius", "m", 0.05, 50, 0.5) if is_car else 0.0,
             ),
             address.choice("watchdog", "no", "yes") == "yes",
-            is_camera_only,
         )
 
     @property

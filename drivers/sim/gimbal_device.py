@@ -21,6 +21,7 @@ from lobula.drivers.device import (
     Simulator,
 )
 from lobula.drivers.sim import scenery
+from lobula.drivers.sim.catalogue import seed_at
 from lobula.drivers.sim.gimbal_mechanics import (
     ASPECT,
     END_STOPS_DEG,
@@ -84,7 +85,7 @@ class SimulatedGimbal(Simulator):
             command_rate_hz=1 / (grade.command_steps * STEP_S) if grade.command_steps > 1 else None,
             speed_steps=grade.speed_steps,
         )
-        self._rng = np.random.default_rng(address.whole_number("seed", 0, 2**32 - 1))
+        self._rng = np.random.default_rng(seed_at(address))
         self._camera, self._ball = Camera(480, 360, math.radians(VIEW_DEG), 2.0, self._rng), _ball()
         walls = scenery.decorated(scenery.box(_LOW_M, _HIGH_M), np.random.default_rng(1))
         # Paler than the ball, as a scene must be for a tracker that goes by colour.

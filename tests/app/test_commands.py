@@ -113,7 +113,8 @@ def test_a_killed_run_keeps_its_generations_and_resumes_to_the_same_end(lobula, 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 @pytest.mark.parametrize(
-    ("display", "message"), [({}, "no display"), ({"DISPLAY": ":4711"}, ":4711 cannot be opened")]
+    ("display", "message"),
+    [({}, "There is no display"), ({"DISPLAY": ":4711"}, ":4711 cannot be opened")],
 )
 def test_with_no_display_it_points_to_the_commands(display, message):
     hidden = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM", "XDG_SESSION_TYPE")

@@ -121,6 +121,19 @@ def test_a_title_in_latin_1_is_no_fault(tmp_path, caplog, name, codec):
     assert not caplog.text
 
 
+def test_sound_that_outlasts_the_pictures_is_no_damage(tmp_path, caplog):
+    with av.open(str(path := tmp_path / "a.mp4"), "w") as container:
+        pictures = container.add_stream("libx264", 10, width=64, height=48)
+        sound = container.add_stream("aac", 8000, layout="mono")
+        for _ in range(10):
+            black = av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8), "rgb24")
+            container.mux(pictures.encode(black))
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 80_000), np.float32), "fltp", "mono")
+        silence.sample_rate = 8000
+        container.mux([*pictures.encode(), *sound.encode(silence), *sound.encode()])
+    assert (len(all_times_s(path)), caplog.text) == (10, "")
+
+
 def test_a_video_with_no_readable_picture_is_an_error(tmp_path):
     places = panning_video(path := tmp_path / "a.mp4", "libx264")
     content = path.read_bytes()

@@ -5,8 +5,7 @@ import gzip
 import socket
 import threading
 import time
-from contextlib import closing, contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import closing
 
 import cv2
 import numpy as np
@@ -25,40 +24,12 @@ from lobula.drivers.onvif.media import MediaProfile, usual_profile
 from lobula.drivers.onvif.reckoning import Reckoning
 from lobula.drivers.onvif.session import CameraEndpoint
 from lobula.drivers.registry import open_device
-from tests.rigs import number_in, numbered_picture
+from tests.rigs import answering, number_in, numbered_picture
 from tests.support import eventually
 
 
 def hold(device, command, until):
     return eventually(lambda: (device.write(command), until(device.read().sensors))[1])
-
-
-@contextmanager
-def answering(reply):
-    """A web server whose function gives each request its status, headers and body."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, headers, body = reply(self)
-            self.send_response(status)
-            for name, value in headers.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body)
-
-        do_POST = do_GET
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.handle_error = lambda *_: None
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
 
 
 def test_the_digest_is_that_of_onvifs_programmers_guide():
@@ -295,6 +266,11 @@ def test_a_plain_snapshot_address_with_a_basic_password_and_a_damaged_picture():
             assert [number_in(device.read().image) for _ in range(3)] == [0, 2, 3]
         with pytest.raises(Refused, match="right name and password"):
             open_device(f"http://me:wrong@{place}/snap.cgi")
+
+
+def test_a_camera_that_has_locked_its_user_out_counts_as_refusing():
+    with answering(lambda _: (403, {}, b"")) as place, pytest.raises(Refused):
+        open_device(f"http://me:right@{place}/snap.cgi")
 
 
 def test_a_search_finds_the_host_that_answers_and_not_the_one_it_names(monkeypatch):

@@ -7,9 +7,9 @@ import uuid
 from xml.sax.saxutils import escape
 
 from lobula.drivers.emulators.wire import LOOPBACK
+from lobula.drivers.links.udp import LARGEST_DATAGRAM
 from lobula.drivers.onvif import messages
 from lobula.drivers.onvif.messages import NAMESPACES, BadXml, text_at
-from lobula.drivers.onvif.search import LARGEST_DATAGRAM
 
 _POLL_S = 0.05
 _SCOPES = "onvif://www.onvif.org/name/Emulated%20dome onvif://www.onvif.org/Profile/Streaming"
