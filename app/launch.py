@@ -13,8 +13,7 @@ from lobula.app.jobs.declaration import JobDeclaration
 from lobula.app.memory import collecting_by_hand, trimming
 from lobula.app.qt import start_qt
 from lobula.app.signals import on_ending_signals, refuse_suspension
-from lobula.controllers.devices.connection import STOP_OWED
-from lobula.controllers.station import Event, Station
+from lobula.controllers.station import Event, Station, got_no_stop
 from lobula.controllers.workspace import Workspace
 from lobula.drivers.errors import explain
 
@@ -63,7 +62,7 @@ def opened_window(workspace: Workspace, jobs: Sequence[JobDeclaration]) -> Itera
         QTimer.singleShot(0, window.start)
         yield window
     for name in station.left_moving:
-        print(f"lobula: {name} got no stop. {STOP_OWED} Switch it off.", file=sys.stderr)
+        print(f"lobula: {got_no_stop(name)}", file=sys.stderr)
 
 
 def open_window(workspace: Workspace, jobs: Sequence[JobDeclaration]) -> None:

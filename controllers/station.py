@@ -58,6 +58,10 @@ def _ask_for_the_camera() -> None:
         ask_for_permission()
 
 
+def got_no_stop(robot: str) -> str:
+    return f"{robot} got no stop. {STOP_OWED} Switch it off."
+
+
 class Station(Host):
     """For any thread. Only `close` and `save_tuning` block.
 
@@ -251,9 +255,7 @@ class Station(Host):
                 self._open_camera(connection)
         elif connection.owes_stop and connection.state is not LinkState.LOST:
             self.left_moving.append(connection.name)
-            _log.warning(
-                "%s", message := f"{connection.name} got no stop. {STOP_OWED} Switch it off."
-            )
+            _log.warning("%s", message := got_no_stop(connection.name))
             self.events.put(Event(message, is_urgent=True))
         elif connection.snapshot and connection.error:
             message = f"Lost {connection.name}. {connection.error}"

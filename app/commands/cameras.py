@@ -115,7 +115,7 @@ def add(
 ) -> None:
     """Save a camera, for the window and for `lobula watch` with no source."""
     with _editing(context, workspace) as (store, book):
-        address = book.whole(Address.parse(book.address_named(uri)))
+        address = book.whole(book.address_for(uri))
         driver_for(address)
         tuning = book.tuning(address)
         camera = cameras.save_camera(store, book, address, name or tuning.name)
@@ -136,6 +136,7 @@ def remove(
     broker = notifier_address("mqtt", mqtt) if mqtt else None
     with _editing(context, workspace) as (store, book):
         cameras.remove_camera(store, camera := cameras.camera_named(store.settings, book, camera))
+        cameras.drop_secrets(store, book, camera)
     if broker or store.settings.mqtt:
         cameras.withdraw_from_broker(book, broker or Address.parse(store.settings.mqtt), camera)
     finish({"removed": camera}, f"{store.settings.name_of(camera)} is removed.", as_json)

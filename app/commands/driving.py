@@ -94,7 +94,7 @@ def drive(
     check_range("left", left, -1, 1)
     check_range("right", right, -1, 1)
     check_range("seconds", seconds, 0.05, MAX_SECONDS)
-    check_range("speed-limit", 1 if speed_limit is None else speed_limit, 1, 100)
+    check_range("speed-limit", speed_limit, 1, 100)
     with connected(workspace_for(context, workspace), uri) as (station, connection):
         if speed_limit:
             connection.speed_limit = speed_limit / 100

@@ -103,6 +103,7 @@ def evolve(
 ) -> None:
     """Evolve a spiking pilot. Every generation is stored in the workspace."""
     from lobula.app.commands.live import connected
+    from lobula.controllers.devices.address_book import AddressBook
     from lobula.controllers.evolution.service import cluster, on_robot, results, search
     from lobula.controllers.evolution.service.request import RunRequest
     from lobula.controllers.evolution.store.genome import GENOME
@@ -119,6 +120,7 @@ def evolve(
             uri = (uri or run.device) if store.needs_robot(run, generations) else None
     elif uri is None:
         raise LobulaError(f"Give a robot or --resume RUN. A simulated robot is {_ROBOT_HELP}")
+    uri = uri and AddressBook(place).address_named(uri)
     is_real = bool(uri and Address.parse(uri).protocol != SIM)
     if is_real and scheduler:
         raise LobulaError("--scheduler is for simulated robots.")
@@ -306,7 +308,7 @@ def runs(
 @commands.command()
 def recipe(
     context: typer.Context,
-    name: Annotated[str, Argument(help="A recipe that ships with Lobula, robust or paper.")],
+    name: Annotated[str, Argument(help="A recipe that ships with Lobula: robust, paper or rover.")],
     out: Annotated[Path, Option(metavar="FILE.toml", help="For the copy.")],
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,

@@ -22,7 +22,6 @@ from lobula.app.commands.terminal import (
 )
 from lobula.controllers.outputs import Outputs
 from lobula.controllers.workspace import Workspace
-from lobula.drivers.address import Address
 from lobula.drivers.errors import LobulaError
 
 if TYPE_CHECKING:
@@ -64,7 +63,7 @@ def _rig(
 
     wanted = parse_wanted(box, click)
     if not (live or by_colour or wanted):
-        address = Address.parse((book := AddressBook(workspace)).address_named(uri))
+        address = (book := AddressBook(workspace)).address_for(uri)
         if simulated := SimulatedRig.at(address, book.tuning(address)):
             yield simulated
             return

@@ -84,7 +84,7 @@ def _watch_live(
                 )
             with contextlib.suppress(KeyboardInterrupt):
                 if sources:
-                    watching.follow_watches(store, started.values(), _tell)
+                    watching.follow_watches(station, store, started.values(), _tell)
                 else:
                     watching.serve_saved_cameras(station, store, options, started, _tell)
         finally:
@@ -137,7 +137,7 @@ def watch(
     as_json: JsonOption = False,
 ) -> None:
     """Learn a scene, then raise alarms. What is not given follows the window's settings."""
-    check_range("seconds", 1 if seconds is None else seconds, 0.1, math.inf)
+    check_range("seconds", seconds, 0.1, math.inf)
     broker = notifier_address("mqtt", mqtt) if mqtt else None
     hook = notifier_address("webhook", webhook) if webhook else None
     pager = notifier_address("phone", phone) if phone else None

@@ -201,6 +201,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Repeat a taught task or route. With nobody to ask, an unsure robot stands still."""
+    from lobula.controllers.devices.address_book import AddressBook
     from lobula.controllers.teaching.method.action_selection import ExtractorSelection
     from lobula.controllers.teaching.method.skill import Skill
     from lobula.controllers.teaching.service.running import job_for
@@ -210,7 +211,7 @@ def run(
     learned = load_skill(skill)
     selection = ExtractorSelection(_one_of("select", select, list(ExtractorSelection)))
     place = workspace_for(context, workspace)
-    if not is_course(address := Address.parse(uri)) or decisions:
+    if not is_course(address := AddressBook(place).address_for(uri)) or decisions:
         if report or trials > 1:
             raise address.error("--trials and --report need a simulated task, which can be judged.")
         job = job_for(learned, selection)

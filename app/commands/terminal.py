@@ -37,9 +37,9 @@ MAX_SECONDS = 7 * 24 * 3600
 _LOG_INTERVAL_S = 5.0
 
 
-def check_range(name: str, value: float, low: float, high: float) -> None:
+def check_range(name: str, value: float | None, low: float, high: float) -> None:
     """Unlike the option parser's own bounds, this refuses a NaN."""
-    if not low <= value <= high:
+    if value is not None and not low <= value <= high:
         raise LobulaError(f"--{name} must be from {low:g} to {high:g}.")
 
 

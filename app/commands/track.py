@@ -83,7 +83,7 @@ def track(
     from lobula.controllers.tracking.targets import TrackState, parse_wanted
     from lobula.controllers.tracking.tracker import Tracker
 
-    check_range("seconds", 1 if seconds is None else seconds, 0.05, MAX_SECONDS)
+    check_range("seconds", seconds, 0.05, MAX_SECONDS)
     missing, last_state, fault = 0, TrackState.SEARCHING, None
     is_file = (address := Address.parse(source)).is_file and address.path.exists()
     if is_file and steer:

@@ -28,6 +28,14 @@ JOB = JobDeclaration(
         ),
     ),
     commands=(commands,),
+    keys={
+        "In the list of alarms": {
+            "Up, Down": "Show a newer or an older alarm",
+            "A, F": "Acknowledge it or call it false, and go on",
+            "K": "Keep it, or let it go",
+            "P, Left, Right": "Pause its clip, or skip back or forward",
+        }
+    },
     takes_recordings_in="Surveillance",
     starts_with_window=True,
 )

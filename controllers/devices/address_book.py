@@ -62,6 +62,10 @@ class AddressBook:
     def address_named(self, text: str) -> str:
         return text if "://" in text else address_named(self.entries(), text)
 
+    def address_for(self, text: str) -> Address:
+        """`text` is an address or a saved connection's name."""
+        return Address.parse(self.address_named(text))
+
     def tuning(self, address: Address) -> Tuning:
         """A workspace that cannot be read does not keep a device from opening."""
         try:
@@ -76,11 +80,14 @@ class AddressBook:
         address = self.keep(address)
         camera = str(self.keep(Address.parse(tuning.camera))) if tuning.camera else ""
         fields = asdict(tuning) | {"inverted": sorted(tuning.inverted), "camera": camera}
+        earlier_camera = self.tuning(address).camera
         with self._workspace.database() as database:
             database.execute(
                 "INSERT OR REPLACE INTO connections VALUES (?, ?, ?)",
                 (_key(address), str(address), json.dumps(fields)),
             )
+        if earlier_camera != camera:
+            self.release(earlier_camera)
 
     def forget(self, address: Address) -> None:
         address = self._numbered(address)

@@ -268,7 +268,9 @@ class Connection(Controls):
             if isinstance(device, Playback):
                 device = self.player = Player(device)
             if self.offered is None:
-                self.speed_limit = device.description.first_speed_limit
+                self.speed_limit = min(
+                    device.description.first_speed_limit, self.tuning.speed_limit
+                )
             self.offered = device.description
             heartbeat = self._guard(opened) if self.is_real_robot else None
             loop = DeviceLoop(device, self, self._publish, heartbeat)

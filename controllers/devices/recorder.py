@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from lobula.controllers.devices.connection import Connection, Snapshot
 from lobula.controllers.journal import listening
-from lobula.controllers.progress import Progress, Report
+from lobula.controllers.progress import Progress, Report, minutes_and_seconds
 from lobula.controllers.workspace import Workspace
 from lobula.controllers.workspace.places import Place
 from lobula.drivers.address import without_secrets
@@ -70,10 +70,8 @@ class Recorder(logging.Handler):
                     if (now_s := time.monotonic()) - flushed_s >= _FLUSH_S:
                         flushed_s = now_s
                         writer.flush()
-                    minutes, seconds = divmod(int(now_s - started_s), 60)
-                    report(
-                        Progress(note=f"Recording {self.connection.name}, {minutes}:{seconds:02}")
-                    )
+                    length = minutes_and_seconds(now_s - started_s)
+                    report(Progress(note=f"Recording {self.connection.name}, {length}"))
         except OSError as error:
             raise LobulaError(f"{self.path} cannot be written: {error.strerror}.") from error
         finally:

@@ -31,6 +31,8 @@ class Tuning:
     """A pan-tilt unit's lowest and highest pan, then tilt."""
     centre_deg: tuple[float, ...] = (0.0, 0.0)
     """Held within the limits, since a servo of unknown angle jumps there."""
+    speed_limit: float = 1.0
+    """A connection starts at this, or at its device's first limit if that is lower."""
 
     def __post_init__(self) -> None:
         pairs = zip(self.centre_deg, self.limits_deg, strict=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lobula.controllers.controller import Controller, ControllerState, Notice, OpenWork, Target
-from lobula.controllers.devices.connection import Connection
+from lobula.controllers.devices.connection import Connection, LinkState
 from lobula.controllers.pacing import Moment
 from lobula.controllers.progress import Cancelled
 from lobula.controllers.station import Event, Station
@@ -135,7 +135,8 @@ class SurveillanceController(Controller[SurveillanceState]):
 
         def start(task: Task[None]) -> None:
             self._start(device, str(book.whole(device.address)), task.asked_at if patrols else None)
-            if not device.address.is_file:
+            # A password that does not work must not replace one that is stored.
+            if not (device.address.is_file or device.refused or device.state is LinkState.FAILED):
                 cameras.save_camera(self._store, book, device.address)
 
         self.enqueue(start)
@@ -149,6 +150,7 @@ class SurveillanceController(Controller[SurveillanceState]):
         session, broker = self.state.sessions.get(camera), self._store.settings.mqtt
         if is_live := not (session and session.connection.address.is_file):
             cameras.remove_camera(self._store, camera)
+            self.run_beside(lambda _: cameras.drop_secrets(self._store, self.station.book, camera))
         if session:
             session.stop()
         if broker and is_live:

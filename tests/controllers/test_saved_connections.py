@@ -5,6 +5,7 @@ import keyring.backends.null
 import numpy as np
 import pytest
 
+from lobula.app.main import run
 from lobula.controllers.devices.address_book import AddressBook, address_named
 from lobula.controllers.devices.tuning import Tuning
 from lobula.drivers.address import Address
@@ -32,6 +33,19 @@ def test_saved_tuning_is_in_force_from_the_first_command(station, bench):
     eventually(lambda: robot.moving)
     assert {each for each in robot.heard if each.left} == {Command(-1, 0.8)}
     assert connection.name == "Röver & co"
+
+
+def test_the_secrets_of_a_replaced_outside_camera_are_deleted(station, passwords):
+    robot = Address.parse("pitanq://robot.invalid")
+    station.book.save(robot, Tuning(camera=SECRET))
+    assert passwords
+    station.book.save(robot, Tuning(camera="camera://0"))
+    assert not passwords
+
+
+def test_the_secrets_of_a_removed_camera_are_deleted(passwords):
+    assert (run(["cameras", "add", SECRET]), bool(passwords)) == (0, True)
+    assert (run(["cameras", "remove", "rtsp://camera.invalid/***1"]), passwords) == (0, {})
 
 
 def test_secrets_go_to_the_keyring_alone(station, passwords):

@@ -43,6 +43,16 @@ def test_a_found_robot_is_driven_within_its_speed_limit(user, panel, bench, monk
     user.until(lambda: user.window.vitals.link.text() == "Link 100%")
 
 
+@pytest.mark.parametrize(("key", "next_limit"), [(Key.Key_PageDown, 0.1), (Key.Key_PageUp, 0.2)])
+def test_a_lowered_speed_limit_lasts_and_a_raised_one_does_not(user, panel, bench, key, next_limit):
+    user.connect(address := bench().address)
+    user.until(lambda: panel.driving.limit_text.text().startswith("20%"))
+    user.bot.keyClick(panel.driving.limit, key)
+    user.until(user.station.book.entries)
+    user.station.disconnect_all()
+    assert user.station.connect(address).wait_open(10).speed_limit == pytest.approx(next_limit)
+
+
 def test_a_lost_link_is_shown_and_a_held_key_does_not_resume(user, panel, bench):
     user.connect((robot := bench("epuck2")).address)
     user.until(lambda: "no watchdog" in panel.driving.warning.text())

@@ -18,7 +18,7 @@ from lobula.controllers.surveillance.store.timeline import Span, TimelineTable
 from lobula.drivers.device import STOP
 from lobula.drivers.registry import open_device
 from tests.alarms import stored_alarms, visit_video
-from tests.rigs import MjpegServer
+from tests.rigs import MjpegServer, answering
 from tests.support import eventually
 from tests.widgets.user import cell
 
@@ -156,6 +156,34 @@ def test_quitting_asks_first_while_a_camera_is_watched_or_work_is_under_way(user
     user.window.close()
     user.click(user.window.quit_question.leave)
     assert not user.window.isVisible()
+
+
+def test_a_watch_that_a_disconnection_ends_says_so_until_it_goes_on(user):
+    watch(user, FIXED)
+    user.station.disconnect(user.station.current)
+    user.until(lambda: "no longer watched" in user.window.banner.notice.text())
+    watch(user, FIXED)
+    user.until(lambda: "no longer watched" not in user.window.banner.notice.text())
+
+
+def test_a_refused_password_is_not_saved(user, passwords):
+    with answering(lambda _: (401, {}, b"")) as place:
+        camera = user.station.connect(f"http://me:wrong@{place}/snap")
+        user.until(lambda: camera.refused)
+        (surveillance := user.controller("Alarms")).watch(camera)
+        user.until(lambda: surveillance.sessions and not surveillance.busy)
+    assert (surveillance.state.settings.watched, passwords) == ([], {})
+
+
+def test_limits_that_are_typed_outlast_a_change_of_another_setting(user):
+    panel = user.panel("Surveillance")
+    user.click_tab(panel.tabs, 1)
+    user.until(lambda: panel.settings.days.value() == 30)
+    user.bot.keyClick(panel.settings.days, user.Key.Key_Up)
+    user.click(panel.settings.sound, QPoint(8, 8))
+    user.until(lambda: not user.controller("Alarms").state.settings.sound)
+    panel.settings.refresh()
+    assert (panel.settings.days.value(), panel.settings.apply.isEnabled()) == (31, True)
 
 
 def test_a_camera_that_is_down_does_not_show_the_picture_of_another(user):

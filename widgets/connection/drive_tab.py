@@ -38,6 +38,7 @@ class DriveTab(QWidget):
 
     def __init__(self, controller: DrivingController) -> None:
         super().__init__()
+        self._devices = controller
         self._station, self._gamepad = controller.station, controller.gamepad
         self.pad = DrivePad(Actuator.DRIVE, "drive")
         self.look_pad = DrivePad(Actuator.PAN_TILT, "look")
@@ -47,6 +48,7 @@ class DriveTab(QWidget):
         self.limit.setRange(2, 100)
         self.limit.setToolTip("The most that keys, sticks and jobs can ask of the drive motors")
         self.limit.valueChanged.connect(self._set_limit)
+        self.limit.sliderReleased.connect(self._save_limit)
         self.limit_text = label()
         self.limit_text.setMinimumWidth(self.fontMetrics().horizontalAdvance("100%, 0000 mm/s"))
         self.gamepad = check_box("Gamepad", "Drive with its left stick", self._gamepad.enable)
@@ -99,6 +101,13 @@ class DriveTab(QWidget):
     def _set_limit(self, percent: int) -> None:
         if current := self._station.current:
             current.speed_limit = percent / 100
+        if not self.limit.isSliderDown():
+            self._save_limit()
+
+    def _save_limit(self) -> None:
+        """So that commands and later connections keep to it too."""
+        if (current := self._station.current) and current.is_real_robot:
+            self._devices.tune(current, speed_limit=current.speed_limit)
 
     def _hold(self, wanted: bool) -> None:
         if current := self._station.current:

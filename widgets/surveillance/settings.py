@@ -21,6 +21,7 @@ class SettingsTab(QWidget):
     def __init__(self, controller: SurveillanceController) -> None:
         super().__init__()
         self._controller, self._latest = controller, Latest()
+        self._limits: tuple[float, float] | None = None
         self.notifiers = {
             name: QLineEdit(placeholderText=f"Off. For example {text}")
             for name, text in _EXAMPLES.items()
@@ -62,11 +63,12 @@ class SettingsTab(QWidget):
                 if not field.isModified():
                     field.setText(getattr(settings, name))
             self.sound.setChecked(settings.sound)
+        # Another setting's change must not undo limits that are typed but not yet applied.
+        if (limits := (settings.keep_days, settings.keep_gb)) != self._limits:
+            self._limits = limits
             self.days.setValue(round(settings.keep_days))
             self.size_gb.setValue(round(settings.keep_gb))
-        self.apply.setEnabled(
-            (self.days.value(), self.size_gb.value()) != (settings.keep_days, settings.keep_gb)
-        )
+        self.apply.setEnabled((self.days.value(), self.size_gb.value()) != limits)
 
     def _set_notifier(self, name: str) -> None:
         if (field := self.notifiers[name]).isModified():

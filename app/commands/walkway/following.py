@@ -22,7 +22,6 @@ from lobula.app.commands.walkway.arguments import (
     SteeringOption,
 )
 from lobula.controllers.outputs import Outputs
-from lobula.drivers.address import Address
 
 commands = typer.Typer()
 
@@ -49,7 +48,7 @@ def follow(
     from lobula.controllers.walkway.service.following import new_follower
 
     place = workspace_for(context, workspace)
-    address = Address.parse(AddressBook(place).address_named(uri))
+    address = AddressBook(place).address_for(uri)
     job = new_follower(place, model, steering, trust, in_simulation=address.is_simulated)
     name = live.steer(place, uri, job, seconds, record)
     last = job.decision.action if job.decision else "none"

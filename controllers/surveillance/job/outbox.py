@@ -2,6 +2,7 @@
 
 import threading
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Callable
 
 from lobula.controllers.surveillance.job.notifiers import News, Notifier
@@ -9,6 +10,8 @@ from lobula.controllers.surveillance.store.alarms import Alarm
 from lobula.drivers.address import Address
 
 FIRST_RETRY_S = 1.0
+
+_REMEMBERED = 1000  # more news of an alarm comes only while it lasts
 
 
 class Outbox(Notifier):
@@ -20,7 +23,7 @@ class Outbox(Notifier):
         super().__init__(address)
         self._on_delivered = on_delivered
         self._owed: dict[str, Alarm] = {}
-        self._delivered: set[str] = set()
+        self._delivered: deque[str] = deque(maxlen=_REMEMBERED)
         self._news = threading.Condition()
 
     def tell(self, news: News) -> None:
@@ -51,7 +54,7 @@ class Outbox(Notifier):
                 retry_s = min(2 * retry_s, self.longest_retry_s)
             else:
                 with self._news:
-                    self._delivered.add(alarm.key)
+                    self._delivered.append(alarm.key)
                     del self._owed[alarm.key]
                 self._on_delivered(alarm.key)
                 self.error, retry_s = "", FIRST_RETRY_S

@@ -111,7 +111,12 @@ class CameraSession:
                     return
             if has_failed:
                 raise LobulaError(connection.error)
-            if connection.closing or (pipeline.camera.is_live and pipeline.is_removed):
+            if pipeline.camera.is_live and pipeline.is_removed:
+                return
+            if connection.closing:
+                if pipeline.camera.is_live:
+                    text = f"{connection.name} was disconnected, and is no longer watched."
+                    self._station.events.put(Event(text, is_true=self._is_unwatched))
                 return
             pipeline.link_fault = connection.error
             if description := connection.description:
@@ -127,6 +132,10 @@ class CameraSession:
                 self._station.events.put(Event(f"{connection.name}: {fault}", is_true=lasts))
             told = faults
             self._stopping.wait(_POLL_S)
+
+    def _is_unwatched(self) -> bool:
+        watches = (loop for loop in self._station.loops if isinstance(loop.job, WatchJob))
+        return all(loop.connection.name != self.connection.name for loop in watches)
 
     def _keep_job(self, pipeline: CameraPipeline) -> None:
         left_s = self._options.seconds - pipeline.clock.time_s

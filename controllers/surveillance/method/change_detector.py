@@ -42,7 +42,7 @@ from lobula.controllers.surveillance.method.shuffled import (
 from lobula.controllers.surveillance.method.tuning import TUNING
 from lobula.controllers.surveillance.method.view import Comparison, Patch
 from lobula.controllers.surveillance.method.visitors import Track, Visitors
-from lobula.controllers.surveillance.method.zones import Zone, Zones
+from lobula.controllers.surveillance.method.zones import Zones
 from lobula.drivers.device import Image
 
 NO_COMMAND = np.zeros(COMMANDS)
@@ -204,14 +204,9 @@ class ChangeDetector:
 
     def tolerate(self, box: Box, number: int, pose: Homography) -> None:
         """Expect more noise in a part of an earlier picture."""
-        for view, part in self.atlas.showing(self._mask_of(box), number, pose):
+        mask = box_mask(rescaled(box, size_of(self._image), self.size), self.size)
+        for view, part in self.atlas.showing(mask, number, pose):
             view.widen(part)
-
-    def paint_zone(self, zone: Zone, box: Box, on: Detection) -> None:
-        self.zones.paint(zone, self._mask_of(box), on.view, on.pose)
-
-    def _mask_of(self, box: Box) -> Image:
-        return box_mask(rescaled(box, size_of(self._image), self.size), self.size)
 
     def _percentage(self, area_px: float) -> float:
         return 100 * area_px / math.prod(self._working_size)

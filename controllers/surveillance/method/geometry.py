@@ -8,6 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lobula.controllers.boxes import Box
+from lobula.controllers.colour import as_rgb
 from lobula.drivers.device import Image
 
 CELL_PX = 8
@@ -60,8 +61,7 @@ def median(values: npt.NDArray[Any]) -> float:
 
 def shrunk(image: Image, size: Size) -> Image:
     """In colour. Halving twice is as smooth as `INTER_AREA` needs to be, in a fifth of its time."""
-    if image.ndim == 2:
-        image = np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2RGB))
+    image = as_rgb(image)
     for factor in (2, 1):
         if factor == 1 or image.shape[1] > 1.5 * factor * size.width:
             image = np.asarray(cv2.resize(image, (factor * size.width, factor * size.height)))

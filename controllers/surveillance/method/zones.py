@@ -1,4 +1,4 @@
-"""Watch and ignore zones. They are painted on the remembered views, so they stay on the scene."""
+"""Watch and ignore zones that a stored scene has painted on its views. No new ones are made."""
 
 from enum import IntEnum
 
@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from lobula.controllers.surveillance.method.atlas import Atlas
-from lobula.controllers.surveillance.method.geometry import Homography, Plane, inverse, warped
+from lobula.controllers.surveillance.method.geometry import Plane, inverse, warped
 from lobula.controllers.surveillance.method.view import View
 from lobula.drivers.device import Image
 
@@ -25,12 +25,6 @@ class Zones:
     def __init__(self, atlas: Atlas) -> None:
         self._atlas = atlas
         self._in_use: tuple[View, set[Zone]] | None = None
-
-    def paint(self, zone: Zone, where: Image, number: int, pose: Homography) -> None:
-        """`where` is a mask over an earlier picture."""
-        for view, part in self._atlas.showing(where, number, pose):
-            view.zones[part > 0] = zone
-        self._in_use = None
 
     def clear(self) -> None:
         for view in self._atlas.views.values():

@@ -25,7 +25,7 @@ def camera_named(settings: WatchSettings, book: AddressBook, text: str) -> str:
         raise LobulaError(f"'{text}' is the name of {' and '.join(named)}. Use the address.")
     if named or text in known:
         return named[0] if named else text
-    address = Address.parse(book.address_named(text))
+    address = book.address_for(text)
     if address.is_file and not address.path.exists():
         raise LobulaError("No camera has that name. The command `lobula cameras` lists them.")
     return str(book.whole(address))
@@ -48,6 +48,12 @@ def remove_camera(store: AlarmStore, camera: str) -> None:
     """Whichever program holds it lets go. Its alarms, scene and settings stay. Does not block."""
     store.change(watched=[each for each in store.settings.watched if each != camera])
     store.change(camera, removed=True)
+
+
+def drop_secrets(store: AlarmStore, book: AddressBook, camera: str) -> None:
+    """Those of a removed camera, unless something else in the workspace opens it."""
+    store.flush()
+    book.release(camera)
 
 
 def withdraw_from_broker(book: AddressBook, broker: Address, camera: str) -> None:

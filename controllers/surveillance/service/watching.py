@@ -37,12 +37,15 @@ def start_watch(
 
 
 def follow_watches(
-    store: AlarmStore, sessions: Collection["CameraSession"], tell: Callable[[str], None]
+    station: Station,
+    store: AlarmStore,
+    sessions: Collection["CameraSession"],
+    tell: Callable[[str], None],
 ) -> None:
     """Tell each change of state until all have ended, or every camera has refused its password."""
     told: set[str] = set()
     while running := [session for session in sessions if session.running]:
-        told = _tell_news(store, sessions, told, tell)
+        told = _tell_news(station, store, sessions, told, tell)
         if all(map(_was_never_let_in, running)):
             raise LobulaError(running[0].connection.error)
         running[0].wait(_POLL_S)
@@ -88,9 +91,7 @@ def serve_saved_cameras(
                         station, store, station.keep_open(camera), wanted
                     )
                     retry_s.pop(camera, None)
-        told = _tell_news(store, sessions.values(), told, tell)
-        while not station.events.empty():  # they are for a window, and would pile up
-            station.events.get()
+        told = _tell_news(station, store, sessions.values(), told, tell)
         time.sleep(_POLL_S)
 
 
@@ -139,11 +140,14 @@ def check_armed(pipeline: "CameraPipeline") -> None:
 
 
 def _tell_news(
+    station: Station,
     store: AlarmStore,
     sessions: Collection["CameraSession"],
     told: set[str],
     tell: Callable[[str], None],
 ) -> set[str]:
+    while not station.events.empty():  # they are for a window, and would pile up
+        station.events.get()
     news = {store.error, *(line for session in sessions for line in _news_of(session))}
     for line in sorted(news - told - {""}):
         tell(line)

@@ -101,7 +101,7 @@ class AlarmStore:
         self.read_again()
 
     def flush(self) -> None:
-        """Wait until all that came before has been stored and passed on, or has failed to be."""
+        """Wait until earlier settings are stored and alarms passed on, or have failed to be."""
         taken = threading.Event()
         self._orders.put(lambda: self._orders.put(taken.set) if self._is_behind else taken.set())
         taken.wait()

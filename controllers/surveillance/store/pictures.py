@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from lobula.controllers.boxes import Box
+from lobula.controllers.colour import as_rgb
 from lobula.drivers.device import Image
 
 _PORTRAIT_PX, _LEAST_CROP_PX = 480, 96
@@ -13,13 +14,9 @@ _SURROUNDINGS = 1.25
 _MARK = (213, 94, 0)
 
 
-def in_colour(image: Image) -> Image:
-    return np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)) if image.ndim == 2 else image
-
-
 def reduced(image: Image, longest_px: int) -> Image:
     """In colour, and with no side longer than that."""
-    image = in_colour(image)
+    image = as_rgb(image)
     while (scale := longest_px / max(image.shape[:2])) < 1:
         size = [max(round(side * max(scale, 0.5)), 1) for side in image.shape[1::-1]]
         image = np.asarray(cv2.resize(image, size))  # by halves, which is smooth and quick
@@ -27,7 +24,7 @@ def reduced(image: Image, longest_px: int) -> Image:
 
 
 def as_jpeg(image: Image, quality: int = 80) -> bytes:
-    swapped = cv2.cvtColor(in_colour(image), cv2.COLOR_RGB2BGR)
+    swapped = cv2.cvtColor(as_rgb(image), cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", swapped, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
 
 

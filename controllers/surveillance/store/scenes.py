@@ -57,7 +57,7 @@ class SceneStore:
             return read(self._path) if self._path.exists() else None
         except Damaged as error:
             _log.warning("%s It is learned anew.", error)
-            self.error = f"{error} It is learned anew, without its zones."
+            self.error = f"{error} It is learned anew. Check that its zones are in place."
             return None
 
     def save(self, detector: ChangeDetector, calibration: PatrolCalibration) -> None:

@@ -99,7 +99,7 @@ class WatchSettings:
 
     def silences(self, camera: str, kind: AlarmKind) -> bool:
         """A snooze is for comings and goings, and not for a camera that cannot see."""
-        if kind is AlarmKind.DARK:
+        if kind in (AlarmKind.DARK, AlarmKind.COVERED):
             return not self.of(camera).is_on_duty
         return kind is AlarmKind.LIGHT or (
             kind is not AlarmKind.LOST and bool(self.why_quiet(camera))

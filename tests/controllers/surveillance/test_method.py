@@ -10,6 +10,7 @@ from lobula.controllers.boxes import Box
 from lobula.controllers.surveillance.method import pixels
 from lobula.controllers.surveillance.method.change_detector import ChangeDetector
 from lobula.controllers.surveillance.method.detection import Visibility
+from lobula.controllers.surveillance.method.geometry import Size, box_mask, rescaled
 from lobula.controllers.surveillance.method.patrol import Curiosity, PatrolCalibration
 from lobula.controllers.surveillance.method.shuffled import WIDTH
 from lobula.controllers.surveillance.method.zones import Zone
@@ -140,9 +141,17 @@ def test_shake_and_zoom_are_compensated_and_new_ground_is_learned(learned):
     assert len(beat.detector.atlas.views) > 2
 
 
+def paint_zone(detector, zone, box, on):
+    """As a stored scene may have it. The box is on a picture of 320 by 240 pixels."""
+    detector.zones.clear()
+    mask = box_mask(rescaled(box, Size(320, 240), detector.size), detector.size)
+    for view, part in detector.atlas.showing(mask, on.view, on.pose):
+        view.zones[part > 0] = zone
+
+
 def test_a_covered_camera_is_told_from_a_knocked_one_and_both_recover(learned):
     beat = learned("fixed")
-    beat.detector.paint_zone(Zone.WATCH, Box(0, 0, 32, 24), beat.detection)
+    paint_zone(beat.detector, Zone.WATCH, Box(0, 0, 32, 24), beat.detection)
     for cue, sight in (
         ("Cover the lens", Visibility.COVERED),
         ("Cover the lens", Visibility.CLEAR),
@@ -206,7 +215,7 @@ def test_a_zone_stays_on_the_scene_as_the_camera_turns(learned, zone, alarms):
     beat = learned("rover")
     beat.patrol, beat.command = None, Command()
     detection = run(beat, 2)[-1]
-    beat.detector.paint_zone(zone, Box(112, 48, 96, 144), detection)
+    paint_zone(beat.detector, zone, Box(112, 48, 96, 144), detection)
     beat.send_in("1% dark")
     beat.command = Command(0.1, -0.1)
     assert {bool(detection.intruders) for detection in run(beat, 14)[1:]} == {alarms}

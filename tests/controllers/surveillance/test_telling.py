@@ -126,6 +126,11 @@ def test_a_short_visit_tells_nobody(yard):
     assert yard.run(10, Sighting(LEFT, 2)) == ["Intruder"]
 
 
+def test_a_covered_camera_is_told_through_a_snooze(yard):
+    yard.store.change(YARD, snoozed_until_s=time.time() + 60)
+    assert yard.run(8, visibility=Visibility.COVERED) == [AlarmKind.COVERED.words]
+
+
 def test_darkness_is_told_through_a_snooze_and_once_the_camera_is_armed(yard):
     yard.store.change(YARD, armed=False, snoozed_until_s=time.time() + 60)
     assert yard.run(8, visibility=Visibility.DARK) == []
