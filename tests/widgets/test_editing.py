@@ -22,6 +22,13 @@ def tick(user, section):
     user.click(section, QPoint(8, 8))
 
 
+def test_quitting_asks_about_a_draft_that_another_has_covered(user):
+    (editor := user.evolution.room).start("hall", {"name": "hall"})
+    editor.edit({"name": "long hall"})
+    editor.start("yard", {"name": "yard"})
+    assert editor.losses_on_quitting() == ["The room hall is not saved."]
+
+
 def test_a_recipe_is_changed_corrected_saved_and_used(user, tmp_path):
     setup = user.panel("Evolution").setup
     user.click(setup.options)

@@ -162,9 +162,11 @@ def test_bits_flip_by_mouse_and_keys_and_are_exported(user, tmp_path):
     for key in (Qt.Key.Key_Right, Qt.Key.Key_Up, Qt.Key.Key_Return):
         user.bot.keyClick(panel.matrix, key)
     flip(user, panel.matrix, 9, FIRST_SENDER + 27)
+    assert "not saved" in user.evolution.losses_on_quitting()[0]
     user.click(panel.export)
     user.answer_dialog(tmp_path / "edited")
     user.until(lambda: "Saved" in panel.notice.text())
+    assert not user.evolution.losses_on_quitting()
     expected = genome.with_sign_flipped(6).with_synapse_flipped(5, 0).with_synapse_flipped(9, 27)
     assert Genome.load(tmp_path / "edited.json") == expected
     user.click_tab(panel.tabs, 2)

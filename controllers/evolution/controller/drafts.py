@@ -103,8 +103,9 @@ class DraftEditor(Controller[DraftState]):
         self.enqueue(write, when_done=f"Saved {path}. The Evolution panel now uses it.")
 
     def losses_on_quitting(self) -> list[str]:
-        draft = self.state.draft
-        return [f"The {self.noun} {draft.name} is not saved."] if draft and draft.is_changed else []
+        newest = {id(each.stored): each for each in self.state.undo_stack}  # of each document
+        changed = (each.name for each in newest.values() if each.is_changed)
+        return [f"The {self.noun} {name} is not saved." for name in changed]
 
     def _push(self, draft: Draft) -> None:
         with self._lock:

@@ -52,6 +52,7 @@ class GenomeEditor(Controller[EvolutionState]):
     def __init__(self, station: Station) -> None:
         super().__init__(station, EvolutionState())
         self._files_read: set[Path] = set()
+        self._saved: set[Genome] = set()
         self._retesting = threading.Lock()
 
     def open(self, genome: "Genome") -> None:
@@ -65,7 +66,8 @@ class GenomeEditor(Controller[EvolutionState]):
         """A pilot that is running the genome takes the edit at once."""
         with self._lock:
             if old := self.state.opened:
-                self._push(OpenGenome(change(old.genome), old.reference or old.genome, old.pinned))
+                reference = old.reference or old.genome
+                self._push(OpenGenome(change(old.genome), reference, old.pinned, is_edited=True))
                 self._hand_over(old.genome)
                 self.update(notice=None)
 
@@ -91,9 +93,20 @@ class GenomeEditor(Controller[EvolutionState]):
         self._do_now(lambda _: self.pin(_load(path)))
 
     def export_genome(self, path: Path) -> None:
-        if opened := self.state.opened:
-            outputs = Outputs(self.station.workspace, *self._files_read)
-            self._do_now(lambda _: opened.genome.save(path, outputs), f"Saved {path}.")
+        if (opened := self.state.opened) is None:
+            return
+
+        def save(_task: Task[None]) -> None:
+            opened.genome.save(path, Outputs(self.station.workspace, *self._files_read))
+            self._saved.add(opened.genome)
+
+        self._do_now(save, f"Saved {path}.")
+
+    def losses_on_quitting(self) -> list[str]:
+        stack = self.state.undo_stack
+        newest = {each.genome.name: each for each in stack if each.is_edited}
+        unsaved = (name for name, each in newest.items() if each.genome not in self._saved)
+        return [f"Your edits to the genome {name} are not saved." for name in unsaved]
 
     def export_for_chip(self, c_file: Path | None = None, sketchbook: Path | None = None) -> None:
         if (opened := self.state.opened) is None:

@@ -146,7 +146,8 @@ class EvolutionController(GenomeEditor):
         self.room.enqueue(drive)
 
     def losses_on_quitting(self) -> list[str]:
-        return self.recipe.losses_on_quitting() + self.room.losses_on_quitting()
+        drafts = self.recipe.losses_on_quitting() + self.room.losses_on_quitting()
+        return super().losses_on_quitting() + drafts
 
     def _evolve(self, task: Task[None], request: RunRequest) -> None:
         from lobula.controllers.evolution.service.search import continue_study, set_up_run

@@ -24,6 +24,7 @@ class OpenGenome:
     reference: "Genome | None" = None
     """What it is compared with: a pinned genome, or else itself before the first edit."""
     pinned: bool = False
+    is_edited: bool = False
 
 
 @dataclass(frozen=True)

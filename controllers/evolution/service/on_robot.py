@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -177,7 +178,9 @@ def continue_on_robot(
         judge = RobotJudge(station, connection, store, pause)
 
         def with_estimate(progress: Progress) -> None:
-            left_s = estimate_s(runs[0].recipe, runs[0].robot, progress.total - progress.done)
+            generations = progress.total - progress.done
+            runs_left = max(math.ceil(generations * len(runs) / (progress.total or 1)), 1)
+            left_s = runs_left * estimate_s(runs[0].recipe, runs[0].robot, generations / runs_left)
             note = f"{progress.note}, up to {hours_and_minutes(left_s)} left"
             if judge.waiting_for:
                 note = f"Waiting: {judge.waiting_for}"
