@@ -16,7 +16,7 @@ _PLAYERS = ("pw-play", "paplay", "aplay", "afplay")
 
 
 class Alerts:
-    """Tells of an alarm, a few seconds apart at most."""
+    """Tells of alarms, with at least a few seconds between them."""
 
     def __init__(self, window: QWidget) -> None:
         self._window, self._last_s = window, -_LEAST_GAP_S

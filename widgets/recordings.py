@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QPushButton
 
 from lobula.controllers.driving.controller import DrivingController
 from lobula.controllers.driving.recordings import RecordingFile
+from lobula.controllers.progress import minutes_and_seconds
 from lobula.widgets.dock import Latest, Panel
 from lobula.widgets.views.controls import STRETCH, button, column, label, row
 from lobula.widgets.views.table import Table
@@ -22,8 +23,8 @@ _HEADINGS = {
 
 
 def _cells(recording: RecordingFile) -> tuple[str, ...]:
-    minutes, seconds = divmod(round(recording.duration_s or 0), 60)
-    length = "Unreadable" if recording.duration_s is None else f"{minutes}:{seconds:02}"
+    duration_s = recording.duration_s
+    length = "Unreadable" if duration_s is None else minutes_and_seconds(round(duration_s))
     return recording.path.stem, length, f"{recording.size_bytes / 1e6:.1f} MB"
 
 

@@ -101,7 +101,12 @@ class GimbalController(Controller[GimbalState]):
 
     def choose_recipe(self, name: str) -> None:
         self.update(recipe_name=name, comparison={})
-        self.run_beside(lambda _: self._recall(self._shown_rig))
+
+        def take_up(task: Task[None]) -> None:
+            self._recall(self._shown_rig)
+            self._swap_steering(task)
+
+        self._enqueue_armed(take_up)
 
     def choose_by_colour(self, wanted: bool) -> None:
         self.update(by_colour=wanted)
@@ -173,6 +178,7 @@ class GimbalController(Controller[GimbalState]):
                 rig = self._rig(device) if episodes else AbsentRig(name)
                 learned = learn(rig, plan, task.report, partial(self.station.tasks.in_worker, task))
                 write_bytes(store.policy_path(recipe), learned.onnx)
+                self.update(comparison={})
             finally:
                 self._recall(name)
                 self._resume(task)
@@ -210,6 +216,7 @@ class GimbalController(Controller[GimbalState]):
 
         def work(task: Task[None]) -> None:
             self._store(rig := rig_name(device)).adopt(self.state.recipe_name, read_policy(path))
+            self.update(comparison={})
             self._recall(rig)
             self._resume(task)
 

@@ -53,7 +53,7 @@ class BlobTracker:
         inside = hsv[top : top + height, left : left + width].reshape(-1, 3)
         coloured = inside[(inside[:, 1] > _LEAST_SATURATION) & (inside[:, 2] > _LEAST_VALUE)]
         if len(coloured) < max(len(inside) / 5, 1):
-            raise LobulaError("There is too little colour in the box. Use the general tracker.")
+            raise LobulaError("There is too little colour in the box. Do not track it by colour.")
         hues = np.arange(256, dtype=np.uint8)
         near = abs((hues[:, None] - hues).view(np.int8).astype(int)) <= _HUE_REACH
         self._is_its_hue = near[(near @ np.bincount(coloured[:, 0], coloured[:, 1], 256)).argmax()]

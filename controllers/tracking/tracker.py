@@ -5,11 +5,11 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from lobula.controllers.boxes import Box, Pair
 from lobula.controllers.camera_checks import check_picture
+from lobula.controllers.colour import as_rgb
 from lobula.controllers.pretrained.cache import is_fetched
 from lobula.controllers.pretrained.catalogue import SAM, ModelUnavailable
 from lobula.controllers.progress import Report, unwatched
@@ -44,9 +44,7 @@ class _Picture(NamedTuple):
     @classmethod
     def first(cls, image: Image) -> "_Picture":
         check_picture(image, "The device")
-        if image.ndim == 2:
-            image = np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2RGB), np.uint8)
-        return cls(image, np.ones(2), np.zeros(2))
+        return cls(as_rgb(image), np.ones(2), np.zeros(2))
 
     def then(self, image: Image, motion: CameraMotion) -> "_Picture":
         """A picture of another size is taken to show the same view."""

@@ -2,6 +2,7 @@
 
 It needs a display; `xvfb-run` will do."""
 
+import os
 import subprocess
 import sys
 import time
@@ -9,8 +10,10 @@ import time
 from lobula.app.jobs import JOBS
 from lobula.controllers.evolution.service.request import RunRequest
 from tests.benchmarks import desk
-from tests.benchmarks.timing import percentiles_ms
+from tests.benchmarks.timing import SCRATCH, percentiles_ms
 
+# As in any installed copy. Else only our own source would be compiled anew at each start.
+WITH_BYTECODE = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(SCRATCH)}
 IMPORTS = "import PySide6.QtWidgets, pyqtgraph"
 USABLE = """
 import lobula.app.main
@@ -29,7 +32,8 @@ with opened_window(Workspace.find(), JOBS) as window:
 def seconds_to_reach(code, indent=""):
     code += f"\n{indent}print(flush=True)"
     started_s = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as process:
+    command = [sys.executable, "-c", code]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=WITH_BYTECODE) as process:
         assert process.stdout.readline()
         return time.perf_counter() - started_s
 

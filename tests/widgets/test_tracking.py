@@ -9,7 +9,7 @@ from lobula.controllers.devices.tuning import Tuning
 from lobula.controllers.gimbal import controller as gimbal_controller
 from lobula.controllers.gimbal.method.baselines import Pid
 from lobula.controllers.gimbal.method.framing import Framing
-from lobula.controllers.gimbal.method.steering import Trials
+from lobula.controllers.gimbal.method.steering import Trials, still
 from lobula.controllers.gimbal.store.policies import PolicyStore
 from lobula.controllers.progress import Cancelled
 from lobula.controllers.tracking.blob_tracker import vivid_box
@@ -205,6 +205,14 @@ def test_limits_and_centre_are_saved_and_the_gimbal_goes_there(user, panel):
     assert device.tuning.limits_deg[0] == (-150, 40)
 
 
+def test_the_gimbal_holds_still_when_the_chosen_recipe_has_no_policy(user, panel):
+    (gimbal := user.controller("Gimbal")).track_simulated()
+    user.until(lambda: gimbal.state.job and gimbal.state.job.steering is not still)
+    user.click_tab(panel.tabs, 2)
+    user.choose(panel.learning.content.recipe, "Original")
+    user.until(lambda: gimbal.state.job.steering is still and "no policy" in panel.notice.text())
+
+
 def test_each_recipe_has_its_own_policy_and_an_opened_one_is_kept(user, panel, workspace):
     user.station.connect("sim://gimbal")
     user.until(panel.tabs.isVisible)
@@ -214,7 +222,7 @@ def test_each_recipe_has_its_own_policy_and_an_opened_one_is_kept(user, panel, w
     user.choose(learning.recipe, "Original")
     user.until(lambda: learning.status.text() == "No policy yet" and not user.station.tasks.active)
     store = PolicyStore(workspace, "Simulated gimbal")
-    assert store.policy("original") is None
+    assert (store.policy("original"), learning.save.isEnabled()) == (None, False)
     write_bytes(path := store.policy_path("original"), b"the old one")
     user.pick(learning.more, "Open")
     user.answer_dialog(GIMBAL_POLICY)

@@ -14,6 +14,7 @@ from lobula.controllers.evolution.store.curves import RunsView
 from lobula.drivers.bodies import TITLES
 from lobula.widgets.dock import Latest
 from lobula.widgets.evolution.curves import picture_of
+from lobula.widgets.views import file_kinds
 from lobula.widgets.views.controls import (
     STRETCH,
     button,
@@ -38,7 +39,7 @@ _HEADINGS = {
 
 
 def _more_generations(view: RunsView) -> int:
-    """None while any run of the shown study is unfinished."""
+    """0 while any run of the shown study is unfinished."""
     if not view.shown or not all(run.finished for run in view.study):
         return 0
     return _MORE_ON_A_ROBOT if view.shown.device else _MORE_GENERATIONS
@@ -64,7 +65,7 @@ class RunList(QWidget):
         )
         self.export, menu = menu_button("Export", "export", "Save the curves of this run's study")
         for text, kinds, name, save in (
-            ("A table…", "CSV (*.csv)", "curves.csv", controller.export_table),
+            ("A table…", file_kinds.TABLES, "curves.csv", controller.export_table),
             ("A picture…", "PNG (*.png)", "curves.png", self._export_picture),
         ):
             menu.addAction(text, partial(choose_path, self, "Export", save, kinds, name))

@@ -226,7 +226,7 @@ class GenomePanel(Panel):
 
     def _pick_spikes(self) -> None:
         export = self._controller.export_activity
-        choose_path(self, "Export spikes and potentials", export, "CSV (*.csv)", "spikes.csv")
+        choose_path(self, "Export spikes and potentials", export, file_kinds.TABLES, "spikes.csv")
 
     def _pick_sketchbook(self) -> None:
         export = partial(self._controller.export_for_chip, None)

@@ -12,6 +12,7 @@ from lobula.controllers.gimbal.method.policy import Policy
 from lobula.controllers.gimbal.method.steering import EPISODE_S, Trials
 from lobula.controllers.gimbal.store.policies import RECIPE_NAMES
 from lobula.widgets.dock import Latest
+from lobula.widgets.views import file_kinds
 from lobula.widgets.views.bars import Bars
 from lobula.widgets.views.controls import (
     button,
@@ -29,7 +30,6 @@ from lobula.widgets.views.theme import BLUE, RED
 TITLES = {"nfq": "Learned", "open-loop": "Open loop", "pid": "PID", "predictor": "Predictor"}
 
 _HEADROOM = 1.25
-_ONNX = "ONNX (*.onnx)"
 
 
 def _show(bars: Bars, results: Mapping[str, Trials], figure: Callable[[Trials], float]) -> None:
@@ -74,7 +74,7 @@ class LearnTab(QWidget):
         menu.addAction("Fit the stored episodes again", lambda: self._learn(0))
         menu.addAction("Start over", self._start_over)
         menu.addAction("Open…", self._open)
-        menu.addAction("Save as…", self._save)
+        self.save = menu.addAction("Save as…", self._save)
         self.status = readout()
         self.plot = Plot(
             "Episode",
@@ -102,6 +102,7 @@ class LearnTab(QWidget):
         for control in (self.recipe, self.episodes, self.learn, self.more):
             control.setEnabled(steers and not controller.busy)
         self.compare.setEnabled(steers and not controller.busy and learning.policy is not None)
+        self.save.setEnabled(learning.policy is not None)
         task = controller.task
         self.status.setText(_status(learning.policy))
         self.duration.setText(f"{self.episodes.value() * EPISODE_S / 60:.1f} min of motion")
@@ -130,7 +131,13 @@ class LearnTab(QWidget):
     def _open(self) -> None:
         if device := self._station.current:
             load = partial(self._controller.load_policy, device)
-            choose_path(self, "Open a policy", load, _ONNX)
+            choose_path(self, "Open a policy", load, file_kinds.MODELS)
 
     def _save(self) -> None:
-        choose_path(self, "Save the policy", self._controller.export_policy, _ONNX, "policy.onnx")
+        choose_path(
+            self,
+            "Save the policy",
+            self._controller.export_policy,
+            file_kinds.MODELS,
+            "policy.onnx",
+        )

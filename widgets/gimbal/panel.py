@@ -4,6 +4,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QComboBox, QTabWidget
 
+from lobula.controllers.camera_checks import is_line
 from lobula.controllers.controller import Notice
 from lobula.controllers.devices.connection import Connection, LinkState
 from lobula.controllers.gimbal.controller import GimbalController
@@ -162,7 +163,7 @@ class GimbalPanel(Panel):
         image = job.frame.image if job and job.frame else seen.reading.image if seen else None
         waiting = device and device.state is LinkState.CONNECTING and controller.busy
         steers = bool(device and device.offered and can_steer(device.offered))
-        image = image if image is not None and len(image) > 2 else None  # a line cannot be tracked
+        image = None if image is None or is_line(image) else image  # a line cannot be tracked
         self.stack.show_content(steers or image is not None, "Connecting…" if waiting else "")
         fault = loop.fault if loop and loop.connection is device else ""
         note = Notice(job.tracker.note) if job and job.tracker.note else None

@@ -19,6 +19,7 @@ from lobula.controllers.surveillance.store.alarms import (
 from lobula.widgets.dock import Latest, Panel
 from lobula.widgets.surveillance.filters import AlarmFilters
 from lobula.widgets.surveillance.snooze import show_snooze, snooze_button
+from lobula.widgets.views import file_kinds
 from lobula.widgets.views.clip_view import ClipView
 from lobula.widgets.views.controls import (
     NoticeLabel,
@@ -265,7 +266,7 @@ class AlarmsPanel(Panel):
             self,
             "Export alarms",
             lambda path: self._controller.export(self.filters.wanted, path),
-            "CSV (*.csv)",
+            file_kinds.TABLES,
             "alarms.csv",
         )
 

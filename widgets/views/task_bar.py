@@ -21,7 +21,7 @@ class TaskBar(QWidget):
         self._bar = QProgressBar(maximum=_STEPS)
         self._text = label()
         self.pause = button("Pause", "pause", "Pause the work, or go on with it", self._toggle)
-        self.cancel = button("Cancel", "close", "End the work. What is done is kept", self._cancel)
+        self.cancel = button("Cancel", "close", "End this work", self._cancel)
         self.setLayout(layout := row(self._text, self._bar, self.pause, self.cancel))
         layout.setContentsMargins(0, 0, 0, 0)
         self.pause.setVisible(pausable)

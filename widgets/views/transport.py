@@ -5,11 +5,8 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QComboBox, QSlider, QStyle, QWidget
 
 from lobula.controllers.devices.player import SPEEDS, Player
+from lobula.controllers.progress import minutes_and_seconds
 from lobula.widgets.views.controls import button, label, relabel, row, tipped
-
-
-def _clock(time_s: float) -> str:
-    return f"{int(time_s // 60)}:{int(time_s % 60):02}"
 
 
 class _Scrubber(QSlider):
@@ -46,7 +43,9 @@ class Transport(QWidget):
         if player is None:
             return
         relabel(self.pause, *(("Play", "play") if player.paused else ("Pause", "pause")))
-        self.clock.setText(f"{_clock(player.position_s)} / {_clock(player.duration_s)}")
+        self.clock.setText(
+            f"{minutes_and_seconds(player.position_s)} / {minutes_and_seconds(player.duration_s)}"
+        )
         if not self.speed.view().isVisible():
             self.speed.setCurrentIndex(SPEEDS.index(player.speed))
         if not self.position.isSliderDown():

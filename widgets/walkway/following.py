@@ -13,6 +13,7 @@ from lobula.controllers.walkway.method.masks import tinted
 from lobula.controllers.walkway.service.training import DRIVING_KINDS, STEERING_KINDS
 from lobula.controllers.walkway.store.models import FAILED, kind_of
 from lobula.widgets.dock import Latest
+from lobula.widgets.views import file_kinds
 from lobula.widgets.views.controls import button, choose_path, column, label, relabel, row, tipped
 from lobula.widgets.views.cues import Cues
 from lobula.widgets.views.empty import OrEmpty
@@ -116,7 +117,7 @@ class FollowTab(QWidget):
                 self,
                 "Use a model",
                 lambda path: self._offer(box, path, True, True),
-                "ONNX (*.onnx)",
+                file_kinds.MODELS,
             )
 
         box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)

@@ -77,7 +77,7 @@ class Experience:
         padded[np.arange(steps)[:, None] >= list(map(len, logs)), OFFSET] = np.nan
         return padded
 
-    def transitions(self, history: int, most: int = 2**15) -> Transitions:
+    def transitions(self, history: int, most: int) -> Transitions:
         """The latest."""
         parts = []
         for log, actions in self.episodes:

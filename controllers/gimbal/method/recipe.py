@@ -12,7 +12,7 @@ from lobula.drivers.documents import ANY_CASE, Document
 LEVELS = 5
 
 Log = npt.NDArray[np.float32]
-"""One row a step: the offset, the angles and the rates of a `Sighting`."""
+"""One row a step: the offset, the angles and the rates of a `TargetSighting`."""
 
 OFFSET, ANGLES, RATES = slice(0, 2), slice(2, 4), slice(4, 6)
 

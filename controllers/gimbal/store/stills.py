@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from lobula.controllers.boxes import Box
+from lobula.controllers.colour import as_rgb
 from lobula.controllers.outputs import Outputs, table
 from lobula.controllers.tracking.features import cut_out, is_flat
 from lobula.controllers.workspace import Workspace
@@ -73,7 +74,7 @@ class StillsWriter:
         off_aim_widths: float,
     ) -> None:
         """Raises `LobulaError` if an earlier one could not be written."""
-        image = image if image.ndim == 3 else np.dstack([image] * 3)
+        image = as_rgb(image)
         self._sharpnesses.append(sharpness := _sharpness(image, box))
         if self._writing:
             if not (self._patient or self._writing.done()):
