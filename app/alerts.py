@@ -3,12 +3,12 @@
 import html
 import shutil
 import sys
-import time
 
 from PySide6.QtCore import QProcess
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon, QWidget
 
 from lobula.resources import ALARM_SOUND
+from lobula.widgets.views.throttle import Throttle
 
 _LEAST_GAP_S = 3.0
 # Qt's own player is not among PySide6's essentials, and its beep is silent on most of Linux.
@@ -19,13 +19,12 @@ class Alerts:
     """Tells of alarms, with at least a few seconds between them."""
 
     def __init__(self, window: QWidget) -> None:
-        self._window, self._last_s = window, -_LEAST_GAP_S
+        self._window, self._throttle = window, Throttle(_LEAST_GAP_S)
         self._tray: QSystemTrayIcon | None = None
 
     def raise_for(self, message: str, with_sound: bool) -> None:
-        if time.monotonic() - self._last_s < _LEAST_GAP_S:
+        if not self._throttle.passes():
             return
-        self._last_s = time.monotonic()
         QApplication.alert(self._window)
         if with_sound:
             _play()

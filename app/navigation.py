@@ -1,17 +1,14 @@
 """Going from task to task, and back to where the user left off in each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from lobula.app.jobs.declaration import JobDeclaration
 from lobula.app.layouts import Layouts
-from lobula.app.panels import PanelFactory
+from lobula.app.panels import Errand, PanelFactory
 from lobula.app.recent_work import RecentWork
 from lobula.controllers.controller import Controller, OpenWork
 from lobula.widgets.dock import Dock
-
-Errand = Callable[[Any], object]
-"""Something to ask of a job's controller."""
 
 
 class Navigation:

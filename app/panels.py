@@ -10,15 +10,22 @@ from lobula.controllers.controller import Controller, Target
 from lobula.controllers.station import Station
 from lobula.widgets.dock import Panel
 
+Errand = Callable[[Any], object]
+"""Something to ask of a job's controller."""
+
 
 class PanelFactory:
     """For the GUI thread. A job's panels share one controller."""
 
     def __init__(
-        self, station: Station, jobs: Sequence[JobDeclaration], go_to: Callable[[str], None]
+        self,
+        station: Station,
+        jobs: Sequence[JobDeclaration],
+        go_to: Callable[[str], None],
+        enter: Callable[[str, Errand, str], None],
     ) -> None:
-        """`go_to` brings a panel into view, by its title."""
-        self._station, self._jobs, self._go_to = station, jobs, go_to
+        """`go_to` and `enter` are as in `Navigation`."""
+        self._station, self._jobs, self._go_to, self._enter = station, jobs, go_to, enter
         self._job_of = {title: job for job in jobs for title in job.panels}
         self._controllers: dict[str, Controller[Any]] = {}
         for job in jobs:
@@ -57,11 +64,10 @@ class PanelFactory:
 
     def _send_recording(self, name: str, path: Path) -> None:
         (job,) = (job for job in self._jobs if job.layout.name == name)
-        self._controller_of(job).take_recording(path)
-        self._go_to(job.takes_recordings_in)
+        self._enter(name, lambda taker: taker.take_recording(path), job.takes_recordings_in)
 
     def _hand_over(self, target: Target) -> None:
         if job := next((job for job in self._jobs if job.takes_targets_in), None):
             self._station.current = target.connection
-            self._controller_of(job).take_target(target)
-            self._go_to(job.takes_targets_in)
+            name, panel = job.layout.name, job.takes_targets_in
+            self._enter(name, lambda taker: taker.take_target(target), panel)

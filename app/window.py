@@ -42,7 +42,12 @@ class MainWindow(QMainWindow):
         if theme := self.settings.value("theme"):
             use_theme(str(theme))
         self.recent = RecentWork(self.settings, [job.layout.name for job in jobs])
-        self.panels = PanelFactory(station, jobs, lambda title: self.navigation.go_to(title))
+        self.panels = PanelFactory(
+            station,
+            jobs,
+            lambda title: self.navigation.go_to(title),
+            lambda name, errand, panel: self.navigation.enter(name, errand, panel),
+        )
         self._may_close = False
         self.quit_question: QuitQuestion | None = None
         self.movable_docks = [

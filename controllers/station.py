@@ -190,6 +190,11 @@ class Station(Host):
         recorders = (each for each in self._recorders if each.accepting)
         return next((each for each in recorders if each.connection is connection), None)
 
+    def may_move(self, connection: Connection | None) -> bool:
+        """Whether a command from the user would reach it now."""
+        is_connected = connection is not None and connection.state is LinkState.CONNECTED
+        return is_connected and not self.stop.latched
+
     @property
     def loops(self) -> list[ControlLoop]:
         """Those that are running."""

@@ -1,5 +1,6 @@
 """Small data sets, laid out and written as other tools do."""
 
+import io
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -110,3 +111,21 @@ class DataSet:
             (classes.get(class_id).name, label.objects == number)
             for number, class_id in enumerate(label.class_ids, 1)
         ]
+
+
+ON_ROAD = area(ROAD).astype(np.uint8)
+INDICES = ON_ROAD + 2 * area(BIN).astype(np.uint8)
+
+
+def encoded(picture, kind, **options):
+    PIL.Image.fromarray(picture).save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def painted(*colours, indices=INDICES):
+    return np.array(colours, np.uint8)[indices]
+
+
+def with_palette(indices, *colours):
+    (picture := PIL.Image.fromarray(indices)).putpalette(bytes(np.ravel(colours).tolist()))
+    return picture

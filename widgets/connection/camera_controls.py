@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QPushButton, QSizePolicy, QWidget
 
-from lobula.controllers.devices.connection import Connection, LinkState
+from lobula.controllers.devices.connection import Connection
 from lobula.controllers.driving.controller import DrivingController
 from lobula.drivers.device import Actuator
 from lobula.widgets.connection.hold import Hold
@@ -52,7 +52,7 @@ class CameraControls(QWidget):
         self._camera = camera = station.current
         offered = camera.offered if camera else None
         zooms = bool(offered and Actuator.ZOOM in offered.actuators)
-        live = bool(camera and camera.state is LinkState.CONNECTED and not station.stop.latched)
+        live = station.may_move(camera)
         for zoom in (self.zoom_out, self.zoom_in):
             zoom.hold.attach(camera.arbiter if camera and live and zooms else None)
             zoom.setVisible(zooms)

@@ -4,7 +4,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QSlider, QWidget
 
 from lobula.controllers.controller import Notice
-from lobula.controllers.devices.connection import Connection, LinkState
+from lobula.controllers.devices.connection import Connection
 from lobula.controllers.driving.controller import DrivingController
 from lobula.drivers.device import Actuator
 from lobula.widgets.connection.camera_controls import CameraControls
@@ -72,7 +72,7 @@ class DriveTab(QWidget):
         current = self._station.current
         offered = current.offered if current else None
         actuators = offered.actuators if offered else frozenset()
-        live = current and current.state is LinkState.CONNECTED and not self._station.stop.latched
+        live = self._station.may_move(current)
         for pad, actuator in ((self.pad, Actuator.DRIVE), (self.look_pad, Actuator.PAN_TILT)):
             pad.attach(current.arbiter if current and live and actuator in actuators else None)
         self.pad.turns_on_the_spot = offered.turns_on_the_spot if offered else True
@@ -81,7 +81,7 @@ class DriveTab(QWidget):
         self.motors.setText(_motor_text(current))
         self.camera.refresh()
         self.hover.setVisible(Actuator.LIFT in actuators)
-        self.hover.setEnabled(bool(live))
+        self.hover.setEnabled(live)
         self.hover.setChecked(bool(current and current.hover.engaged))
         self.gamepad.setChecked(self._gamepad.enabled)
         self.gamepad_status.setText(self._gamepad.status)

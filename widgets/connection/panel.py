@@ -1,7 +1,5 @@
 """Find a device, connect it, see how its link does, drive it and record it."""
 
-import time
-
 from PySide6.QtWidgets import QLineEdit, QTabWidget
 
 from lobula.controllers.controller import Notice
@@ -23,6 +21,7 @@ from lobula.widgets.views.controls import (
     scrolling,
 )
 from lobula.widgets.views.table import Table
+from lobula.widgets.views.throttle import Throttle
 
 _LOOK_INTERVAL_S = 2.0
 _HEADINGS = {
@@ -66,7 +65,7 @@ class ConnectionPanel(Panel):
         self._listed: tuple[Connection, ...] = ()
         self._rows: object = None
         self._current = Latest()
-        self._next_look_s = 0.0
+        self._looks = Throttle(_LOOK_INTERVAL_S)
 
         self.address = QLineEdit(placeholderText="khepera+serial://COM3, rtsp://…, or a path")
         self.address.setToolTip("A device's address, or the path of a video, folder or recording")
@@ -100,8 +99,7 @@ class ConnectionPanel(Panel):
         outer.addWidget(self.notice)
 
     def refresh(self) -> None:
-        if time.monotonic() >= self._next_look_s:
-            self._next_look_s = time.monotonic() + _LOOK_INTERVAL_S
+        if self._looks.passes():
             self._controller.look()
         current, self._listed = self._station.current, self._station.connections
         cells = [_cells(connection) for connection in self._listed]

@@ -208,7 +208,7 @@ class GimbalPanel(Panel):
         elif self.limits.isVisible():
             self.limits.refresh(device if steers else None)
         elif self._plotting.passes():
-            live = steers and device.state is LinkState.CONNECTED and not self._station.stop.latched
+            live = steers and self._station.may_move(device)
             self.insight.content.pad.attach(device.arbiter if live else None)
             self.insight.content.draw(self.controller.state.job)
 
