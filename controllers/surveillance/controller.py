@@ -150,7 +150,7 @@ class SurveillanceController(Controller[SurveillanceState]):
         session, broker = self.state.sessions.get(camera), self._store.settings.mqtt
         if is_live := not (session and session.connection.address.is_file):
             cameras.remove_camera(self._store, camera)
-            self.run_beside(lambda _: cameras.drop_secrets(self._store, self.station.book, camera))
+            self.enqueue(lambda _: cameras.drop_secrets(self._store, self.station.book, camera))
         if session:
             session.stop()
         if broker and is_live:
