@@ -38,13 +38,13 @@ def stop_on_exception(station: Station) -> None:
 def opened_window(workspace: Workspace, jobs: Sequence[JobDeclaration]) -> Iterator["MainWindow"]:
     """When the block ends, every motor has been sent a stop."""
     application = start_qt()
-    from PySide6.QtCore import QTimer
-
-    from lobula.app.window import MainWindow
-
     # The window and the links need the GIL often and briefly. By default each wait is 5 ms.
     sys.setswitchinterval(0.0005)
     with collecting_by_hand(), trimming(), Station(workspace, logged=True) as station:
+        from PySide6.QtCore import QTimer
+
+        from lobula.app.window import MainWindow  # it loads faster while collection is off
+
         window = MainWindow(station, jobs)
         stop_on_exception(station)
 
