@@ -8,8 +8,7 @@ from lobula.controllers.walkway.controller.autosaver import Autosaver
 from lobula.controllers.walkway.controller.mask_editor import MaskEditor
 from lobula.controllers.walkway.controller.status_index import StatusIndex
 from lobula.controllers.walkway.method.clicks import Clicker
-from lobula.controllers.walkway.method.prior import MOST_LESSONS, PriorLearner
-from lobula.controllers.walkway.method.training_photos import evenly
+from lobula.controllers.walkway.method.prior import MOST_LESSONS, PriorLearner, lessons_among
 from lobula.controllers.walkway.service.clicking import clicker_for, features_of, read_for_encoding
 from lobula.controllers.walkway.service.encoding import PhotoEncoder
 from lobula.controllers.walkway.store.collection import Collection
@@ -52,7 +51,7 @@ class MaskSuggester:
         """Evenly from the accepted masks that are known by now."""
         statuses = ((name, self._statuses.of(name)) for name in self._collection.names)
         accepted = [name for name, status in statuses if status and status[0] in ACCEPTED]
-        if (chosen := evenly(accepted, MOST_LESSONS)) != self._chosen:
+        if (chosen := lessons_among(accepted)) != self._chosen:
             self._chosen, self._to_learn = chosen, dict.fromkeys(chosen) | self._to_learn
 
     def learn_again(self, name: str) -> None:

@@ -1,8 +1,9 @@
 """Learning as the user labels: ridge regression from patch features to the accepted classes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -14,6 +15,7 @@ MOST_LESSONS = 60
 
 FeatureMap = npt.NDArray[np.floating]
 """Row × column × channel. All that one learner is given have as many channels."""
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,11 @@ class _Lesson(NamedTuple):
     """Of each feature with each other."""
     sums: dict[int, Scores]
     """Of the features, weighted by each class's share of the patch."""
+
+
+def lessons_among(accepted: Sequence[Item]) -> Sequence[Item]:
+    """Every so many of a folder's accepted photos, so that one more seldom changes the rest."""
+    return accepted[:: len(accepted) // MOST_LESSONS + 1]
 
 
 class PriorLearner:

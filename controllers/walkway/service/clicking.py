@@ -14,9 +14,8 @@ from lobula.controllers.pretrained.catalogue import DINO, SAM
 from lobula.controllers.progress import Progress, Report
 from lobula.controllers.walkway.method.clicks import Clicker
 from lobula.controllers.walkway.method.masks import Mask
-from lobula.controllers.walkway.method.prior import MOST_LESSONS, FeatureMap, PriorLearner
+from lobula.controllers.walkway.method.prior import FeatureMap, PriorLearner, lessons_among
 from lobula.controllers.walkway.method.prompts import Prompt
-from lobula.controllers.walkway.method.training_photos import evenly
 from lobula.controllers.walkway.service.encoding import PhotoEncoder
 from lobula.controllers.walkway.store.classes import WALKWAY, ClassStore
 from lobula.controllers.walkway.store.collection import Collection
@@ -112,7 +111,7 @@ def _learn_folder(
     collection: Collection, encoder: PhotoEncoder, learner: PriorLearner, report: Report
 ) -> None:
     labelled = collection.labelled(report)
-    lessons = evenly([photo for photo, (state, _) in labelled if state in ACCEPTED], MOST_LESSONS)
+    lessons = lessons_among([photo for photo, (state, _) in labelled if state in ACCEPTED])
     for place, photo in enumerate(lessons):
         report(Progress(place, len(lessons), f"Learning from photo {place + 1} of {len(lessons)}"))
         try:

@@ -5,7 +5,7 @@ from lobula.controllers.boxes import Box
 from lobula.controllers.walkway.method.candidates import Candidates
 from lobula.controllers.walkway.method.clicks import Clicker
 from lobula.controllers.walkway.method.masks import overlap
-from lobula.controllers.walkway.method.prior import PriorLearner
+from lobula.controllers.walkway.method.prior import MOST_LESSONS, PriorLearner, lessons_among
 from lobula.controllers.walkway.method.prompts import Click
 from lobula.controllers.walkway.method.sam_clicks import SamClicker
 from tests.fake_sam import FakeSam, logits_of, rectangle
@@ -144,3 +144,9 @@ def test_a_click_that_yielded_a_scrap_is_shown_to_sam_again():
     sam = FakeSam(rectangle(18, 58, 5, 5), RIGHT)
     Clicker(PHOTO, decode=sam).mask(BLANK, [Click(20, 60, True), Click(140, 60, True)], 1)
     assert [len(clicks) for clicks, _, _ in sam.calls] == [1, 2]
+
+
+def test_one_more_accepted_photo_leaves_the_earlier_lessons_as_they_are():
+    before, after = lessons_among(range(100)), lessons_among(range(101))
+    assert set(before) <= set(after)
+    assert len(after) <= MOST_LESSONS
