@@ -9,7 +9,7 @@ import pytest
 from filelock import FileLock
 from huggingface_hub import constants
 
-from lobula.controllers import evolution, surveillance, tracking
+from lobula.controllers import evolution, gimbal, surveillance, tracking
 from lobula.controllers.station import Station
 from lobula.controllers.workspace import ENVIRONMENT_VARIABLE, Workspace
 from lobula.drivers.kernels.cache import load_kernels
@@ -29,7 +29,7 @@ hypothesis.settings.load_profile("quick")
 def _compiled_kernels(tmp_path_factory):
     """Side by side, each worker starts with another module, and none is compiled twice."""
     modules = ["lobula.drivers.sim.line_camera.robot", evolution.KERNELS, surveillance.KERNELS]
-    modules.append(tracking.KERNELS)
+    modules += [tracking.KERNELS, gimbal.KERNELS]
     first = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 2 * 2
     for module in modules[first:] + modules[:first]:
         with FileLock(tmp_path_factory.getbasetemp().parent / f"{module}.lock"):

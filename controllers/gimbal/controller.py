@@ -8,11 +8,12 @@ from pathlib import Path
 from lobula.controllers import tracking
 from lobula.controllers.controller import Controller, ControllerState, OpenWork, Target, Work
 from lobula.controllers.devices.connection import Connection
+from lobula.controllers.gimbal import KERNELS
 from lobula.controllers.gimbal.job.live_rig import CENTRING_S, Centring, LiveRig
-from lobula.controllers.gimbal.job.rig_facts import can_steer, can_zoom, rig_name
+from lobula.controllers.gimbal.job.rig_facts import can_steer, can_zoom, rig_of
 from lobula.controllers.gimbal.job.tracking import Tracking
 from lobula.controllers.gimbal.method.framing import Framing
-from lobula.controllers.gimbal.method.steering import NFQ, PID, Steering, Trials, still
+from lobula.controllers.gimbal.method.steering import NFQ, PID, Pairs, Steering, Trials, still
 from lobula.controllers.gimbal.service.comparison import compare
 from lobula.controllers.gimbal.service.learning import AbsentRig, LearningPlan, learn
 from lobula.controllers.gimbal.service.simulated_rig import SimulatedRig
@@ -21,6 +22,7 @@ from lobula.controllers.gimbal.store.policies import (
     DEFAULT_RECIPE,
     POLICY,
     PolicyStore,
+    RigIdentity,
     StoredLearning,
     read_policy,
     read_recipe,
@@ -53,6 +55,9 @@ class GimbalState(ControllerState):
     by_colour: bool = False
     recipe_name: str = DEFAULT_RECIPE
     learning: StoredLearning = field(default_factory=StoredLearning)
+    shows_arrows: bool = False
+    arrows: Pairs | None = None
+    """The policy's `first_turns`, once they are known."""
     comparison: Mapping[str, Trials] = field(default_factory=dict)
     stills: StillsWriter | None = None
 
@@ -62,9 +67,9 @@ class GimbalState(ControllerState):
         return loop.job if loop and loop.running and isinstance(loop.job, Tracking) else None
 
 
-def _check_set_up(device: Connection, rig: str) -> None:
+def _check_set_up(device: Connection, rig: RigIdentity) -> None:
     """With a motor inverted under it, any controller would run away."""
-    if rig_name(device) != rig:
+    if rig_of(device) != rig:
         raise LobulaError("The gimbal's set-up has changed, so tracking has stopped.")
 
 
@@ -73,7 +78,7 @@ class GimbalController(Controller[GimbalState]):
 
     def __init__(self, station: Station) -> None:
         super().__init__(station, GimbalState())
-        self._shown_rig = ""
+        self._shown_rig = RigIdentity()
 
     @property
     def open_work(self) -> OpenWork | None:
@@ -92,7 +97,7 @@ class GimbalController(Controller[GimbalState]):
     def follow_device(self) -> None:
         """Call it often. It fetches the policy of the current device."""
         current = self.station.current
-        if current and current.offered and (rig := rig_name(current)) != self._shown_rig:
+        if current and current.offered and (rig := rig_of(current)) != self._shown_rig:
             self._shown_rig = rig
             self.update(comparison={})
             self.run_beside(lambda _: self._recall(rig))
@@ -110,6 +115,10 @@ class GimbalController(Controller[GimbalState]):
 
     def choose_by_colour(self, wanted: bool) -> None:
         self.update(by_colour=wanted)
+
+    def show_arrows(self, wanted: bool) -> None:
+        self.update(shows_arrows=wanted, arrows=None)
+        self._find_arrows()
 
     def choose_controller(self, name: str) -> None:
         self.update(controller_name=name)
@@ -142,7 +151,7 @@ class GimbalController(Controller[GimbalState]):
             steering = self._steering(device, task, or_pid)
             job = Tracking(tracker, steering)
             job.stills = self.state.stills
-            job.check = partial(_check_set_up, device, rig_name(device))
+            job.check = partial(_check_set_up, device, rig_of(device))
             self.start_job(job, device, task.asked_at)
 
         self.stop()
@@ -169,18 +178,18 @@ class GimbalController(Controller[GimbalState]):
 
     def learn(self, device: Connection, episodes: int) -> None:
         """It goes on from the stored transitions. With no episodes, it only fits them again."""
-        name, recipe = rig_name(device), self.state.recipe_name
-        store = self._store(name)
+        identity, recipe = rig_of(device), self.state.recipe_name
 
         def work(task: Task[None]) -> None:
+            store = self._store(identity)
             plan = LearningPlan(read_recipe(recipe), episodes, 0, store.transitions_path(recipe))
             try:
-                rig = self._rig(device) if episodes else AbsentRig(name)
+                rig = self._rig(device) if episodes else AbsentRig(identity.name)
                 learned = learn(rig, plan, task.report, partial(self.station.tasks.in_worker, task))
                 write_bytes(store.policy_path(recipe), learned.onnx)
                 self.update(comparison={})
             finally:
-                self._recall(name)
+                self._recall(identity)
                 self._resume(task)
             self.tell(f"The new policy is in use. {learned.effort}")
 
@@ -190,7 +199,7 @@ class GimbalController(Controller[GimbalState]):
         """The old transitions are set aside, not deleted."""
 
         def work(_task: Task[None]) -> None:
-            set_aside(self._store(rig := rig_name(device)).transitions_path(self.state.recipe_name))
+            set_aside(self._store(rig := rig_of(device)).transitions_path(self.state.recipe_name))
             self._recall(rig)
 
         self.enqueue(work, when_done="The next episodes start from nothing.")
@@ -215,7 +224,7 @@ class GimbalController(Controller[GimbalState]):
         """It becomes this rig's policy under the chosen recipe."""
 
         def work(task: Task[None]) -> None:
-            self._store(rig := rig_name(device)).adopt(self.state.recipe_name, read_policy(path))
+            self._store(rig := rig_of(device)).adopt(self.state.recipe_name, read_policy(path))
             self.update(comparison={})
             self._recall(rig)
             self._resume(task)
@@ -244,16 +253,29 @@ class GimbalController(Controller[GimbalState]):
 
         self.enqueue(armed, title, when_done)
 
-    def _store(self, rig: str) -> PolicyStore:
+    def _store(self, rig: RigIdentity) -> PolicyStore:
         return PolicyStore(self.station.workspace, rig)
 
-    def _recall(self, rig: str) -> StoredLearning:
+    def _recall(self, rig: RigIdentity) -> StoredLearning:
         recipe, learning = self.state.recipe_name, StoredLearning(rig)
         try:
             return (learning := self._store(rig).learning(recipe))
         finally:  # if its files are damaged, no other rig's policy may stay on show
-            if self._shown_rig in ("", rig) and recipe == self.state.recipe_name:
-                self.update(learning=learning)
+            if self._shown_rig in (RigIdentity(), rig) and recipe == self.state.recipe_name:
+                self.update(learning=learning, arrows=None)
+                self._find_arrows()
+
+    def _find_arrows(self) -> None:
+        if not (self.state.shows_arrows and (policy := self.state.learning.policy)):
+            return
+
+        def work(task: Task[None]) -> None:
+            self.station.tasks.compile(KERNELS, task)
+            arrows = policy.first_turns()
+            if self.state.learning.policy is policy:
+                self.update(arrows=arrows)
+
+        self.run_beside(work)
 
     def _steering(
         self, device: Connection, task: Task[None], or_pid: bool = False
@@ -263,9 +285,10 @@ class GimbalController(Controller[GimbalState]):
         if not can_steer(description):
             return None
         learning = self.state.learning
-        if learning.rig != rig_name(device) or not learning.policy:
-            learning = self._recall(rig_name(device))
-        policy = learning.policy
+        if learning.rig != rig_of(device) or not learning.policy:
+            learning = self._recall(rig_of(device))
+        if policy := learning.policy:
+            self.station.tasks.compile(KERNELS, task)
         if self.state.controller_name == NFQ and policy is None:
             if not or_pid:
                 self.tell(_NO_POLICY, as_long_as=lambda: self.station.current is device)

@@ -113,6 +113,19 @@ def _binary(emit: _Emit, result: _LanesType | None = None) -> Any:
     return intrinsic(lambda _context, a, b: _elementwise(emit, a, b, result=result))
 
 
+def _reduction(emit: _Emit) -> Any:
+    """All the lanes into one scalar, by folding them in half again and again."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> ir.Value:
+        (vector,), half = values, LANES
+        while half := half // 2:
+            order = ir.VectorType(cgutils.int32_t, LANES)([lane ^ half for lane in range(LANES)])
+            vector = emit(builder, vector, builder.shuffle_vector(vector, vector, order))
+        return builder.extract_element(vector, cgutils.int32_t(0))
+
+    return intrinsic(lambda _context, a: (a.element(a), generate))
+
+
 def _overload_unary(symbol: Any, operation: Any) -> None:
     overload(symbol)(lambda a: (lambda a: operation(a)) if isinstance(a, _LanesType) else None)
 
@@ -139,7 +152,10 @@ _overload_binary(_binary(_comparison("<"), _MASK), operator.lt)
 _overload_binary(_binary(_comparison(">"), _MASK), operator.gt)
 
 sqrt, rint = (_unary(_float_function(name)) for name in ("sqrt", "rint"))
+exp, log = (_unary(_float_function(name)) for name in ("exp", "log"))
+"""The C library's, so they take one lane at a time."""
 minimum, maximum = _binary(_choice("<")), _binary(_choice(">"))
+total, least = _reduction(_instruction("fadd", "add")), _reduction(_choice("<"))
 fma = intrinsic(lambda _context, a, b, c: _elementwise(_float_function("fma"), a, b, c))
 """`a * b + c` in one instruction."""
 

@@ -11,14 +11,18 @@ from lobula.drivers.kernels.lanes import (
     LANES,
     aligned_zeros,
     convert,
+    exp,
     fma,
+    least,
     load_row,
+    log,
     look_up,
     maximum,
     minimum,
     rint,
     sqrt,
     store_row,
+    total,
     where,
 )
 
@@ -29,8 +33,10 @@ def every_operation(given, results):
     either = where((a < b) & ~(a > 1) | (b > 50), a, 7)
     values = (a + b, 2 - a, a * b, a / (abs(b) + 1), -a, minimum(a, b), maximum(a, 0), either)
     more = (sqrt(abs(a)), sin(a), cos(a), rint(a), fma(a, b, 1), clip(a, -1.0, 1.0))
-    for row, value in enumerate(values + more):
+    powers = (exp(a * 0.01), log(abs(a) + 1))
+    for row, value in enumerate(values + more + powers):
         store_row(results, row, value)
+    return total(a), least(a)
 
 
 @given(arrays(np.float32, (2, LANES), elements=st.floats(-100, 100, width=32)))
@@ -39,8 +45,9 @@ def test_lanes_compute_what_numpy_does(given_values):
     either = np.where((a < b) & ~(a > 1) | (b > 50), a, 7)
     expected = [a + b, 2 - a, a * b, a / (abs(b) + 1), -a, np.minimum(a, b), a.clip(0), either]
     expected += [np.sqrt(abs(a)), np.sin(a), np.cos(a), np.rint(a), a * b + 1, a.clip(-1, 1)]
+    expected += [np.exp(a / 100), np.log(abs(a) + 1)]
     results = np.empty((len(expected), LANES), np.float32)
-    every_operation(given_values, results)
+    assert every_operation(given_values, results) == pytest.approx((a.sum(), a.min()), abs=1e-3)
     np.testing.assert_allclose(results, expected, rtol=1e-6, atol=1e-6)
 
 

@@ -10,7 +10,7 @@ from lobula.controllers.gimbal import controller as gimbal_controller
 from lobula.controllers.gimbal.method.baselines import Pid
 from lobula.controllers.gimbal.method.framing import Framing
 from lobula.controllers.gimbal.method.steering import Trials, still
-from lobula.controllers.gimbal.store.policies import PolicyStore
+from lobula.controllers.gimbal.store.policies import PolicyStore, RigIdentity
 from lobula.controllers.progress import Cancelled
 from lobula.controllers.tracking.blob_tracker import vivid_box
 from lobula.controllers.tracking.targets import AnyOf, Track, TrackState
@@ -54,6 +54,7 @@ def test_one_click_tracks_and_a_hidden_target_holds_the_gimbal(user, panel):
     user.click(panel.stack.start)
     user.until(lambda: panel.insight.content.q_map.image is not None and user.command != STOP)
     user.click_box(panel.arrows)
+    user.until(lambda: panel.controller.state.arrows is not None)
     user.click_box(panel.stills)
     user.until(lambda: panel.controller.state.stills.count)
     user.click(hide := panel.cues.buttons["Hide or show the ball"])
@@ -143,7 +144,7 @@ def test_the_framing_takes_effect_while_tracking(user, panel):
 def test_a_stop_while_tracking_starts_up_is_not_lost(user, panel, monkeypatch):
     reached, go_on, recall = threading.Event(), threading.Event(), PolicyStore.policy
     user.station.connect("sim://gimbal?reverse=pan")
-    user.until(lambda: "reverse" in panel.controller.state.learning.rig)
+    user.until(lambda: "reverse" in panel.controller.state.learning.rig.name)
     monkeypatch.setattr(
         PolicyStore, "policy", lambda *given: (reached.set(), go_on.wait(), recall(*given))[-1]
     )
@@ -221,7 +222,7 @@ def test_each_recipe_has_its_own_policy_and_an_opened_one_is_kept(user, panel, w
     user.until(lambda: "Policy of" in learning.status.text())
     user.choose(learning.recipe, "Original")
     user.until(lambda: learning.status.text() == "No policy yet" and not user.station.tasks.active)
-    store = PolicyStore(workspace, "Simulated gimbal")
+    store = PolicyStore(workspace, RigIdentity("Simulated gimbal"))
     assert (store.policy("original"), learning.save.isEnabled()) == (None, False)
     write_bytes(path := store.policy_path("original"), b"the old one")
     user.pick(learning.more, "Open")

@@ -8,7 +8,7 @@ from PySide6.QtCore import QSettings
 
 from lobula.app.recent_work import RecentWork
 from lobula.controllers.devices.address_book import AddressBook
-from lobula.controllers.gimbal.store.policies import PolicyStore, read_policy
+from lobula.controllers.gimbal.store.policies import PolicyStore, RigIdentity, read_policy
 from lobula.controllers.teaching.method.action_selection import ActionSelector
 from lobula.controllers.teaching.method.extractors import thumbnail
 from lobula.controllers.teaching.store.skills import load_skill
@@ -64,7 +64,7 @@ def test_classes_labels_models_and_results_open(workspace, folder):
 
 def test_policies_skills_and_routes_open(workspace, folder):
     rig = read_policy(*folder.glob("gimbal/*/history.onnx")).facts.rig
-    learning = PolicyStore(workspace, rig).learning("history")
+    learning = PolicyStore(workspace, RigIdentity(rig)).learning("history")
     assert (learning.policy.facts.episodes, len(learning.curve)) == (1, 1)
     skill = load_skill(folder / "teaching/tasks/Hall again/task.skill")
     assert (skill.version, skill.layers) == (2, {3, 9})

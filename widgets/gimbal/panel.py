@@ -93,7 +93,7 @@ class GimbalPanel(Panel):
         self.arrows = check_box(
             "Arrows",
             "Where the policy turns the camera, for a target at each place",
-            lambda _: self.picture.update(),
+            controller.show_arrows,
         )
         self.stills = check_box(
             "Stills",
@@ -193,8 +193,8 @@ class GimbalPanel(Panel):
         caption = "" if image is None else _caption(device, job)
         awaited = device.camera_address or not device.snapshot
         when_empty = "Waiting for the camera." if awaited else _NO_CAMERA
-        framing = self.controller.state.framing
-        if not picture.is_held and self._frame.changed(image, job, caption, when_empty, framing):
+        overlay = self.controller.state.framing, self.controller.state.arrows is None
+        if not picture.is_held and self._frame.changed(image, job, caption, when_empty, *overlay):
             picture.caption, picture.when_empty = caption, when_empty
             frame = job.frame if job else None
             colour = ORANGE if frame and frame.state is TrackState.SEEN else PURPLE
@@ -222,5 +222,4 @@ class GimbalPanel(Panel):
 
     def _decorate(self, painter: QPainter, frame: QRectF) -> None:
         state = self.controller.state
-        policy = state.learning.policy if self.arrows.isChecked() else None
-        draw_aim(painter, frame, state.framing, policy)
+        draw_aim(painter, frame, state.framing, state.arrows if state.shows_arrows else None)

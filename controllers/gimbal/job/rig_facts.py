@@ -14,6 +14,8 @@ from lobula.controllers.gimbal.method.steering import (
     MotorFacts,
     focal_widths_at,
 )
+from lobula.controllers.gimbal.store.policies import RigIdentity
+from lobula.drivers.address import Address
 from lobula.drivers.device import PAN, TILT, ZOOM, Actuator, Description, Mount
 from lobula.drivers.errors import LobulaError
 
@@ -29,10 +31,30 @@ def set_up_changes(motors: Tuning, eye: Tuning) -> list[str]:
 
 
 def rig_name(connection: Connection) -> str:
-    """All that a policy depends on, as far as it can be known."""
+    """Its kind, and what Set-up changes of how its picture follows its motors."""
     changes = set_up_changes(connection.tuning, connection.eye.tuning)
     name = connection.offered.name if connection.offered else str(connection.address)
     return f"{name} with {' and '.join(changes)}" if changes else name
+
+
+def rig_of(connection: Connection) -> RigIdentity:
+    """Two gimbals of one kind may differ in lens, mount and delay, so each learns by itself.
+
+    Its place holds no secret, and stays the same with another password or baud rate.
+    """
+    address, description = connection.address, connection.description
+    if address.is_simulated or not (description and description.has_camera):
+        return RigIdentity(rig_name(connection))
+    words = [address.scheme, address.place]
+    for motor in (PAN.name, TILT.name):  # one board may drive several gimbals
+        if motor in address.options:
+            words += [motor, address.options[motor]]
+    if connection.camera_address:
+        camera = Address.parse(connection.camera_address)
+        words += [camera.scheme, camera.place]
+    elif description.streams:
+        words += ["stream", str(description.stream_number)]
+    return RigIdentity(rig_name(connection), " ".join(words))
 
 
 def can_steer(description: Description) -> bool:

@@ -8,7 +8,6 @@ from functools import cache
 import numpy as np
 
 from lobula.controllers.gimbal.method.experience import Experience
-from lobula.controllers.gimbal.method.forecast import Forecaster
 from lobula.controllers.gimbal.method.recipe import ANGLES, OFFSET, RATES, Log
 from lobula.controllers.gimbal.method.rig_model import (
     LONGEST_DELAY_STEPS,
@@ -28,7 +27,7 @@ from lobula.drivers.device import nearest_speeds
 _LONGEST_DELAY_S = 1.5
 _SPAN_S = 0.3
 _SMEARS_STEPS = (0.3, 1.5, 3.0)
-_GUESSES = 24  # fewer than in tracking, since the episodes are gone through a hundred times
+_GUESSES = 32  # fewer than in tracking, since the episodes are gone through a hundred times
 _MOST_SURPRISE = 3.0  # or a few wild steps would decide
 _LEAST_SIZE, _MOST_SIZE = 0.02, 40.0
 _LEAST_WANDER_STEPS = 0.5  # a busy computer makes any picture a frame late now and then
@@ -78,6 +77,8 @@ def measure(experience: Experience) -> Sight:
 
 def identify(experience: Experience, earlier: RigModel | None, report: Report) -> RigModel:
     """The model under which the episodes are likeliest."""
+    from lobula.controllers.gimbal.method.forecast import Forecaster
+
     logs, motors = experience.logs(), experience.motors
     first_deg = logs[0, :, ANGLES].astype(float)
 

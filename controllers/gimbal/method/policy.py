@@ -1,15 +1,15 @@
 """A learned policy: its network, and the control laws that steer by it."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import numpy.typing as npt
 from pydantic import model_validator
 
+from lobula.controllers.gimbal import KERNELS
 from lobula.controllers.gimbal.method.choices import Choices
 from lobula.controllers.gimbal.method.experience import RigName
-from lobula.controllers.gimbal.method.forecast import Forecaster
 from lobula.controllers.gimbal.method.recipe import (
     LEVELS,
     ForecastRecipe,
@@ -28,8 +28,14 @@ from lobula.controllers.networks.model import Array, Model
 from lobula.drivers.device import nearest_speeds
 from lobula.drivers.documents import Section
 from lobula.drivers.errors import LobulaError
+from lobula.drivers.kernels.cache import load_kernels
+
+if TYPE_CHECKING:
+    from lobula.controllers.gimbal.method.forecast import Forecaster
 
 FACT = "lobula_gimbal"
+GRID = np.array([(x, y) for x in np.linspace(-0.4, 0.4, 9) for y in np.linspace(-0.3, 0.3, 7)])
+"""Offsets all over the picture, in its widths."""
 
 
 class PolicyFacts(Section):
@@ -87,15 +93,21 @@ class Policy:
                 "Learn a policy for it."
             )
 
+    def warm_up(self) -> None:
+        """Blocks, so that a control loop will not. In the window, have `KERNELS` compiled first."""
+        if isinstance(self.facts.recipe, ForecastRecipe):
+            load_kernels(KERNELS)
+
     def new_law(self, smoothness: float = USUAL_SMOOTHNESS) -> "LearnedLaw":
         if isinstance(recipe := self.facts.recipe, NfqRecipe):
             return HistoryLaw(self._network, recipe)
         assert self.facts.model is not None
         return ForecastLaw(self._network, recipe, self.facts.model, smoothness)
 
-    def first_moves(self, offsets: Pairs) -> Pairs:
-        """The rates for a target at each of those offsets, before a still gimbal."""
-        return self.new_law()(TargetSighting(offsets, *np.zeros((2, *offsets.shape))))
+    def first_turns(self) -> Pairs:
+        """Which way in the picture a still gimbal turns, for a target at each of `GRID`."""
+        rates = self.new_law()(TargetSighting(GRID, *np.zeros((2, *GRID.shape))))
+        return np.asarray(rates @ np.linalg.pinv(self.geometry.to_motors).T)
 
 
 class LearnedLaw(ABC):
@@ -119,6 +131,8 @@ class ForecastLaw(LearnedLaw):
         self._memory: tuple[Forecaster, Joints] | None = None
 
     def __call__(self, now: TargetSighting) -> Pairs:
+        from lobula.controllers.gimbal.method.forecast import Forecaster
+
         model, choices, motors = self._model, self._choices, self._model.motors
         forecaster, joints = self._memory or (
             Forecaster(model.sight, motors.step_s, now.angles_deg, choices.steps_ahead),

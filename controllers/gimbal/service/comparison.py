@@ -22,7 +22,7 @@ from lobula.controllers.gimbal.service.steering import law_maker
 from lobula.controllers.progress import Progress, Report, unwatched
 from lobula.drivers.sim.gimbal_mechanics import Gimbals
 
-_AT_ONCE = 200  # trials, each of which takes a policy 200 kB
+_AT_ONCE = 200  # trials, each of which takes a policy 45 kB
 
 
 def compare(

@@ -98,7 +98,9 @@ def run_episodes(
                 started_s, fitting = time.perf_counter(), partial(_with_note, report, progress)
                 fit, fitted = refit(recipe, experience, fit, plan.seed, report=fitting), stored
                 computing_s += time.perf_counter() - started_s
-            guide = Policy(fit.onnx).new_law()
+            policy = Policy(fit.onnx)
+            policy.warm_up()
+            guide = policy.new_law()
         if number < plan.episodes:
             if isinstance(rig, AbsentRig):
                 raise LobulaError(f"{rig.name} is not connected.")

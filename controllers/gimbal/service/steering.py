@@ -12,6 +12,7 @@ from lobula.controllers.gimbal.job.rig_facts import (
     check_steers,
     geometry_of,
     rig_name,
+    rig_of,
 )
 from lobula.controllers.gimbal.method.baselines import OpenLoop, Pid, Predictor, best_gains
 from lobula.controllers.gimbal.method.framing import (
@@ -74,7 +75,7 @@ def steering_for(
             f"{device.name} has no zoom whose setting and range are known, so it cannot keep a "
             "subject's size. For an ONVIF camera, give its optical zoom in the address, as zoom=4."
         )
-    if policy := policy or PolicyStore(workspace, rig_name(device)).first_policy():
+    if policy := policy or PolicyStore(workspace, rig_of(device)).first_policy():
         policy.check(rig_name(device))
     elif name != NFQ and (assumed := assumptions(device)):
         tell(f"Until this gimbal has learned, its camera is taken to be {', '.join(assumed)}.")
@@ -110,6 +111,7 @@ def law_maker(
         raise LobulaError(
             "There is no policy for this gimbal yet. Learn one, or choose the predictor or the PID."
         )
+    policy.warm_up()
     return partial(policy.new_law, USUAL_SMOOTHNESS if smoothness is None else smoothness)
 
 

@@ -1,6 +1,8 @@
 """Recipes and policies as files, and where a workspace keeps each rig's."""
 
+import contextlib
 import hashlib
+import re
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -20,6 +22,7 @@ DEFAULT_RECIPE = "history"
 POLICY = outputs.model("gimbal policy", lambda facts: FACT in facts)
 
 _MOST_BYTES = 2**27
+_MOST_PLACE_LETTERS = 60
 
 
 def read_recipe(name_or_path: str) -> Recipe:
@@ -35,10 +38,25 @@ def read_policy(path: Path) -> Policy:
     return Policy(model=Model(path, threads=1), onnx=read_bytes(path, _MOST_BYTES))
 
 
+class RigIdentity(NamedTuple):
+    """Which gimbal it is."""
+
+    name: str = ""
+    """Of its kind and set-up. A policy's file may pass between rigs of one name."""
+    place: str = ""
+    """Where its motors and its camera are reached. Empty for a simulator, or with no camera yet."""
+
+    @property
+    def folder_name(self) -> str:
+        """It starts with the place, so that its owner can find it."""
+        digest = hashlib.sha256("\n".join(filter(None, self)).encode()).hexdigest()[:12]
+        return "-".join([*re.findall(r"\w+", self.place[:_MOST_PLACE_LETTERS]), digest])
+
+
 class StoredLearning(NamedTuple):
     """What the workspace holds for one rig and recipe."""
 
-    rig: str = ""
+    rig: RigIdentity = RigIdentity()
     policy: Policy | None = None
     curve: tuple[tuple[float, bool], ...] = ()
 
@@ -51,11 +69,13 @@ def set_aside(path: Path) -> None:
 class PolicyStore:
     """One rig's policies and transitions, of which each recipe has its own."""
 
-    def __init__(self, workspace: Workspace, rig: str) -> None:
-        self._rig = rig
-        self._folder = (
-            workspace.folder / Place.POLICIES / hashlib.sha256(rig.encode()).hexdigest()[:12]
-        )
+    def __init__(self, workspace: Workspace, rig: RigIdentity) -> None:
+        """Blocks. Release 0.2 kept one folder for a kind, which the first to ask takes over."""
+        self._rig, policies = rig, workspace.folder / Place.POLICIES
+        self._folder = policies / rig.folder_name
+        if not self._folder.exists():
+            with contextlib.suppress(FileNotFoundError):
+                (policies / RigIdentity(rig.name).folder_name).rename(self._folder)
 
     def policy_path(self, recipe_name: str) -> Path:
         return self._folder / f"{recipe_name}.onnx"
@@ -70,7 +90,7 @@ class PolicyStore:
                 return None
             path = GIMBAL_POLICY
         policy = read_policy(path)
-        return policy if policy.facts.rig == self._rig else None
+        return policy if policy.facts.rig == self._rig.name else None
 
     def learning(self, recipe_name: str) -> StoredLearning:
         path = self.transitions_path(recipe_name)
@@ -83,7 +103,7 @@ class PolicyStore:
 
     def adopt(self, recipe_name: str, policy: Policy) -> None:
         """Raises `LobulaError` for another rig's. The one that it replaces is set aside."""
-        policy.check(self._rig)
+        policy.check(self._rig.name)
         with replacing(path := self.policy_path(recipe_name)) as draft:
             draft.write_bytes(policy.onnx)
             set_aside(path)

@@ -11,7 +11,7 @@ from lobula.app.main import run
 from lobula.controllers.boxes import Box
 from lobula.controllers.devices.address_book import AddressBook
 from lobula.controllers.devices.tuning import Tuning
-from lobula.controllers.gimbal.job.rig_facts import geometry_of, rig_name
+from lobula.controllers.gimbal.job.rig_facts import geometry_of, rig_name, rig_of
 from lobula.controllers.gimbal.job.tracking import Tracking
 from lobula.controllers.gimbal.method.framing import Framing
 from lobula.controllers.gimbal.method.steering import TargetSighting, focal_widths_at
@@ -76,7 +76,7 @@ def test_the_commands_steer_by_the_workspaces_policy_and_its_geometry(workspace,
         )
         assert open_loop()(target_on_the_right)[0, 0] > 0
         measured = policy_with(rig=rig_name(device), to_motors=[[-1, 0], [0, -1]])
-        PolicyStore(workspace, rig_name(device)).adopt("linear", measured)
+        PolicyStore(workspace, rig_of(device)).adopt("linear", measured)
         assert open_loop()(target_on_the_right)[0, 0] < 0
         (assumed,) = told
         assert "taken to be upright" in assumed
