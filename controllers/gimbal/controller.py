@@ -118,7 +118,7 @@ class GimbalController(Controller[GimbalState]):
 
     def show_arrows(self, wanted: bool) -> None:
         self.update(shows_arrows=wanted, arrows=None)
-        self._find_arrows()
+        self._prepare_policy()
 
     def choose_controller(self, name: str) -> None:
         self.update(controller_name=name)
@@ -263,16 +263,17 @@ class GimbalController(Controller[GimbalState]):
         finally:  # if its files are damaged, no other rig's policy may stay on show
             if self._shown_rig in (RigIdentity(), rig) and recipe == self.state.recipe_name:
                 self.update(learning=learning, arrows=None)
-                self._find_arrows()
+                self._prepare_policy()
 
-    def _find_arrows(self) -> None:
-        if not (self.state.shows_arrows and (policy := self.state.learning.policy)):
+    def _prepare_policy(self) -> None:
+        """Its kernels compile while the user chooses a target."""
+        if not (policy := self.state.learning.policy):
             return
 
         def work(task: Task[None]) -> None:
             self.station.tasks.compile(KERNELS, task)
-            arrows = policy.first_turns()
-            if self.state.learning.policy is policy:
+            arrows = policy.first_turns() if self.state.shows_arrows else None
+            if arrows is not None and self.state.learning.policy is policy:
                 self.update(arrows=arrows)
 
         self.run_beside(work)

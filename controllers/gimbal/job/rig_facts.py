@@ -51,7 +51,7 @@ def rig_of(connection: Connection) -> RigIdentity:
             words += [motor, address.options[motor]]
     if connection.camera_address:
         camera = Address.parse(connection.camera_address)
-        words += [camera.scheme, camera.place]
+        words += [camera.scheme, "" if camera.is_file else camera.place]  # it may be a mistyped URL
     elif description.streams:
         words += ["stream", str(description.stream_number)]
     return RigIdentity(rig_name(connection), " ".join(words))
