@@ -11,7 +11,7 @@ from lobula.controllers.walkway.store.encodings import Arrays
 from lobula.drivers.device import Image
 
 _DINO_LAYERS = (9, 12)
-_DINO_GRID = (39, 52)  # a distant pavement is thinner than the patches of a coarser one
+_DINO_GRID = (30, 40)  # a coarser one misses distant pavements, and a finer one saves no click
 
 _encoders: dict[Pretrained, Callable[[Image], Arrays]] = {}
 

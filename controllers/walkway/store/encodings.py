@@ -14,7 +14,7 @@ from lobula.controllers.walkway.store.identity import Picture
 from lobula.drivers.errors import LobulaError
 from lobula.drivers.files import make_private, replacing
 
-VERSION = 1
+VERSION = 2
 """Raise it when the layers, the grid or the size at which a model is run changes."""
 LIMIT_BYTES = 2_000_000_000
 
