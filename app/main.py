@@ -1,7 +1,10 @@
 """The `lobula` command."""
 
+import atexit
+import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -62,4 +65,14 @@ def run(arguments: Sequence[str] | None = None, jobs: Sequence[JobDeclaration] =
 def main() -> None:
     # Every way of asking a command to end unwinds it as Ctrl+C does, through each `finally`.
     on_ending_signals(signal.default_int_handler)
-    sys.exit(run())
+    status: int | None = None
+
+    @atexit.register  # before the command, so that it runs after the command's own handlers
+    def skip_teardown() -> None:
+        """FFmpeg calls Python as it waits for a camera, which crashes once Python is torn down."""
+        if status is not None and "av" in sys.modules and threading.active_count() > 1:
+            sys.stdout.flush()
+            os._exit(status)
+
+    status = run()
+    sys.exit(status)

@@ -187,6 +187,28 @@ def test_a_recording_of_a_frozen_camera_ends_on_time(lobula):
         assert lobula(f"record {server.address} --seconds 0.2 --out a.mcap")[0] == 0
 
 
+_SLOW_TO_EXIT = """
+import ctypes, gc, sys
+from lobula.app.main import main
+from lobula.drivers.registry import open_device
+libc = ctypes.CDLL(None)
+libc.__cxa_atexit(libc.usleep, 300_000, None)  # as a library's destructors may take
+camera = open_device(sys.argv.pop())
+camera.read()
+camera.close()
+gc.freeze()  # as the window does, which makes Python quick to end
+main()
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it calls into the C library")
+def test_a_command_ends_cleanly_while_ffmpeg_waits_for_a_camera():
+    with MjpegServer(0.5) as server:
+        line = [sys.executable, "-c", _SLOW_TO_EXIT, "runs", "--json", server.address]
+        assert json.loads(subprocess.check_output(line)) == []
+
+
 @pytest.mark.slow
 def test_a_study_is_summed_up_and_exported(lobula):
     line = "evolve sim://khepera --recipe paper --seed 2 --generations 2 --runs 3 --out g.json"
