@@ -266,15 +266,16 @@ class GimbalController(Controller[GimbalState]):
                 self._prepare_policy()
 
     def _prepare_policy(self) -> None:
-        """Its kernels compile while the user chooses a target."""
+        """Compile its kernels while the user chooses a target, and find any arrows to show."""
         if not (policy := self.state.learning.policy):
             return
 
         def work(task: Task[None]) -> None:
             self.station.tasks.compile(KERNELS, task)
-            arrows = policy.first_turns() if self.state.shows_arrows else None
-            if arrows is not None and self.state.learning.policy is policy:
-                self.update(arrows=arrows)
+            if self.state.shows_arrows:
+                arrows = policy.first_turns()
+                if self.state.learning.policy is policy:
+                    self.update(arrows=arrows)
 
         self.run_beside(work)
 
@@ -285,9 +286,9 @@ class GimbalController(Controller[GimbalState]):
             task.report(task.progress)
         if not can_steer(description):
             return None
-        learning = self.state.learning
-        if learning.rig != rig_of(device) or not learning.policy:
-            learning = self._recall(rig_of(device))
+        learning, rig = self.state.learning, rig_of(device)
+        if learning.rig != rig or not learning.policy:
+            learning = self._recall(rig)
         if policy := learning.policy:
             self.station.tasks.compile(KERNELS, task)
         if self.state.controller_name == NFQ and policy is None:

@@ -98,8 +98,8 @@ def run_episodes(
                 started_s, fitting = time.perf_counter(), partial(_with_note, report, progress)
                 fit, fitted = refit(recipe, experience, fit, plan.seed, report=fitting), stored
                 computing_s += time.perf_counter() - started_s
-            policy = Policy(fit.onnx)
-            policy.warm_up()
+                policy = Policy(fit.onnx)
+                policy.warm_up()
             guide = policy.new_law()
         if number < plan.episodes:
             if isinstance(rig, AbsentRig):
