@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
@@ -105,7 +106,8 @@ def test_the_best_so_far_drives_until_the_user_stops_it(user):
     user.evolve(generations=9999, recipe="robust")
     user.until(lambda: "generation" in arena.driver.text() and user.command.left > 0)
     first = driver()
-    user.until(lambda: driver() != first and curves.lines["crossed"].getOriginalDataset()[1].any())
+    user.until(lambda: driver() != first)
+    user.until(lambda: np.any(curves.lines["crossed"].getOriginalDataset()[1]))  # None until drawn
     assert "diversity" not in curves.lines
     user.evolution.stop_job()
     stopped_at = user.evolution.state.view.shown.generations_done
