@@ -21,7 +21,8 @@ def save_heic(path, picture, quarter_turns=0):
     """One HEVC frame as the only item of a HEIF file (ISO 23008-12), to be turned anticlockwise."""
     height, width = picture.shape[:2]
     with av.open(str(film := path.with_name(".frame.mp4")), "w") as file:
-        options = {"x265-params": "log-level=none:pools=none"}
+        # With B-frames allowed, x265 takes a lone frame's decoding time from unset memory.
+        options = {"x265-params": "log-level=none:pools=none:bframes=0"}
         stream = file.add_stream("libx265", 1, options=options, width=width, height=height)
         file.mux([*stream.encode(av.VideoFrame.from_ndarray(picture)), *stream.encode()])
     with av.open(str(film)) as file:
