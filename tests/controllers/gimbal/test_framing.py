@@ -69,6 +69,24 @@ def test_steps_that_a_busy_computer_skips_are_filled_in():
     assert max(errors_deg[40:]) < 3
 
 
+def test_a_controller_is_shown_a_skipped_step_as_half_way_between_its_neighbours():
+    device, shown = open_device("sim://gimbal?seed=2"), []
+
+    def steering(now):
+        shown.append(np.hstack([now.offsets, now.angles_deg]))
+        return np.full((1, 2), 0.2)
+
+    job = Tracking(Tracker(None, by_colour=True, waits=True), steering)
+    job.prepare(device.description)
+    for step in range(7):
+        reading = replace(device.read(), time_s=step / 20)
+        if step != 5:
+            device.write(job.step(reading, device.description))
+    assert len(shown) == 7
+    assert (shown[4] != shown[6]).all()
+    assert shown[5] == pytest.approx((shown[4] + shown[6]) / 2)
+
+
 def test_the_zoom_keeps_the_size_of_a_target_that_moves_away_and_back():
     loop = Loop(keeps_size=True)
     loop.run(0.5)
