@@ -8,7 +8,6 @@ from pathlib import Path
 from lobula.controllers import tracking
 from lobula.controllers.controller import Controller, ControllerState, OpenWork, Target, Work
 from lobula.controllers.devices.connection import Connection
-from lobula.controllers.gimbal import KERNELS
 from lobula.controllers.gimbal.job.live_rig import CENTRING_S, Centring, LiveRig
 from lobula.controllers.gimbal.job.rig_facts import can_steer, can_zoom, rig_of
 from lobula.controllers.gimbal.job.tracking import Tracking
@@ -271,7 +270,8 @@ class GimbalController(Controller[GimbalState]):
             return
 
         def work(task: Task[None]) -> None:
-            self.station.tasks.compile(KERNELS, task)
+            if policy.kernels:
+                self.station.tasks.compile(policy.kernels, task)
             if self.state.shows_arrows:
                 arrows = policy.first_turns()
                 if self.state.learning.policy is policy:
@@ -289,8 +289,8 @@ class GimbalController(Controller[GimbalState]):
         learning, rig = self.state.learning, rig_of(device)
         if learning.rig != rig or not learning.policy:
             learning = self._recall(rig)
-        if policy := learning.policy:
-            self.station.tasks.compile(KERNELS, task)
+        if (policy := learning.policy) and policy.kernels:
+            self.station.tasks.compile(policy.kernels, task)
         if self.state.controller_name == NFQ and policy is None:
             if not or_pid:
                 self.tell(_NO_POLICY, as_long_as=lambda: self.station.current is device)

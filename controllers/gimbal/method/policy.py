@@ -93,10 +93,15 @@ class Policy:
                 "Learn a policy for it."
             )
 
+    @property
+    def kernels(self) -> str | None:
+        """The module that has to be compiled before it can steer."""
+        return KERNELS if isinstance(self.facts.recipe, ForecastRecipe) else None
+
     def warm_up(self) -> None:
-        """Blocks, so that a control loop will not. In the window, have `KERNELS` compiled first."""
-        if isinstance(self.facts.recipe, ForecastRecipe):
-            load_kernels(KERNELS)
+        """Blocks, so that a control loop will not. In the window, have `kernels` compiled first."""
+        if self.kernels:
+            load_kernels(self.kernels)
 
     def new_law(self, smoothness: float = USUAL_SMOOTHNESS) -> "LearnedLaw":
         if isinstance(recipe := self.facts.recipe, NfqRecipe):
