@@ -93,6 +93,9 @@ class GimbalController(Controller[GimbalState]):
     def take_recording(self, path: Path) -> None:
         self.station.connect(str(path))
 
+    def window_closing(self) -> None:
+        self.save_stills(False)
+
     def follow_device(self) -> None:
         """Call it often. It fetches the policy of the current device."""
         current = self.station.current

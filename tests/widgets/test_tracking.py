@@ -264,6 +264,20 @@ def test_stills_end_when_another_device_is_tracked(user, panel):
     assert panel.controller.state.job.stills is None
 
 
+def test_quitting_ends_the_stills(user, panel):
+    before = set(threading.enumerate())
+    user.click(panel.stack.start)
+    user.until(lambda: panel.picture.boxes)
+    user.click_box(panel.stills)
+    stills = panel.controller.state.stills
+    user.until((stills.folder / "stills.csv").exists)
+    (writer,) = (each for each in set(threading.enumerate()) - before if "stills" in each.name)
+    panel.window().quit_now()
+    writer.join(5)
+    assert not writer.is_alive()
+    assert len(list((stills.folder / "images").iterdir())) == stills.count
+
+
 def test_a_gimbal_without_a_camera_has_its_limits_and_a_hint(user, panel, bench):
     user.station.connect(bench("maestro").address)
     user.until(lambda: panel.picture.isVisible() and "Set-up" in panel.picture.when_empty)
